@@ -1,0 +1,16 @@
+# Libraries that several parts share. An adapter finds its own library beside its sources.
+find_package(Threads REQUIRED)
+find_package(OpenSSL REQUIRED)
+find_package(fmt REQUIRED)
+find_package(spdlog REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(yaml-cpp REQUIRED)
+find_path(EXPECTED_INCLUDE_DIR tl/expected.hpp REQUIRED)
+find_path(CLI11_INCLUDE_DIR CLI/CLI.hpp REQUIRED)
+find_library(PROMETHEUS_CORE prometheus-cpp-core REQUIRED)
+
+if(BERTH_TESTS)
+  enable_testing()
+  find_package(GTest REQUIRED)
+  find_library(RAPIDCHECK rapidcheck REQUIRED)
+endif()

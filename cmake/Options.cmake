@@ -1,0 +1,40 @@
+option(BERTH_TESTS "Build tests, fuzz replays and benchmarks" ON)
+option(BERTH_WERROR "Treat warnings as errors" ON)
+set(BERTH_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as address,undefined or thread")
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+
+find_program(CCACHE ccache)
+if(CCACHE)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+endif()
+find_program(MOLD mold)
+if(MOLD)
+  add_link_options(-fuse-ld=mold)
+endif()
+
+# Designated initialisers leave fields out on purpose. g++ 12 reports false -Wrestrict and
+# -Wmaybe-uninitialized findings inside std::string and std::optional.
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers
+                    "$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-maybe-uninitialized>")
+if(BERTH_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(BERTH_SANITIZE)
+  add_compile_options(-fsanitize=${BERTH_SANITIZE} -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer -g1 -O0)
+  add_link_options(-fsanitize=${BERTH_SANITIZE})
+endif()
+add_compile_definitions(_GLIBCXX_ASSERTIONS)
+include_directories(${PROJECT_SOURCE_DIR})
+include(GNUInstallDirs)

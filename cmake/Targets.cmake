@@ -1,0 +1,23 @@
+# Test code is not optimised: it halves the time to compile it.
+function(berth_test_program name)
+  cmake_parse_arguments(ARG "" "" "SOURCES;LINKS" ${ARGN})
+  add_executable(${name} ${ARG_SOURCES})
+  target_compile_options(${name} PRIVATE -O0)
+  target_link_libraries(${name} PRIVATE ${ARG_LINKS} GTest::gmock GTest::gtest_main ${RAPIDCHECK})
+endfunction()
+
+# Makes the library `name` from the sources in the current folder, and the unit test `name`_test
+# from the *_test.cpp beside them. main.cpp is left to the folder's own add_executable.
+function(berth_library name)
+  cmake_parse_arguments(ARG "" "" "LINKS;TEST_LINKS" ${ARGN})
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  file(GLOB tests CONFIGURE_DEPENDS *_test.cpp)
+  list(FILTER sources EXCLUDE REGEX "(_test|/main)\\.cpp$")
+  add_library(${name} STATIC ${sources})
+  target_link_libraries(${name} PUBLIC ${ARG_LINKS})
+  if(BERTH_TESTS AND tests)
+    berth_test_program(${name}_test SOURCES ${tests} LINKS ${name} ${ARG_TEST_LINKS})
+    add_test(NAME ${name} COMMAND ${name}_test WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+    set_tests_properties(${name} PROPERTIES LABELS unit ENVIRONMENT "RC_PARAMS=seed=1")
+  endif()
+endfunction()
