@@ -1,0 +1,35 @@
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+#include <string_view>
+
+#include "bridge/model/node.h"
+#include "bridge/model/pod.h"
+#include "bridge/model/result.h"
+#include "bridge/model/volume.h"
+
+namespace berth::kube {
+
+// Refuses nesting deeper than 200 levels, which could overflow the stack later.
+[[nodiscard]] Result<nlohmann::json> ParseJson(std::string_view text);
+// Never throws: bad UTF-8 is replaced.
+std::string DumpJson(const nlohmann::json& value);
+
+// The member, or null when it is absent or `object` is no object.
+const nlohmann::json& Field(const nlohmann::json& object, const char* name);
+// Empty or `otherwise` for a value of another type.
+std::string TextOf(const nlohmann::json& value);
+std::int64_t NumberOf(const nlohmann::json& value, std::int64_t otherwise = 0);
+StringMap StringMapOf(const nlohmann::json& value);
+
+// These never throw: the API server has validated the objects, and a missing or mistyped field
+// reads as its default. DecodePod takes a pod template too.
+Pod DecodePod(const nlohmann::json& object);
+Node DecodeNode(const nlohmann::json& object);
+Namespace DecodeNamespace(const nlohmann::json& object);
+Claim DecodeClaim(const nlohmann::json& object);
+Volume DecodeVolume(const nlohmann::json& object);
+StorageClass DecodeStorageClass(const nlohmann::json& object);
+
+}  // namespace berth::kube

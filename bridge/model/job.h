@@ -1,0 +1,88 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "bridge/model/ids.h"
+#include "bridge/model/time.h"
+
+namespace berth {
+
+enum class PlaceholderKind { kAllocation, kBatch };
+
+// Whom a job shares its nodes with.
+enum class Sharing { kAnyone, kNobody, kUser, kMcs, kTopology };
+
+// The one description of a placeholder, whichever dialect asked for it. Amounts are per node.
+struct JobRequest {
+  std::string name;
+  std::uint32_t user_id = 0;
+  std::uint32_t group_id = 0;
+  std::string partition;
+  std::string account;
+  std::string qos;
+  std::string reservation;
+  std::string wckey;
+  std::string constraints;
+  std::string prefer;
+  std::string comment;
+  std::string licenses;
+  std::string working_dir;
+  std::string required_nodes;  // Slurm host lists, as the user wrote them.
+  std::string excluded_nodes;
+  std::optional<std::uint32_t> priority;
+  std::optional<std::uint32_t> time_limit_minutes;  // 0xffffffff is unlimited.
+  std::uint32_t segment = 0;
+  Sharing sharing = Sharing::kAnyone;
+
+  std::uint32_t min_nodes = 1;
+  std::uint32_t max_nodes = 1;
+  std::uint32_t cpus = 1;
+  std::uint64_t memory_mib = 1;
+  std::uint32_t gpus = 0;
+  std::string gpu_type;
+  std::vector<std::string> other_gres;  // Each name[:type][:count], with no gres/ prefix.
+
+  bool operator==(const JobRequest&) const = default;
+};
+
+enum class JobState {
+  kPending,
+  kRunning,
+  kSuspended,
+  kCompleted,
+  kFailed,
+  kCancelled,
+  kPreempted,
+  kTimedOut,
+  kNodeFailed,
+};
+
+// A job as Slurm reports it.
+struct Job {
+  JobId id;
+  JobState state = JobState::kPending;
+  bool starting = false;    // Running, but nodes are booting or the Prolog runs.
+  bool completing = false;  // Ended, and Slurm still holds a node for it.
+  PlaceholderKind kind = PlaceholderKind::kAllocation;
+  std::uint32_t user_id = 0;
+  std::uint32_t group_id = 0;
+  std::uint32_t cpus = 0;  // In all.
+  std::uint32_t gpus_per_node = 0;
+  std::string account;
+  std::string partition;
+  std::string comment;
+  std::string reason;              // Resources, Priority...; empty for None.
+  std::vector<std::string> nodes;  // In Slurm's order.
+  Time submitted;
+  std::optional<Time> start;  // Expected, while the job is pending.
+  std::optional<Time> end;    // Absent while the job runs with no time limit.
+  bool preempting = false;    // Slurm has chosen it for preemption; GraceTime is running.
+
+  bool Ended() const { return state > JobState::kSuspended; }
+  bool operator==(const Job&) const = default;
+};
+
+}  // namespace berth

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "bridge/model/quantity.h"
+#include "bridge/model/selector.h"
+
+namespace berth {
+
+struct Taint {
+  std::string key;
+  std::string value;
+  std::string effect;
+  bool operator==(const Taint&) const = default;
+};
+
+// A Kubernetes Node.
+struct Node {
+  std::string name;
+  StringMap labels;
+  std::vector<Taint> taints;
+  Resources allocatable;
+  std::vector<std::string> addresses;  // Of every type, host names too.
+  std::string provider_id;
+  bool cordoned = false;
+  bool ready = false;
+  bool operator==(const Node&) const = default;
+};
+
+struct Namespace {
+  std::string name;
+  StringMap labels;
+};
+
+}  // namespace berth

@@ -1,0 +1,101 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "bridge/model/ids.h"
+#include "bridge/model/quantity.h"
+#include "bridge/model/selector.h"
+#include "bridge/model/time.h"
+
+namespace berth {
+
+struct Toleration {
+  std::string key;
+  std::string op;  // Equal (also when empty) or Exists.
+  std::string value;
+  std::string effect;
+  bool operator==(const Toleration&) const = default;
+};
+
+struct HostPort {
+  std::string ip;
+  std::string protocol;
+  int port = 0;
+  bool operator==(const HostPort&) const = default;
+};
+
+struct PodAffinityTerm {
+  std::optional<LabelSelector> selector;  // Absent matches no pod.
+  std::vector<std::string> namespaces;
+  std::optional<LabelSelector> namespace_selector;
+  std::string topology_key;
+};
+
+// Only DoNotSchedule constraints are kept.
+struct SpreadConstraint {
+  std::string topology_key;
+  int max_skew = 1;
+  int min_domains = 1;
+  std::optional<LabelSelector> selector;
+  std::vector<std::string> match_label_keys;
+  bool honours_node_affinity = true;
+  bool honours_taints = false;
+};
+
+struct OwnerReference {
+  std::string api_version;
+  std::string kind;
+  std::string name;
+  std::string uid;
+};
+
+enum class PodPhase { kPending, kRunning, kSucceeded, kFailed, kUnknown };
+
+// The parts of a pod that Berth decides on.
+struct Pod {
+  PodUid uid;
+  std::string ns;
+  std::string name;
+  std::uint64_t resource_version = 0;
+  Time created;
+  std::optional<Time> deletion_deadline;  // metadata.deletionTimestamp: request time plus grace.
+  StringMap labels;
+  StringMap annotations;  // Less kubectl's bulky last-applied-configuration.
+  std::optional<OwnerReference> controller;
+
+  std::string scheduler_name;
+  std::string node_name;
+  std::string hostname;  // spec.hostname
+  Seconds grace_period{30};
+  bool gated = false;
+  bool has_resource_claims = false;
+  bool guaranteed = false;  // The Guaranteed QoS class.
+  // As kube-scheduler counts them: containers, sidecars, init containers, pod level, overhead.
+  Resources requests;
+
+  StringMap node_selector;
+  std::optional<NodeSelector> required_node_affinity;
+  std::vector<Toleration> tolerations;
+  std::vector<HostPort> host_ports;
+  std::vector<PodAffinityTerm> required_affinity;
+  std::vector<PodAffinityTerm> required_anti_affinity;
+  std::vector<SpreadConstraint> spread;
+  std::vector<std::string> volume_claims;  // Names of claims, those of ephemeral volumes too.
+
+  PodPhase phase = PodPhase::kPending;
+  std::string ip;
+  int exit_code = 0;                // The first non-zero one among its containers.
+  std::string unscheduled_message;  // Of the PodScheduled condition, while that is False.
+
+  // The kubelet reports these phases only after every container has stopped.
+  bool Finished() const { return phase == PodPhase::kSucceeded || phase == PodPhase::kFailed; }
+  std::string FullName() const { return ns + "/" + name; }
+};
+
+using PodPtr = std::shared_ptr<const Pod>;
+
+}  // namespace berth

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "bridge/model/time.h"
+
+namespace berth {
+
+struct SlurmNode {
+  std::string name;
+  std::string hostname;
+  std::string address;
+  std::string comment;
+  std::string instance_id;
+  std::vector<std::string> partitions;
+  std::uint32_t cpus = 0;
+  std::uint64_t memory_mib = 0;
+  std::uint32_t gpus = 0;
+
+  bool cloud = false;
+  bool asleep = false;  // Powered down, powering down or powering up.
+  bool drained = false;
+  bool down = false;  // Not responding too.
+  bool invalid = false;
+  std::string reason;
+
+  bool operator==(const SlurmNode&) const = default;
+};
+
+// What Berth needs of the controller's live configuration.
+struct SlurmSettings {
+  std::string version;
+  Seconds kill_wait{30};
+  std::vector<std::string> epilogs;  // With globs as written.
+  bool has_prolog = false;
+  bool prolog_runs_at_allocation = false;  // PrologFlags=Alloc
+  bool has_accounting = false;
+  bool stores_job_comment = false;
+  std::string default_partition;
+
+  bool operator==(const SlurmSettings&) const = default;
+};
+
+}  // namespace berth

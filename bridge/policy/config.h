@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "bridge/model/job.h"
+#include "bridge/model/pod.h"
+#include "bridge/model/result.h"
+
+namespace berth {
+
+// The configuration that the scheduler and the webhook share. Keys are the fields in camelCase,
+// unless a comment names them.
+struct Config {
+  std::string instance = "berth";  // A DNS label.
+  std::string own_namespace;       // `namespace`. Empty: that of the Kubernetes credentials.
+  bool observe = false;            // `mode`: schedule or observe.
+
+  struct Scheduler {
+    std::vector<std::string> names{"slurm-scheduler"};  // `name`
+    bool cluster_scope = true;                          // `scope.type`: cluster or namespace.
+    std::vector<std::string> namespaces;                // `scope.namespaces`. Empty: Berth's own.
+    StringMap gpu_types{{"A100_NVLINK_80GB", "a100"}, {"H100_NVLINK_80GB", "h100"}};
+    Duration poll_interval{1000};
+    Seconds termination_offset{5};
+    Seconds time_limit_warning{300};
+    Seconds node_wait_timeout{600};  // For a granted node's Node to be Ready, or for a volume.
+    struct Sweep {
+      bool enabled = true;
+      Duration interval{60'000};
+      bool dry_run = false;
+    } orphan_job_sweep;
+  } scheduler;
+
+  struct Placeholder {
+    std::optional<PlaceholderKind> kind;  // Absent is auto.
+    // `holdUrl`: one or more of http://HOST[:PORT], held here as HOST:PORT. HOST has only letters,
+    // digits, dots, hyphens and, for IPv6 (without its brackets), colons.
+    std::vector<std::string> hold_endpoints;
+  } placeholder;
+
+  struct Slurm {
+    std::optional<Seconds> kill_wait;  // Overrides the controller's.
+    std::uint32_t max_calls_per_second = 1000;
+  } slurm;
+
+  struct LeaderElection {
+    bool enabled = true;
+    Duration lease_duration{15'000};
+    Duration renew_deadline{10'000};
+    Duration retry_period{2000};
+  } leader_election;
+
+  struct Nodes {
+    StringMap mapping;  // Slurm node name to Node name; overrides what Berth finds.
+    bool sync_cordon = false;
+    bool publish_condition = false;
+  } nodes;
+
+  bool gang_all_jobs = false;  // `gangs.jobs`: annotated or always.
+  std::vector<std::string> partition_allowlist;
+  Resources default_requests;
+};
+
+// Reads the files in order, each merged over those before it.
+[[nodiscard]] Result<Config> LoadConfig(const std::vector<std::string>& paths);
+
+// Parses 30s, 1m30s, 500ms; a bare number is seconds.
+[[nodiscard]] Result<Duration> ParseDuration(std::string_view text);
+
+}  // namespace berth

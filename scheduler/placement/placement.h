@@ -1,0 +1,128 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "bridge/model/job.h"
+#include "bridge/model/node.h"
+#include "bridge/model/pod.h"
+#include "bridge/model/slurm_cluster.h"
+#include "bridge/model/volume.h"
+#include "bridge/policy/config.h"
+
+namespace berth {
+
+// GPUs that a job other than a placeholder holds on one node.
+struct NativeGpus {
+  std::string slurm_node;
+  std::uint32_t user_id = 0;
+  std::uint32_t count = 0;
+  bool operator==(const NativeGpus&) const = default;
+};
+
+// Where Slurm may put a placeholder.
+struct Feasibility {
+  enum class Verdict {
+    kFeasible,    // At least request.min_nodes are left, or it is for Slurm to refuse the request.
+    kContended,   // They would be, but for placeholders that are still unsettled. Ask again soon.
+    kInfeasible,  // Ask again when Generation() has moved.
+  };
+  Verdict verdict = Verdict::kFeasible;
+  std::vector<std::string> excluded;  // Sorted Slurm node names, the request's own among them.
+  // "0/4 nodes are available: ...". Empty when feasible with nothing excluded by a filter.
+  std::string summary;
+};
+
+// A write that a WaitForFirstConsumer claim needs before its pod can be bound.
+struct VolumeStep {
+  Claim claim;
+  std::string node;              // With no volume: ask the provisioner for one on this Node.
+  std::optional<Volume> volume;  // Reserve this existing volume for the claim.
+};
+
+// Whether a pod can be bound to the node that Slurm gave it.
+struct Fit {
+  enum class Verdict {
+    kFits,
+    kWait,  // Keep the node: a cloud node's Node is not Ready yet, or volumes are on their way.
+    kNo,    // Give it back.
+  };
+  Verdict verdict = Verdict::kNo;
+  std::string node;  // The Kubernetes Node, when known.
+  std::string why;   // Unless it fits.
+  std::vector<VolumeStep> volume_steps;
+};
+
+// Kubernetes' rules for where a pod may run, and the map from Slurm's nodes to Nodes. Pure: it
+// knows only what it is told. No call's cost grows with the number of pods, except for pods that
+// have affinity or spread rules.
+class Placement {
+ public:
+  // `config` must outlive it.
+  explicit Placement(const Config& config);
+  ~Placement();
+
+  // Any pod in sight, of any scheduler. Only those that are bound and unfinished take room.
+  void SetPod(const PodPtr& pod);
+  void RemovePod(const PodUid& uid);
+  void SetNode(Node node);
+  void RemoveNode(const std::string& name);
+  void SetNamespace(Namespace ns);
+  void RemoveNamespace(const std::string& name);
+  void SetClaim(Claim claim);
+  void RemoveClaim(const std::string& ns, const std::string& name);
+  void SetVolume(Volume volume);
+  void RemoveVolume(const std::string& name);
+  void SetStorageClass(StorageClass storage_class);
+  void RemoveStorageClass(const std::string& name);
+  void SetSlurmNodes(const std::vector<SlurmNode>& nodes);
+  void SetDefaultPartition(std::string name);
+  void SetNativeGpus(std::vector<NativeGpus> holdings);
+
+  // The pod has a placeholder on `slurm_node`, and takes room on `node` from now until Vacate,
+  // whatever SetPod and RemovePod say of it; it is never counted twice. `request` is what Slurm
+  // counts for it, or null when that is not known and must be derived from the pod's requests.
+  void Occupy(const PodPtr& pod, const JobRequest* request, const std::string& slurm_node,
+              const std::string& node);
+  void Vacate(const PodUid& uid);
+
+  // A placeholder has been submitted with these exclusions and may land on any other node. Until
+  // Settle, Evaluate steers others away from nodes where the kubelet's room could run out before
+  // Slurm's does, so that a burst does not stampede one node.
+  void Expect(const PodPtr& pod, const JobRequest& request,
+              const std::vector<std::string>& excluded);
+  void Settle(const PodUid& uid);
+
+  // A node must suit every one of `pods` (a gang's members, or one pod). If `within` is not empty,
+  // all other nodes are excluded. `heed_unsettled` is false for a job that is already queued.
+  //
+  // A node that lacks room only because of placeholders or native GPU jobs that also fill it in
+  // Slurm's eyes stays eligible: waiting for it, and preempting on it, is Slurm's business.
+  Feasibility Evaluate(const std::vector<PodPtr>& pods, const JobRequest& request,
+                       const std::vector<std::string>& within, bool heed_unsettled) const;
+
+  // The last check before binding. Room that the pod itself occupies is not held against it.
+  Fit Check(const Pod& pod, const JobRequest& request, const std::string& slurm_node) const;
+
+  // The drained, down and invalid nodes among those the request could use, with Slurm's reasons,
+  // as a short clause; or empty.
+  std::string DescribeUnavailable(const JobRequest& request) const;
+
+  // The Node of a Slurm node, or why there is none or more than one.
+  [[nodiscard]] Result<std::string> NodeOf(const std::string& slurm_node) const;
+  const Node* FindNode(const std::string& name) const;
+  const Namespace* FindNamespace(const std::string& name) const;
+
+  // Moves whenever an answer of Evaluate (without unsettled placeholders) or Check may have
+  // changed.
+  std::uint64_t Generation() const;
+
+ private:
+  struct World;
+  std::unique_ptr<World> world_;
+};
+
+}  // namespace berth
