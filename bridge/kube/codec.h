@@ -3,6 +3,7 @@
 #include <nlohmann/json_fwd.hpp>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "bridge/model/node.h"
 #include "bridge/model/pod.h"
@@ -18,10 +19,20 @@ std::string DumpJson(const nlohmann::json& value);
 
 // The member, or null when it is absent or `object` is no object.
 const nlohmann::json& Field(const nlohmann::json& object, const char* name);
+// Follows a path: Field(pod, "spec", "nodeName").
+template <typename... Names>
+const nlohmann::json& Field(const nlohmann::json& object, const char* first, const char* second,
+                            Names... rest) {
+  return Field(Field(object, first), second, rest...);
+}
 // Empty or `otherwise` for a value of another type.
 std::string TextOf(const nlohmann::json& value);
 std::int64_t NumberOf(const nlohmann::json& value, std::int64_t otherwise = 0);
 StringMap StringMapOf(const nlohmann::json& value);
+std::vector<std::string> TextsOf(const nlohmann::json& value);
+bool IsTrue(const nlohmann::json& value);
+// The value if it is an array, else an empty array.
+const nlohmann::json& ItemsOf(const nlohmann::json& value);
 
 // These never throw: the API server has validated the objects, and a missing or mistyped field
 // reads as its default. DecodePod takes a pod template too.

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstdint>
+#include <nlohmann/json_fwd.hpp>
+#include <optional>
+
+#include "bridge/model/quantity.h"
+#include "bridge/model/selector.h"
+
+// Decoders for the pieces that several kinds of object share.
+namespace berth::kube {
+
+Quantity QuantityOf(const nlohmann::json& value);
+Resources ResourcesOf(const nlohmann::json& list);
+std::uint64_t ResourceVersionOf(const nlohmann::json& object);
+std::optional<LabelSelector> LabelSelectorOf(const nlohmann::json& selector);
+std::optional<NodeSelector> NodeSelectorOf(const nlohmann::json& selector);
+
+}  // namespace berth::kube

@@ -1,0 +1,249 @@
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "bridge/kube/codec.h"
+#include "bridge/kube/codec/parts.h"
+
+namespace berth::kube {
+namespace {
+
+using nlohmann::json;
+
+constexpr const char* kRequired = "requiredDuringSchedulingIgnoredDuringExecution";
+
+void Add(Resources& sum, const Resources& more) {
+  for (const auto& [name, amount] : more) sum[name] += amount;
+}
+
+void Raise(Resources& peak, const Resources& other) {
+  for (const auto& [name, amount] : other) peak[name] = std::max(peak[name], amount);
+}
+
+const json& FindBy(const json& list, const char* key, std::string_view value) {
+  for (const json& item : ItemsOf(list)) {
+    if (TextOf(Field(item, key)) == value) return item;
+  }
+  return ItemsOf(json());
+}
+
+bool IsSidecar(const json& init_container) {
+  return TextOf(Field(init_container, "restartPolicy")) == "Always";
+}
+
+// The API server copies a limit to a missing request in pods, but not in templates.
+Resources DeclaredRequests(const json& owner) {
+  Resources requests = ResourcesOf(Field(owner, "resources", "requests"));
+  requests.merge(ResourcesOf(Field(owner, "resources", "limits")));
+  return requests;
+}
+
+// During a resize a container counts as the larger of what it asks for and what it holds.
+Resources RunningRequests(const json& container, const json& statuses, bool resize_infeasible) {
+  const json& status = FindBy(statuses, "name", TextOf(Field(container, "name")));
+  if (!Field(status, "resources").is_object()) return DeclaredRequests(container);
+  Resources requests = resize_infeasible ? Resources() : DeclaredRequests(container);
+  Raise(requests, ResourcesOf(Field(status, "resources", "requests")));
+  Raise(requests, ResourcesOf(Field(status, "allocatedResources")));
+  return requests;
+}
+
+Resources ContainerRequests(const json& spec, const json& status) {
+  const json& resize = FindBy(Field(status, "conditions"), "type", "PodResizePending");
+  const bool infeasible = TextOf(Field(resize, "reason")) == "Infeasible";
+  Resources running;
+  Resources peak;
+  for (const json& container : ItemsOf(Field(spec, "initContainers"))) {
+    if (IsSidecar(container)) {
+      Add(running, RunningRequests(container, Field(status, "initContainerStatuses"), infeasible));
+      continue;
+    }
+    Resources with_earlier_sidecars = DeclaredRequests(container);
+    Add(with_earlier_sidecars, running);
+    Raise(peak, with_earlier_sidecars);
+  }
+  for (const json& container : ItemsOf(Field(spec, "containers"))) {
+    Add(running, RunningRequests(container, Field(status, "containerStatuses"), infeasible));
+  }
+  Raise(peak, running);
+  return peak;
+}
+
+// Follows PodRequests in k8s.io/component-helpers, with the API server's defaults. No overhead.
+Resources WorkloadRequests(const json& spec, const json& status) {
+  Resources requests = ContainerRequests(spec, status);
+  const Resources explicit_requests = ResourcesOf(Field(spec, "resources", "requests"));
+  for (const auto& [name, amount] : DeclaredRequests(spec)) {
+    const bool huge_pages = name.starts_with("hugepages-");
+    if (name != "cpu" && name != "memory" && !huge_pages) continue;
+    if (explicit_requests.contains(name) || huge_pages || !requests.contains(name)) {
+      requests[name] = amount;
+    }
+  }
+  return requests;
+}
+
+bool RequestsEqualLimits(const Resources& requests, const json& owner) {
+  const Resources limits = ResourcesOf(Field(owner, "resources", "limits"));
+  const auto equal = [&](std::string_view name) {
+    return AmountOf(limits, name).milli > 0 && AmountOf(limits, name) == AmountOf(requests, name);
+  };
+  return equal("cpu") && equal("memory");
+}
+
+bool IsGuaranteed(const json& spec, const json& status, const Resources& requests) {
+  const std::string qos = TextOf(Field(status, "qosClass"));
+  if (!qos.empty()) return qos == "Guaranteed";
+  if (!DeclaredRequests(spec).empty()) return RequestsEqualLimits(requests, spec);
+  for (const char* list : {"initContainers", "containers"}) {
+    for (const json& container : ItemsOf(Field(spec, list))) {
+      if (!RequestsEqualLimits(DeclaredRequests(container), container)) return false;
+    }
+  }
+  return !requests.empty();
+}
+
+void AddHostPorts(const json& container, bool host_network, std::vector<HostPort>& ports) {
+  for (const json& port : ItemsOf(Field(container, "ports"))) {
+    auto number = NumberOf(Field(port, "hostPort"));
+    if (number == 0 && host_network) number = NumberOf(Field(port, "containerPort"));
+    if (number <= 0) continue;
+    const std::string protocol = TextOf(Field(port, "protocol"));
+    ports.push_back({.ip = TextOf(Field(port, "hostIP")),
+                     .protocol = protocol.empty() ? "TCP" : protocol,
+                     .port = static_cast<int>(number)});
+  }
+}
+
+std::vector<HostPort> HostPortsOf(const json& spec) {
+  const bool host_network = IsTrue(Field(spec, "hostNetwork"));
+  std::vector<HostPort> ports;
+  for (const json& container : ItemsOf(Field(spec, "initContainers"))) {
+    if (IsSidecar(container)) AddHostPorts(container, host_network, ports);
+  }
+  for (const json& container : ItemsOf(Field(spec, "containers"))) {
+    AddHostPorts(container, host_network, ports);
+  }
+  return ports;
+}
+
+std::vector<PodAffinityTerm> RequiredTermsOf(const json& affinity) {
+  std::vector<PodAffinityTerm> terms;
+  for (const json& term : ItemsOf(Field(affinity, kRequired))) {
+    terms.push_back({.selector = LabelSelectorOf(Field(term, "labelSelector")),
+                     .namespaces = TextsOf(Field(term, "namespaces")),
+                     .namespace_selector = LabelSelectorOf(Field(term, "namespaceSelector")),
+                     .topology_key = TextOf(Field(term, "topologyKey"))});
+  }
+  return terms;
+}
+
+std::vector<SpreadConstraint> SpreadOf(const json& spec) {
+  std::vector<SpreadConstraint> constraints;
+  for (const json& item : ItemsOf(Field(spec, "topologySpreadConstraints"))) {
+    if (TextOf(Field(item, "whenUnsatisfiable")) != "DoNotSchedule") continue;
+    constraints.push_back(
+        {.topology_key = TextOf(Field(item, "topologyKey")),
+         .max_skew = static_cast<int>(NumberOf(Field(item, "maxSkew"), 1)),
+         .min_domains = static_cast<int>(NumberOf(Field(item, "minDomains"), 1)),
+         .selector = LabelSelectorOf(Field(item, "labelSelector")),
+         .match_label_keys = TextsOf(Field(item, "matchLabelKeys")),
+         .honours_node_affinity = TextOf(Field(item, "nodeAffinityPolicy")) != "Ignore",
+         .honours_taints = TextOf(Field(item, "nodeTaintsPolicy")) == "Honor"});
+  }
+  return constraints;
+}
+
+void DecodeMetadata(const json& metadata, Pod& pod) {
+  pod.uid = {TextOf(Field(metadata, "uid"))};
+  pod.ns = TextOf(Field(metadata, "namespace"));
+  pod.name = TextOf(Field(metadata, "name"));
+  pod.created = ParseTime(TextOf(Field(metadata, "creationTimestamp"))).value_or(Time());
+  pod.deletion_deadline = ParseTime(TextOf(Field(metadata, "deletionTimestamp")));
+  pod.labels = StringMapOf(Field(metadata, "labels"));
+  pod.annotations = StringMapOf(Field(metadata, "annotations"));
+  pod.annotations.erase("kubectl.kubernetes.io/last-applied-configuration");
+  for (const json& owner : ItemsOf(Field(metadata, "ownerReferences"))) {
+    if (!IsTrue(Field(owner, "controller"))) continue;
+    pod.controller = {.api_version = TextOf(Field(owner, "apiVersion")),
+                      .kind = TextOf(Field(owner, "kind")),
+                      .name = TextOf(Field(owner, "name")),
+                      .uid = TextOf(Field(owner, "uid"))};
+  }
+}
+
+void DecodeConstraints(const json& spec, Pod& pod) {
+  pod.node_selector = StringMapOf(Field(spec, "nodeSelector"));
+  pod.required_node_affinity = NodeSelectorOf(Field(spec, "affinity", "nodeAffinity", kRequired));
+  for (const json& item : ItemsOf(Field(spec, "tolerations"))) {
+    pod.tolerations.push_back({.key = TextOf(Field(item, "key")),
+                               .op = TextOf(Field(item, "operator")),
+                               .value = TextOf(Field(item, "value")),
+                               .effect = TextOf(Field(item, "effect"))});
+  }
+  pod.host_ports = HostPortsOf(spec);
+  pod.required_affinity = RequiredTermsOf(Field(spec, "affinity", "podAffinity"));
+  pod.required_anti_affinity = RequiredTermsOf(Field(spec, "affinity", "podAntiAffinity"));
+  pod.spread = SpreadOf(spec);
+  for (const json& volume : ItemsOf(Field(spec, "volumes"))) {
+    if (const json& claim = Field(volume, "persistentVolumeClaim"); claim.is_object()) {
+      pod.volume_claims.push_back(TextOf(Field(claim, "claimName")));
+    } else if (Field(volume, "ephemeral").is_object()) {
+      pod.volume_claims.push_back(pod.name + "-" + TextOf(Field(volume, "name")));
+    }
+  }
+}
+
+PodPhase PhaseOf(const std::string& phase) {
+  if (phase.empty() || phase == "Pending") return PodPhase::kPending;
+  if (phase == "Running") return PodPhase::kRunning;
+  if (phase == "Succeeded") return PodPhase::kSucceeded;
+  if (phase == "Failed") return PodPhase::kFailed;
+  return PodPhase::kUnknown;
+}
+
+// Main containers come first: a sidecar that is stopped after them often exits non-zero.
+int FirstExitCode(const json& status) {
+  for (const char* list : {"containerStatuses", "initContainerStatuses"}) {
+    for (const json& container : ItemsOf(Field(status, list))) {
+      const auto code = NumberOf(Field(container, "state", "terminated", "exitCode"));
+      if (code != 0) return static_cast<int>(code);
+    }
+  }
+  return 0;
+}
+
+void DecodeStatus(const json& status, Pod& pod) {
+  pod.phase = PhaseOf(TextOf(Field(status, "phase")));
+  pod.ip = TextOf(Field(status, "podIP"));
+  pod.exit_code = FirstExitCode(status);
+  const json& scheduled = FindBy(Field(status, "conditions"), "type", "PodScheduled");
+  if (TextOf(Field(scheduled, "status")) == "False") {
+    pod.unscheduled_message = TextOf(Field(scheduled, "message"));
+  }
+}
+
+}  // namespace
+
+Pod DecodePod(const json& object) {
+  const json& spec = Field(object, "spec");
+  const json& status = Field(object, "status");
+  Pod pod;
+  pod.resource_version = ResourceVersionOf(object);
+  DecodeMetadata(Field(object, "metadata"), pod);
+  pod.scheduler_name = TextOf(Field(spec, "schedulerName"));
+  pod.node_name = TextOf(Field(spec, "nodeName"));
+  pod.hostname = TextOf(Field(spec, "hostname"));
+  // The API allows any int64, which would overflow once it is converted to milliseconds.
+  pod.grace_period = Seconds(std::clamp<std::int64_t>(
+      NumberOf(Field(spec, "terminationGracePeriodSeconds"), 30), 0, INT32_MAX));
+  pod.gated = !ItemsOf(Field(spec, "schedulingGates")).empty();
+  pod.has_resource_claims = !ItemsOf(Field(spec, "resourceClaims")).empty();
+  pod.requests = WorkloadRequests(spec, status);
+  pod.guaranteed = IsGuaranteed(spec, status, pod.requests);
+  Add(pod.requests, ResourcesOf(Field(spec, "overhead")));
+  DecodeConstraints(spec, pod);
+  DecodeStatus(status, pod);
+  return pod;
+}
+
+}  // namespace berth::kube

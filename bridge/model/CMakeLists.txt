@@ -1,0 +1,1 @@
+berth_library(berth_model LINKS fmt::fmt)
