@@ -1,0 +1,7 @@
+# shellcheck shell=bash
+# logs NAME [TAIL_OPTION...]
+#   Prints a component's log, across its restarts. A node's is that of its daemons.
+[[ -f $STATE/log/${1:-}.log ]] || die "there is no log of '${1:-}'; ./dev status lists components"
+files=("$STATE/log/$1.log")
+! is_node "$1" || files+=("$STATE"/log/*-"$1".log)
+exec tail --lines +1 "${@:2}" "${files[@]}"

@@ -1,0 +1,72 @@
+# shellcheck shell=bash
+# Berth's scheduler. `scheduler`, `scheduler2` and `scheduler3` are replicas of one instance;
+# `other-scheduler` is a second instance. Number N of them listens on 8070 + 10N (metrics) and
+# the next port (hold), and reaches the API server at 127.0.1.N, so that its link can be cut alone.
+
+BERTH_CONFIG=(--config "$STATE/berth/base.yaml" --config "$STATE/berth/added.yaml")
+REPLICAS=(scheduler scheduler2 scheduler3)
+HOLD_PORT=8081
+
+family_schedulers() {
+  local names=(--scheduler-name slurm-scheduler --scheduler-name tenant-slurm-slurm-scheduler)
+  case $1 in
+    scheduler) STARTER=(run_scheduler "$1" 1 "${names[@]}") ;;
+    scheduler[23]) STARTER=(run_scheduler "$1" "${1#scheduler}" "${names[@]}") ;;
+    other-scheduler)
+      STARTER=(run_scheduler "$1" 4 --config "$STATE/berth/other.yaml" --scheduler-name "$1")
+      ;;
+    *) return 1 ;;
+  esac
+}
+
+# setup_berth [CONFIG_FILE]
+setup_berth() {
+  cat >"$STATE/berth/base.yaml" <<END
+namespace: berth-system
+scheduler:
+  name: [slurm-scheduler, tenant-slurm-slurm-scheduler]
+  scope: {type: cluster}
+placeholder: {holdUrl: "http://$CONTROL_ADDRESS:$HOLD_PORT"}
+END
+  cat >"$STATE/berth/other.yaml" <<END
+instance: other
+scheduler: {name: other-scheduler}
+placeholder: {holdUrl: "http://$CONTROL_ADDRESS:$((HOLD_PORT + 30))"}
+END
+  if [[ -n $1 ]]; then cat "$1"; else echo "{}"; fi >"$STATE/berth/added.yaml"
+  quietly kube create --validate=false --filename "$PARTS/scheduler-rbac.yaml"
+}
+
+# Stands in for the Service of a real installation: nodes reach the running replicas in turn.
+balance_hold_service() {
+  local index ports=()
+  for index in "${!REPLICAS[@]}"; do
+    ! running "${REPLICAS[index]}" || ports+=($((HOLD_PORT + 10 * index)))
+  done
+  {
+    echo "add table ip hold"
+    echo "flush table ip hold"
+    echo "add chain ip hold balance { type nat hook prerouting priority dstnat; }"
+    for index in "${!ports[@]}"; do
+      echo "add rule ip hold balance ip daddr $CONTROL_ADDRESS tcp dport $HOLD_PORT" \
+        "numgen inc mod $((${#ports[@]} - index)) 0 dnat to $CONTROL_ADDRESS:${ports[index]}"
+    done
+  } | inside nft --file -
+}
+
+# run_scheduler NAME NUMBER ARG...
+run_scheduler() {
+  local name=$1 port=$((HOLD_PORT + 10 * ($2 - 1))) program=("$BUILD/bin/berth-scheduler")
+  is_classic_slurm || program=(env "LD_LIBRARY_PATH=$(modern_libraries)"
+    "$(modern_build_folder)/bin/berth-scheduler")
+  [[ -x ${program[-1]} ]] || build_scheduler
+  write_kubeconfig "$name" /CN=system:serviceaccount:berth-system:berth-scheduler "127.0.1.$2"
+  daemon "$name" "${program[@]}" "${BERTH_CONFIG[@]}" --kubeconfig "$STATE/$name.kubeconfig" \
+    --listen "0.0.0.0:$((port - 1))" --hold-listen "0.0.0.0:$port" "${@:3}"
+  balance_hold_service
+  [[ -n ${NO_WAIT:-} ]] || await_daemon "$name" http_ok "http://127.0.0.1:$((port - 1))/readyz"
+}
+
+build_scheduler() {
+  if is_classic_slurm; then build berth-scheduler; else build_modern_scheduler; fi
+}

@@ -1,0 +1,174 @@
+# shellcheck shell=bash
+# Slurm: authentication, the accounting database, the controller and each node's slurmd.
+
+is_classic_slurm() { [[ $SLURM_RELEASE == 22.05 ]]; }
+
+# The folders that the cluster lays over /usr, topmost first.
+usr_layers() {
+  if is_classic_slurm; then
+    echo "$CACHE/layers/slurm/usr:$CACHE/layers/servers/usr"
+  else
+    modern_usr_layers
+  fi
+}
+
+slurm_authentication() {
+  if is_classic_slurm; then
+    echo AuthType=auth/munge
+  else
+    printf '%s\n' AuthType=auth/slurm AuthInfo=use_client_ids
+  fi
+}
+
+default_slurm_conf() {
+  local machine="CPUs=$NODE_CPUS RealMemory=8192"
+  slurm_authentication
+  is_classic_slurm || printf '%s\n' CredType=cred/slurm TopologyPlugin=topology/block
+  ((GUARD == 0)) || echo "Epilog=$STATE/slurm/berth-epilog"
+  cat <<END
+ClusterName=local
+SlurmctldHost=control
+SlurmUser=root
+StateSaveLocation=$STATE/slurm/state
+SlurmctldPidFile=/run/slurmctld.pid
+SlurmdPidFile=/run/slurmd.pid
+SlurmdSpoolDir=/var/lib/slurmd
+SlurmdParameters=config_overrides
+ProctrackType=proctrack/linuxproc
+TaskPlugin=task/none
+MpiDefault=none
+MailProg=/bin/true
+ReturnToService=2
+KillWait=30
+SelectType=select/cons_tres
+SelectTypeParameters=CR_CPU_Memory
+DefMemPerCPU=256
+SchedulerParameters=batch_sched_delay=0,sched_interval=5,bf_interval=5
+PreemptType=preempt/partition_prio
+PreemptMode=CANCEL
+GresTypes=gpu
+Licenses=solver:2
+AccountingStorageType=accounting_storage/slurmdbd
+AccountingStorageHost=control
+AccountingStorageEnforce=associations,limits,qos
+AccountingStorageTRES=gres/gpu,gres/gpu:a100,gres/gpu:h100,license/solver
+AccountingStoreFlags=job_comment
+TrackWCKey=yes
+NodeName=n[1-2] $machine Gres=gpu:a100:$NODE_GPUS Features=east
+NodeName=n[3-4] $machine Gres=gpu:h100:$NODE_GPUS Features=west
+PartitionName=all Nodes=n[1-4] Default=YES
+PartitionName=hpc-prod Nodes=n[3-4]
+PartitionName=sandboxes Nodes=n[1-2]
+PartitionName=high Nodes=n[1-4] PriorityTier=10 PreemptMode=OFF
+END
+}
+
+# write_slurm_conf LINE...: a line replaces the default of its key; nodes and partitions add up.
+write_slurm_conf() {
+  local line default key
+  while read -r default; do
+    key=${default%%=*}
+    for line in "$@"; do
+      [[ $key == *Name || ${line,,} != "${key,,}="* ]] || continue 2
+    done
+    echo "$default"
+  done < <(default_slurm_conf)
+  printf '%s\n' "$@"
+}
+
+# setup_slurm LINE...
+setup_slurm() {
+  local folder=$STATE/slurm gpu
+  mkdir -p "$folder"/{state,dev} "$STATE/munge"
+  write_slurm_conf "$@" >"$folder/slurm.conf"
+  ((GUARD == 0)) || install -m 755 "$ROOT/scheduler/node/berth-epilog" "$folder/"
+  for ((gpu = 0; gpu < NODE_GPUS; gpu++)); do mknod "$folder/dev/gpu$gpu" c 1 3; done
+  printf "NodeName=%s Name=gpu Type=%s File=$folder/dev/gpu[0-$((NODE_GPUS - 1))]\n" \
+    'n[1-2]' a100 'n[3-4]' h100 >"$folder/gres.conf"
+  if is_classic_slurm; then
+    echo CgroupPlugin=cgroup/v1 >"$folder/cgroup.conf"
+  else
+    echo CgroupPlugin=disabled >"$folder/cgroup.conf"
+    printf '%s\n' 'BlockName=b1 Nodes=n[1-2]' 'BlockName=b2 Nodes=n[3-4]' BlockSizes=2 \
+      >"$folder/topology.conf"
+  fi
+  (
+    umask 077
+    head --bytes 1024 /dev/urandom >"$folder/slurm.key"
+    slurm_authentication >"$folder/slurmdbd.conf"
+    printf '%s\n' DbdHost=control SlurmUser=root PidFile=/run/slurmdbd.pid TrackWCKey=yes \
+      StorageType=accounting_storage/mysql StorageHost=127.0.0.1 StorageUser=root \
+      >>"$folder/slurmdbd.conf"
+  )
+}
+
+start_munge() {
+  rm -f "$STATE"/munge/munge.socket.2*
+  daemon munge munged --foreground --force --key-file "$STATE/slurm/slurm.key" \
+    --pid-file /run/munged.pid --seed-file /run/munged.seed "$@"
+  await_daemon munge inside munge --no-input
+}
+
+start_sackd() {
+  inside mkdir -p /run/slurm
+  inside rm -f /run/slurm/sack.socket
+  daemon sackd sackd -D -f "$STATE/slurm/slurm.conf" "$@"
+  await_daemon sackd inside test -S /run/slurm/sack.socket
+}
+
+# It asks for no password: only the control host's loopback reaches it. Its data is in memory.
+start_mariadb() {
+  inside test -d /run/mariadb || quietly inside mariadb-install-db --no-defaults --force \
+    --datadir=/run/mariadb --skip-test-db --innodb-log-file-size=16M
+  daemon mariadb mariadbd --no-defaults --user=root --datadir=/run/mariadb --skip-grant-tables \
+    --bind-address=127.0.0.1 --socket=/run/mariadb.socket --innodb-log-file-size=16M \
+    --innodb-use-native-aio=0 "$@"
+  await_daemon mariadb listening 3306
+}
+
+start_slurmdbd() {
+  inside mkdir -p /run/slurmdbd
+  daemon slurmdbd slurmdbd -D "$@"
+  await_daemon slurmdbd listening 6819
+}
+
+start_slurmctld() {
+  inside mkdir -p /run/slurmctld
+  daemon slurmctld slurmctld -D "$@"
+  await_daemon slurmctld listening 6817
+  await_daemon slurmctld inside sinfo
+}
+
+slurm_node_responds() {
+  local state
+  state=$(inside sinfo --noheader --nodes "$1" --format %t)
+  [[ -n $state && $state != *unk* && $state != *'*'* ]]
+}
+
+run_slurmd() {
+  on_node "$1" mkdir -p /var/lib/slurmd /run/slurm
+  node_daemon "$1" "slurmd-$1" slurmd -D -N "$1" "${@:2}"
+  await_daemon "slurmd-$1" slurm_node_responds "$1"
+}
+
+# Nobody belongs to `restricted`, so that tests have an account that Slurm refuses.
+add_accounts() {
+  quietly inside sacctmgr --immediate <<END
+add cluster local
+add qos urgent Priority=100
+modify cluster local set QOS=normal,urgent DefaultQOS=normal
+add account research,prod,restricted
+add user user2001 Account=research,prod DefaultAccount=research
+add user user2002 Account=research,prod DefaultAccount=prod
+add user root Account=research,prod
+exit
+END
+}
+
+boot_slurm_control() {
+  if is_classic_slurm; then launch munge; else launch sackd; fi
+  launch mariadb
+  launch slurmdbd
+  add_accounts
+  launch slurmctld
+}
