@@ -18,6 +18,90 @@ inline constexpr std::string_view kGang = "berth.slurm/gang";
 inline constexpr std::string_view kParentJob = "berth.slurm/parent-job";
 inline constexpr std::string_view kSegment = "sunk.coreweave.com/segment";
 
+// What an annotation sets, whichever way it is spelt.
+enum class Setting {
+  kPartition,
+  kAccount,
+  kQos,
+  kReservation,
+  kWckey,
+  kConstraints,
+  kPrefer,
+  kComment,
+  kWorkingDir,
+  kRequiredNodes,
+  kExcludedNodes,
+  kUserId,
+  kGroupId,
+  kPriority,
+  kTimeLimit,
+  kSegment,
+  kExclusive,
+  kLicenses,
+  kJobName,
+  kGres,
+  kCpus,
+  kMemory,
+  kMinNodes,
+  kMaxNodes,
+  kGang,
+  kParentJob,
+};
+
+struct Spelling {
+  std::string_view key;
+  Setting setting;
+};
+
+// Messages name a setting by its first spelling.
+inline constexpr Spelling kSpellings[] = {
+    {"sunk.coreweave.com/partition", Setting::kPartition},
+    {"sunk.coreweave.com/account", Setting::kAccount},
+    {"sunk.coreweave.com/qos", Setting::kQos},
+    {"sunk.coreweave.com/reservation", Setting::kReservation},
+    {"sunk.coreweave.com/wckey", Setting::kWckey},
+    {"sunk.coreweave.com/constraints", Setting::kConstraints},
+    {"sunk.coreweave.com/constraint", Setting::kConstraints},
+    {"sunk.coreweave.com/prefer", Setting::kPrefer},
+    {"sunk.coreweave.com/comment", Setting::kComment},
+    {"sunk.coreweave.com/current-working-dir", Setting::kWorkingDir},
+    {"sunk.coreweave.com/required-nodes", Setting::kRequiredNodes},
+    {"sunk.coreweave.com/excluded-nodes", Setting::kExcludedNodes},
+    {"sunk.coreweave.com/user-id", Setting::kUserId},
+    {"sunk.coreweave.com/group-id", Setting::kGroupId},
+    {"sunk.coreweave.com/priority", Setting::kPriority},
+    {"sunk.coreweave.com/timeout", Setting::kTimeLimit},
+    {"sunk.coreweave.com/exclusive", Setting::kExclusive},
+    {kSegment, Setting::kSegment},
+    {"slurmjob.slinky.slurm.net/partition", Setting::kPartition},
+    {"slurmjob.slinky.slurm.net/account", Setting::kAccount},
+    {"slurmjob.slinky.slurm.net/qos", Setting::kQos},
+    {"slurmjob.slinky.slurm.net/reservation", Setting::kReservation},
+    {"slurmjob.slinky.slurm.net/wckey", Setting::kWckey},
+    {"slurmjob.slinky.slurm.net/constraints", Setting::kConstraints},
+    {"slurmjob.slinky.slurm.net/user-id", Setting::kUserId},
+    {"slurmjob.slinky.slurm.net/group-id", Setting::kGroupId},
+    {"slurmjob.slinky.slurm.net/priority", Setting::kPriority},
+    {"slurmjob.slinky.slurm.net/timelimit", Setting::kTimeLimit},
+    {"slurmjob.slinky.slurm.net/exclusive", Setting::kExclusive},
+    {"slurmjob.slinky.slurm.net/licenses", Setting::kLicenses},
+    {"slurmjob.slinky.slurm.net/job-name", Setting::kJobName},
+    {"slurmjob.slinky.slurm.net/gres", Setting::kGres},
+    {"slurmjob.slinky.slurm.net/cpu-per-task", Setting::kCpus},
+    {"slurmjob.slinky.slurm.net/mem-per-node", Setting::kMemory},
+    {"slurmjob.slinky.slurm.net/min-nodes", Setting::kMinNodes},
+    {"slurmjob.slinky.slurm.net/max-nodes", Setting::kMaxNodes},
+    {kGang, Setting::kGang},
+    {kParentJob, Setting::kParentJob},
+};
+
+// Label of a Node; `gpuTypes` maps its values to Slurm's GPU types.
+inline constexpr std::string_view kGpuClass = "gpu.nvidia.com/class";
+
+// The taints that keep other pods off Slurm's nodes.
+inline constexpr std::string_view kSunkTaint = "sunk.coreweave.com/lock";
+inline constexpr std::string_view kSlinkyTaint = "slinky.slurm.net/managed-node";
+
 // Label of a pod or a namespace.
 inline constexpr std::string_view kProfile = "berth.slurm/profile";
 

@@ -1,13 +1,16 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "bridge/model/annotations.h"
 #include "bridge/model/job.h"
 #include "bridge/model/pod.h"
 #include "bridge/model/result.h"
+#include "bridge/policy/profile.h"
 
 namespace berth {
 
@@ -62,10 +65,30 @@ struct Config {
   bool gang_all_jobs = false;  // `gangs.jobs`: annotated or always.
   std::vector<std::string> partition_allowlist;
   Resources default_requests;
+  // The webhook adds these to every pod that names Berth.
+  std::vector<Toleration> tolerations{{std::string(names::kSunkTaint), "Exists"},
+                                      {std::string(names::kSlinkyTaint), "Exists"}};
+  std::map<std::string, Profile, std::less<>> profiles;  // `profileConfig`
 };
 
 // Reads the files in order, each merged over those before it.
 [[nodiscard]] Result<Config> LoadConfig(const std::vector<std::string>& paths);
+
+struct ConfigFile {
+  std::string path;
+  std::string content;
+};
+
+// The two halves of LoadConfig.
+[[nodiscard]] Result<std::vector<ConfigFile>> ReadConfigFiles(
+    const std::vector<std::string>& paths);
+[[nodiscard]] Result<Config> ParseConfig(const std::vector<ConfigFile>& files);
+
+// Every setting, as YAML that ParseConfig reads back.
+std::string FormatConfig(const Config& config);
+
+// What `kubectl berth run` needs of the profiles, as JSON. It holds no identity policy.
+std::string PublishedProfiles(const Config& config);
 
 // Parses 30s, 1m30s, 500ms; a bare number is seconds.
 [[nodiscard]] Result<Duration> ParseDuration(std::string_view text);

@@ -1,0 +1,105 @@
+#include "bridge/model/hostlist.h"
+
+#include <algorithm>
+#include <charconv>
+#include <cstdint>
+#include <optional>
+
+namespace berth {
+namespace {
+
+using Names = std::vector<std::string>;
+
+constexpr std::size_t kMostNames = 100'000;
+constexpr std::size_t kLongestName = 253;
+constexpr std::string_view kSeparators = ", \t";
+
+tl::unexpected<std::string> TooMany() { return Fail("it names more than 100000 nodes"); }
+
+bool IsNameCharacter(char c) {
+  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '-' ||
+         c == '.' || c == '_';
+}
+
+std::optional<std::uint32_t> Number(std::string_view text) {
+  std::uint32_t number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc() || end != text.data() + text.size() || text.size() > 16) return {};
+  return number;
+}
+
+// "01-03,7" gives 01 02 03 7: the lower bound sets the width.
+Result<Names> ExpandRanges(std::string_view ranges) {
+  Names numbers;
+  for (std::size_t start = 0; start <= ranges.size();) {
+    const std::size_t end = std::min(ranges.find(',', start), ranges.size());
+    const std::string_view range = ranges.substr(start, end - start);
+    const std::size_t dash = range.find('-');
+    const std::string_view low = range.substr(0, dash);
+    const auto first = Number(low);
+    const auto last = dash == std::string_view::npos ? first : Number(range.substr(dash + 1));
+    if (!first || !last || *first > *last) {
+      return Fail("brackets must hold numbers and rising ranges, as in gpu[01-03,7]");
+    }
+    if (numbers.size() + (*last - *first) >= kMostNames) return TooMany();
+    for (std::uint64_t number = *first; number <= *last; ++number) {
+      const std::string digits = std::to_string(number);
+      numbers.push_back(std::string(std::max(low.size(), digits.size()) - digits.size(), '0') +
+                        digits);
+    }
+    start = end + 1;
+  }
+  return numbers;
+}
+
+// Takes from `rest` the next run of plain characters, or the next pair of brackets.
+Result<Names> TakePart(std::string_view& rest) {
+  if (rest.front() == '[') {
+    const std::size_t close = rest.find(']');
+    if (close == std::string_view::npos) return Fail("a [ is not closed");
+    const std::string_view ranges = rest.substr(1, close - 1);
+    rest.remove_prefix(close + 1);
+    return ExpandRanges(ranges);
+  }
+  const std::string plain(rest.begin(),
+                          std::find_if_not(rest.begin(), rest.end(), IsNameCharacter));
+  if (plain.empty()) return Fail("a node name has only letters, digits, '-', '.' and '_'");
+  rest.remove_prefix(plain.size());
+  return Names{plain};
+}
+
+Result<Names> TakePattern(std::string_view& rest) {
+  Names names{""};
+  while (!rest.empty() && kSeparators.find(rest.front()) == std::string_view::npos) {
+    const Result<Names> endings = TakePart(rest);
+    if (!endings) return endings;
+    if (names.size() * endings->size() > kMostNames) return TooMany();
+    Names longer;
+    for (const std::string& name : names) {
+      for (const std::string& ending : *endings) {
+        if (name.size() + ending.size() > kLongestName) {
+          return Fail("a node name is longer than 253 characters");
+        }
+        longer.push_back(name + ending);
+      }
+    }
+    names = std::move(longer);
+  }
+  return names;
+}
+
+}  // namespace
+
+Result<std::vector<std::string>> ExpandHostList(std::string_view list) {
+  Names all;
+  while (true) {
+    list.remove_prefix(std::min(list.find_first_not_of(kSeparators), list.size()));
+    if (list.empty()) return all;
+    const Result<Names> names = TakePattern(list);
+    if (!names) return names;
+    if (all.size() + names->size() > kMostNames) return TooMany();
+    all.insert(all.end(), names->begin(), names->end());
+  }
+}
+
+}  // namespace berth

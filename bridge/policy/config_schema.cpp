@@ -1,0 +1,252 @@
+#include "bridge/policy/config_schema.h"
+
+#include <arpa/inet.h>
+#include <fmt/core.h>
+
+#include "bridge/policy/settings.h"
+#include "bridge/policy/text.h"
+
+namespace berth {
+namespace {
+
+using namespace fields;
+
+bool IsAddress(int family, std::string_view text) {
+  in6_addr address{};
+  return !text::HasControlCharacter(text) &&
+         inet_pton(family, std::string(text).c_str(), &address) == 1;
+}
+
+bool IsCidr(std::string_view cidr) {
+  const std::size_t slash = cidr.find('/');
+  const bool v6 = cidr.find(':') != std::string_view::npos;
+  return slash != std::string_view::npos &&
+         IsAddress(v6 ? AF_INET6 : AF_INET, cidr.substr(0, slash)) &&
+         text::ParseWhole(cidr.substr(slash + 1), v6 ? 128 : 32);
+}
+
+bool IsTag(std::string_view tag) {
+  const std::size_t equals = tag.find('=');
+  return text::IsQualifiedName(tag.substr(0, equals)) &&
+         (equals == std::string_view::npos || text::IsLabelValue(tag.substr(equals + 1)));
+}
+
+// HOST:PORT, or empty for anything but http://HOST[:PORT].
+std::string EndpointOf(std::string_view url) {
+  if (!url.starts_with("http://")) return "";
+  url.remove_prefix(7);
+  if (url.ends_with('/')) url.remove_suffix(1);
+  const bool v6 = url.starts_with('[');
+  const std::size_t end = url.find(v6 ? ']' : ':');
+  if (v6 && end == std::string_view::npos) return "";
+  const std::string_view host = v6 ? url.substr(1, end - 1) : url.substr(0, end);
+  const std::string_view rest = url.substr(host.size() + (v6 ? 2 : 0));
+  const auto port = rest.empty()            ? 80
+                    : rest.starts_with(':') ? text::ParseWhole(rest.substr(1), 65535).value_or(0)
+                                            : 0;
+  const bool valid = v6 ? IsAddress(AF_INET6, host) : text::IsDnsName(text::Lower(host));
+  return valid && port != 0 ? fmt::format("{}:{}", host, port) : "";
+}
+
+Codec HoldUrls(std::vector<std::string>& endpoints) {
+  constexpr Form kUrl{[](std::string_view url) { return !EndpointOf(url).empty(); },
+                      "a URL of the form http://HOST[:PORT]"};
+  return {[&endpoints, kUrl](const Yaml& node) {
+            for (const std::string& url : ReadList(node, kUrl))
+              endpoints.push_back(EndpointOf(url));
+          },
+          [&endpoints] {
+            std::vector<std::string> urls;
+            for (const std::string& endpoint : endpoints) {
+              const std::size_t colon = endpoint.rfind(':');
+              urls.push_back(endpoint.find(':') == colon
+                                 ? "http://" + endpoint
+                                 : fmt::format("http://[{}]{}", endpoint.substr(0, colon),
+                                               endpoint.substr(colon)));
+            }
+            return ListOf(urls);
+          }};
+}
+
+Codec Kind(std::optional<PlaceholderKind>& kind) {
+  return {
+      [&kind](const Yaml& node) {
+        std::string word;
+        Choice(word, {"auto", "allocation", "batch"}).read(node);
+        if (word == "allocation") kind = PlaceholderKind::kAllocation;
+        if (word == "batch") kind = PlaceholderKind::kBatch;
+      },
+      [&kind] {
+        return Scalar(!kind ? "auto" : kind == PlaceholderKind::kBatch ? "batch" : "allocation");
+      }};
+}
+
+void CheckAnnotations(const Yaml& node) {
+  std::map<Setting, const Yaml*> seen;
+  for (const Yaml& entry : node.children) {
+    const auto setting = SettingOf(entry.key);
+    if (const auto intended = IntendedKey(entry.key)) {
+      Refuse(entry, fmt::format("unknown annotation {}; the nearest valid key is \"{}\"",
+                                text::Quote(entry.key), *intended));
+    }
+    if (entry.key == names::kJobId || entry.key == names::kPlaceholder ||
+        setting == Setting::kGang || setting == Setting::kParentJob) {
+      Refuse(entry, "a profile cannot set " + entry.key);
+    }
+    if (!setting) continue;
+    const auto value = CanonicalValue(entry.key, entry.text);
+    if (!value) Refuse(entry, value.error());
+    if (value->empty()) Refuse(entry, entry.key + " is empty: to forbid it, use denyAnnotations");
+    const Yaml& first = *seen.emplace(*setting, &entry).first->second;
+    if (CanonicalValue(first.key, first.text) != value) {
+      Refuse(entry, fmt::format("{} and {} disagree: remove one", first.key, entry.key));
+    }
+  }
+}
+
+Codec Annotations(StringMap& annotations) {
+  return Checked(Map(annotations, kQualifiedName, kAnyText), CheckAnnotations);
+}
+
+Codec DeniedKeys(std::vector<std::string>& denied) {
+  return Checked(List(denied, kQualifiedName), [&denied](const Yaml& node) {
+    for (const std::string& name : denied) {
+      const bool is_short = name.find('/') == std::string::npos;
+      const auto intended = IntendedKey(is_short ? std::string(names::kSunkPrefix) + name : name);
+      if (SettingNamed(name) || !intended) continue;
+      Refuse(node, fmt::format("unknown annotation \"{}\"; the nearest valid key is \"{}\"", name,
+                               *intended));
+    }
+  });
+}
+
+Codec DescribeEgressMode(EgressMode& mode) {
+  Codec codec =
+      Checked(Section({{"type", Choice(mode.type, {"internet", "none", "all", "allowlist"})},
+                       {"cidrs", List(mode.cidrs, {IsCidr, "a network such as 10.0.0.0/8"})}}),
+              [&mode](const Yaml& node) {
+                if (mode.type.empty())
+                  Refuse(node, "give a type: internet, none, all or allowlist");
+                if ((mode.type == "allowlist") == mode.cidrs.empty()) {
+                  Refuse(node, "type allowlist, and no other, takes cidrs");
+                }
+              });
+  codec.reads_null = true;
+  return codec;
+}
+
+Codec DescribeNamespace(Profile& p) {
+  constexpr Form kPrefix{[](std::string_view prefix) {
+                           return prefix.size() <= 30 &&
+                                  text::IsDnsLabel(std::string(prefix) + "x");
+                         },
+                         "up to 30 lower-case letters, digits and hyphens"};
+  return Checked(Section({{"strategy", Choice(p.namespace_strategy, {"per-user", "static"})},
+                          {"name", Text(p.namespace_name, kDnsLabel)},
+                          {"prefix", Text(p.namespace_prefix, kPrefix)},
+                          {"autoCreate", Flag(p.create_namespace)}}),
+                 [&p](const Yaml& node) {
+                   if ((p.namespace_strategy == "static") == p.namespace_name.empty()) {
+                     Refuse(node, "strategy static, and no other, takes a name");
+                   }
+                 });
+}
+
+Codec DescribeEgress(Profile& p) {
+  return Checked(Section({{"default", Text(p.default_egress, kLabelValue)},
+                          {"modes", Named(p.egress_modes, DescribeEgressMode)}}),
+                 [&p](const Yaml& node) {
+                   if (p.default_egress.empty() || p.egress_modes.contains(p.default_egress))
+                     return;
+                   Expected(*node.Find("default"), "a default that is one of the modes");
+                 });
+}
+
+Codec DescribeProfile(Profile& p) {
+  return Section({
+      {"tags", List(p.tags, {IsTag, "a label's key, or KEY=VALUE"})},
+      {"pod", Section({
+                  {"metadata", Section({{"labels", Map(p.labels, kQualifiedName, kLabelValue)},
+                                        {"annotations", Annotations(p.pinned)}})},
+                  {"spec", Section({{"schedulerName", Text(p.scheduler_name, kDnsName)},
+                                    {"terminationGracePeriodSeconds", WholeSeconds(p.grace_period)},
+                                    {"tolerations", Tolerations(p.tolerations)}})},
+              })},
+      {"defaultRequests", Requests(p.default_requests)},
+      {"defaultAnnotations", Annotations(p.default_annotations)},
+      {"onConflict", Either(p.reject_conflicts, "override", "reject")},
+      {"allow", Section({{"userIds", AllowedIds(p.allow.user_ids)},
+                         {"groupIds", AllowedIds(p.allow.group_ids)},
+                         {"accounts", AllowedNames(p.allow.accounts)},
+                         {"partitions", AllowedNames(p.allow.partitions)},
+                         {"qos", AllowedNames(p.allow.qos)},
+                         {"reservations", AllowedNames(p.allow.reservations)}})},
+      {"denyAnnotations", DeniedKeys(p.deny_annotations)},
+      {"namespace", DescribeNamespace(p)},
+      {"network", Section({{"egress", DescribeEgress(p)}})},
+  });
+}
+
+Codec DescribeScheduler(Config::Scheduler& s) {
+  return Section({
+      {"name", Checked(List(s.names, kDnsName),
+                       [&s](const Yaml& node) {
+                         if (s.names.empty()) s.names = Config::Scheduler().names;
+                         if (text::Contains(s.names, "default-scheduler")) {
+                           Refuse(node, "default-scheduler is kube-scheduler's name: use another");
+                         }
+                       })},
+      {"scope", Section({{"type", Either(s.cluster_scope, "namespace", "cluster")},
+                         {"namespaces", List(s.namespaces, kDnsLabel)}})},
+      {"gpuTypes", Map(s.gpu_types, kLabelValue, kLabelValue)},
+      {"pollInterval", Interval(s.poll_interval)},
+      {"terminationOffset", WholeSeconds(s.termination_offset)},
+      {"timeLimitWarning", WholeSeconds(s.time_limit_warning)},
+      {"nodeWaitTimeout", WholeSeconds(s.node_wait_timeout)},
+      {"orphanJobSweep", Section({{"enabled", Flag(s.orphan_job_sweep.enabled)},
+                                  {"interval", Interval(s.orphan_job_sweep.interval)},
+                                  {"dryRun", Flag(s.orphan_job_sweep.dry_run)}})},
+  });
+}
+
+Codec DescribeLeaderElection(Config::LeaderElection& e) {
+  return Checked(Section({{"enabled", Flag(e.enabled)},
+                          {"leaseDuration", Interval(e.lease_duration)},
+                          {"renewDeadline", Interval(e.renew_deadline)},
+                          {"retryPeriod", Interval(e.retry_period)}}),
+                 [&e](const Yaml& node) {
+                   if (e.lease_duration > e.renew_deadline && e.renew_deadline > e.retry_period)
+                     return;
+                   Refuse(node,
+                          fmt::format("leaseDuration ({} ms) must exceed renewDeadline ({} ms), "
+                                      "which must exceed retryPeriod ({} ms)",
+                                      e.lease_duration.count(), e.renew_deadline.count(),
+                                      e.retry_period.count()));
+                 });
+}
+
+}  // namespace
+
+Codec DescribeConfig(Config& c) {
+  return Section({
+      {"instance", Text(c.instance, kDnsLabel)},
+      {"namespace", Text(c.own_namespace, kDnsLabel)},
+      {"mode", Either(c.observe, "schedule", "observe")},
+      {"scheduler", DescribeScheduler(c.scheduler)},
+      {"placeholder", Section({{"kind", Kind(c.placeholder.kind)},
+                               {"holdUrl", HoldUrls(c.placeholder.hold_endpoints)}})},
+      {"slurm", Section({{"killWait", WholeSeconds(c.slurm.kill_wait)},
+                         {"maxCallsPerSecond", Count(c.slurm.max_calls_per_second)}})},
+      {"leaderElection", DescribeLeaderElection(c.leader_election)},
+      {"nodes", Section({{"mapping", Map(c.nodes.mapping, kSlurmName, kDnsName)},
+                         {"syncCordon", Flag(c.nodes.sync_cordon)},
+                         {"publishCondition", Flag(c.nodes.publish_condition)}})},
+      {"gangs", Section({{"jobs", Either(c.gang_all_jobs, "annotated", "always")}})},
+      {"partitionAllowlist", List(c.partition_allowlist, kSlurmName)},
+      {"defaultRequests", Requests(c.default_requests)},
+      {"tolerations", Tolerations(c.tolerations)},
+      {"profileConfig", Named(c.profiles, DescribeProfile)},
+  });
+}
+
+}  // namespace berth

@@ -1,0 +1,251 @@
+#include "bridge/policy/plan.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "bridge/model/hostlist.h"
+#include "bridge/policy/resolve.h"
+#include "bridge/policy/text.h"
+
+namespace berth {
+namespace {
+
+std::string TextOf(const Settings& settings, Setting setting) {
+  const auto found = settings.find(setting);
+  return found == settings.end() ? "" : found->second;
+}
+
+template <typename T = std::uint32_t>
+std::optional<T> NumberOf(const Settings& settings, Setting setting) {
+  return text::ParseWhole(TextOf(settings, setting), UINT64_MAX);
+}
+
+JobRequest Describe(const Pod& pod, const Settings& settings) {
+  return {
+      .name =
+          settings.contains(Setting::kJobName) ? settings.at(Setting::kJobName) : pod.FullName(),
+      .user_id = NumberOf(settings, Setting::kUserId).value_or(0),
+      .group_id = NumberOf(settings, Setting::kGroupId).value_or(0),
+      .partition = TextOf(settings, Setting::kPartition),
+      .account = TextOf(settings, Setting::kAccount),
+      .qos = TextOf(settings, Setting::kQos),
+      .reservation = TextOf(settings, Setting::kReservation),
+      .wckey = TextOf(settings, Setting::kWckey),
+      .constraints = TextOf(settings, Setting::kConstraints),
+      .prefer = TextOf(settings, Setting::kPrefer),
+      .comment = TextOf(settings, Setting::kComment),
+      .licenses = TextOf(settings, Setting::kLicenses),
+      .working_dir = TextOf(settings, Setting::kWorkingDir),
+      .required_nodes = TextOf(settings, Setting::kRequiredNodes),
+      .excluded_nodes = TextOf(settings, Setting::kExcludedNodes),
+      .priority = NumberOf(settings, Setting::kPriority),
+      .time_limit_minutes = NumberOf(settings, Setting::kTimeLimit),
+      .segment = NumberOf(settings, Setting::kSegment).value_or(0),
+  };
+}
+
+void SizeCpusAndMemory(const Config& config, const Profile& profile, const Pod& pod,
+                       const Settings& settings, JobRequest& request, Findings& findings) {
+  const auto requested = [&](std::string_view name, std::string_view example) -> std::uint64_t {
+    for (const Resources* from :
+         {&pod.requests, &profile.default_requests, &config.default_requests}) {
+      if (const Quantity amount = AmountOf(*from, name); amount.milli > 0) {
+        return amount.RoundedUp();
+      }
+    }
+    findings.problems.push_back(fmt::format(
+        "the pod requests no {0}, so Slurm cannot reserve any: set resources.requests.{0}, for "
+        "example to {1}",
+        name, example));
+    return 0;
+  };
+  const std::uint64_t cpus = requested("cpu", "1");
+  if (cpus > kMostCpus) {
+    findings.problems.push_back(fmt::format(
+        "the pod requests {} cpu: lower it, as Slurm takes at most {}", cpus, kMostCpus));
+  }
+  request.cpus = std::max<std::uint64_t>(cpus, NumberOf(settings, Setting::kCpus).value_or(0));
+  request.memory_mib = std::max((requested("memory", "256Mi") + (1 << 20) - 1) >> 20,
+                                NumberOf<std::uint64_t>(settings, Setting::kMemory).value_or(0));
+}
+
+// The GPU classes that the pod confines itself to; empty when it would take any.
+std::set<std::string> GpuClassesOf(const Pod& pod) {
+  if (const auto selected = ValueOf(pod.node_selector, names::kGpuClass); !selected.empty()) {
+    return {std::string(selected)};
+  }
+  std::set<std::string> classes;
+  if (!pod.required_node_affinity) return classes;
+  for (const NodeSelectorTerm& term : *pod.required_node_affinity) {
+    const auto rule = std::find_if(term.expressions.begin(), term.expressions.end(), [](auto& r) {
+      return r.key == names::kGpuClass && r.op == Requirement::Operator::kIn;
+    });
+    if (rule == term.expressions.end()) return {};
+    classes.insert(rule->values.begin(), rule->values.end());
+  }
+  return classes;
+}
+
+// With a choice of types Slurm is asked for none, and the node filters keep to the classes.
+std::string GpuTypeOf(const Config& config, const Pod& pod, Findings& findings) {
+  std::set<std::string_view> types;
+  for (const std::string& gpu_class : GpuClassesOf(pod)) {
+    const std::string_view type = ValueOf(config.scheduler.gpu_types, gpu_class);
+    if (type.empty()) {
+      findings.warnings.push_back(
+          fmt::format("GPU class {} is not in Berth's scheduler.gpuTypes, so Slurm is asked for "
+                      "GPUs of no particular type",
+                      text::Quote(gpu_class)));
+      return "";
+    }
+    types.insert(type);
+  }
+  return types.size() == 1 ? std::string(*types.begin()) : "";
+}
+
+void SizeGres(const Config& config, const Pod& pod, const Settings& settings, JobRequest& request,
+              Findings& findings) {
+  Quantity gpus = AmountOf(pod.requests, "nvidia.com/gpu");
+  gpus += AmountOf(pod.requests, "amd.com/gpu");
+  if (gpus.RoundedUp() > kMostGpus) {
+    findings.problems.push_back(fmt::format("the pod requests {} GPUs: lower it to at most {}",
+                                            gpus.RoundedUp(), kMostGpus));
+  }
+  request.gpus = std::clamp<std::int64_t>(gpus.RoundedUp(), 0, kMostGpus);
+  for (const Gres& gres :
+       ParseGres(TextOf(settings, Setting::kGres)).value_or(std::vector<Gres>())) {
+    if (gres.name != "gpu") {
+      request.other_gres.push_back(FormatGres(gres));
+      continue;
+    }
+    request.gpus = std::max<std::uint64_t>(request.gpus, gres.count);
+    if (request.gpus > 0) request.gpu_type = gres.type;
+  }
+  if (request.gpus == 0) return;
+
+  const std::string type = GpuTypeOf(config, pod, findings);
+  if (request.gpu_type.empty()) request.gpu_type = type;
+  if (!type.empty() && type != request.gpu_type) {
+    findings.problems.push_back(
+        fmt::format("annotation {} asks for GPU type {} but {} selects {}: remove one of them",
+                    KeyOf(Setting::kGres), request.gpu_type, names::kGpuClass, type));
+  }
+}
+
+void SizeNodes(const Settings& settings, JobRequest& request, Findings& findings) {
+  request.min_nodes = NumberOf(settings, Setting::kMinNodes).value_or(1);
+  request.max_nodes = NumberOf(settings, Setting::kMaxNodes).value_or(request.min_nodes);
+  if (request.max_nodes < request.min_nodes) {
+    findings.problems.push_back(fmt::format("annotation {} is {}: raise it to min-nodes, {}",
+                                            KeyOf(Setting::kMaxNodes), request.max_nodes,
+                                            request.min_nodes));
+  }
+  if (request.required_nodes.empty() || request.excluded_nodes.empty()) return;
+  const auto excluded_list = ExpandHostList(request.excluded_nodes).value();
+  const auto required = ExpandHostList(request.required_nodes).value();
+  const std::set<std::string_view> excluded(excluded_list.begin(), excluded_list.end());
+  const auto both = std::find_if(required.begin(), required.end(),
+                                 [&](const std::string& node) { return excluded.contains(node); });
+  if (both == required.end()) return;
+  findings.problems.push_back(fmt::format("node {} is in both {} and {}: remove it from one", *both,
+                                          KeyOf(Setting::kRequiredNodes),
+                                          KeyOf(Setting::kExcludedNodes)));
+}
+
+Sharing SharingOf(std::string_view exclusive, bool has_gpus) {
+  if (exclusive == "none") return Sharing::kNobody;
+  if (exclusive == "mcs") return Sharing::kMcs;
+  if (exclusive == "topo") return Sharing::kTopology;
+  if (exclusive == "user" || (exclusive.empty() && has_gpus)) return Sharing::kUser;
+  return Sharing::kAnyone;
+}
+
+void CheckSpec(const Config& config, const Pod& pod, Seconds kill_wait, Findings& findings) {
+  if (const Seconds longest = LongestGracePeriod(config, kill_wait); pod.grace_period > longest) {
+    findings.problems.push_back(fmt::format(
+        "terminationGracePeriodSeconds is {}, but must be less than {} (Slurm's KillWait of {} s "
+        "minus the termination offset of {} s): {}",
+        pod.grace_period.count(), longest.count() + 1, kill_wait.count(),
+        config.scheduler.termination_offset.count(),
+        longest < Seconds(0) ? "raise KillWait or lower scheduler.terminationOffset"
+                             : fmt::format("set it to {} or less", longest.count())));
+  }
+  if (pod.has_resource_claims) {
+    findings.problems.emplace_back(
+        "spec.resourceClaims is set, but Berth does not allocate resource claims: ask for devices "
+        "in resources.limits, such as nvidia.com/gpu");
+  }
+}
+
+void Advise(const Pod& pod, const JobRequest& request, Findings& findings) {
+  if (request.gpus > 0 && request.sharing == Sharing::kAnyone) {
+    findings.warnings.emplace_back(
+        "exclusive: ok lets this GPU pod share its node with anyone's job, and Slurm and the "
+        "kubelet may hand out the same GPU: use exclusive: user or none");
+  }
+  const Quantity cpu = AmountOf(pod.requests, "cpu");
+  if (pod.guaranteed && cpu.milli > 0 && cpu.milli % 1000 == 0) {
+    findings.warnings.emplace_back(
+        "a Guaranteed pod with whole CPUs is pinned under the kubelet's static CPU policy, which "
+        "makes Slurm drain the node: remove the cpu limit or set it above the request");
+  }
+  if (request.priority == 0U) {
+    findings.warnings.emplace_back("priority 0 holds the job until `scontrol release`");
+  }
+}
+
+}  // namespace
+
+Result<Plan> PlanPlaceholder(const Config& config, const Pod& pod,
+                             const Surroundings& surroundings) {
+  const auto chosen = ProfileOf(config, pod.labels, surroundings.namespace_labels);
+  if (!chosen) return Fail(chosen.error());
+  static const Profile kNoProfile;
+  const Profile& profile = *chosen ? **chosen : kNoProfile;
+
+  Findings findings;
+  const Settings settings = ResolveSettings(config, profile, pod, surroundings, findings);
+  JobRequest request = Describe(pod, settings);
+  SizeCpusAndMemory(config, profile, pod, settings, request, findings);
+  SizeGres(config, pod, settings, request, findings);
+  SizeNodes(settings, request, findings);
+  request.sharing = SharingOf(TextOf(settings, Setting::kExclusive), request.gpus > 0);
+  CheckSpec(config, pod, surroundings.kill_wait, findings);
+  if (!findings.problems.empty()) return Fail(text::Join(findings.problems, "; "));
+
+  Advise(pod, request, findings);
+  return Plan{std::move(request), std::move(findings.warnings)};
+}
+
+Result<const Profile*> ProfileOf(const Config& config, const StringMap& pod_labels,
+                                 const StringMap* namespace_labels) {
+  const bool imposed = namespace_labels && namespace_labels->contains(names::kProfile);
+  const std::string_view name = ValueOf(imposed ? *namespace_labels : pod_labels, names::kProfile);
+  if (name.empty() && !imposed) return nullptr;
+  if (const auto found = config.profiles.find(name); found != config.profiles.end()) {
+    return &found->second;
+  }
+  std::vector<std::string> known;
+  for (const auto& entry : config.profiles) known.push_back(entry.first);
+  return Fail(fmt::format("the {}'s label {} names the unknown profile {}: {}",
+                          imposed ? "namespace" : "pod", names::kProfile, text::Quote(name),
+                          known.empty() ? "Berth's profileConfig is empty, so remove the label"
+                                        : "the known profiles are " + text::Join(known)));
+}
+
+Seconds LongestGracePeriod(const Config& config, Seconds kill_wait) {
+  return kill_wait - config.scheduler.termination_offset - Seconds(1);
+}
+
+Result<std::optional<JobId>> ParentJobOf(const Pod& pod) {
+  const auto id = CanonicalValue(names::kParentJob, ValueOf(pod.annotations, names::kParentJob));
+  if (!id) return Fail(id.error());
+  if (id->empty()) return std::nullopt;
+  return JobId{static_cast<std::uint32_t>(text::ParseWhole(*id, kMostId).value())};
+}
+
+bool NeedsNamespaceLabels(const Config& config) { return !config.profiles.empty(); }
+
+}  // namespace berth

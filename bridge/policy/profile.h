@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "bridge/model/pod.h"
+
+namespace berth {
+
+struct IdRange {
+  std::uint32_t first = 0;
+  std::uint32_t last = 0;
+  bool operator==(const IdRange&) const = default;
+};
+
+// An absent list allows everything; an empty one, nothing.
+struct Allowed {
+  std::optional<std::vector<IdRange>> user_ids;
+  std::optional<std::vector<IdRange>> group_ids;
+  std::optional<std::vector<std::string>> accounts;
+  std::optional<std::vector<std::string>> partitions;
+  std::optional<std::vector<std::string>> qos;
+  std::optional<std::vector<std::string>> reservations;
+  bool operator==(const Allowed&) const = default;
+};
+
+struct EgressMode {
+  std::string type;  // internet, none, all or allowlist.
+  std::vector<std::string> cidrs;
+  bool operator==(const EgressMode&) const = default;
+};
+
+// One entry of `profileConfig`.
+struct Profile {
+  std::string name;
+  std::vector<std::string> tags;
+  StringMap labels;  // `pod.metadata.labels`
+  StringMap pinned;  // `pod.metadata.annotations`
+  std::string scheduler_name;
+  std::optional<Seconds> grace_period;
+  std::vector<Toleration> tolerations;
+  Resources default_requests;
+  StringMap default_annotations;
+  bool reject_conflicts = false;  // `onConflict`: override or reject.
+  Allowed allow;
+  std::vector<std::string> deny_annotations;
+
+  // Where `kubectl berth run` puts a sandbox, and what the sandbox may reach.
+  std::string namespace_strategy;  // per-user, static, or empty for the caller's namespace.
+  std::string namespace_name;      // For static.
+  std::string namespace_prefix;    // For per-user.
+  bool create_namespace = false;
+  std::string default_egress;
+  std::map<std::string, EgressMode, std::less<>> egress_modes;
+
+  bool operator==(const Profile&) const = default;
+};
+
+// The labels that a profile gives its pods: its own name, its tags and `pod.metadata.labels`.
+StringMap LabelsOf(const Profile& profile);
+
+// Whether the ids, if they are limited at all, include this one.
+bool Allows(const std::optional<std::vector<IdRange>>& ids, std::uint32_t id);
+std::string FormatIdRange(IdRange range);
+// As a manifest would spell it: 500m, 2, 256Mi.
+std::string FormatQuantity(Quantity amount);
+
+}  // namespace berth

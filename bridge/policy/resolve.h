@@ -1,0 +1,36 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "bridge/policy/plan.h"
+#include "bridge/policy/settings.h"
+
+namespace berth {
+
+struct Findings {
+  std::vector<std::string> problems;
+  std::vector<std::string> warnings;
+};
+
+// Canonical values. What is unset is absent.
+using Settings = std::map<Setting, std::string>;
+
+// Settles each setting, from the first of these that gives it: the profile's pins, the parent job,
+// the pod, its Job, the profile's defaults. Then holds the outcome to the limits.
+Settings ResolveSettings(const Config& config, const Profile& profile, const Pod& pod,
+                         const Surroundings& surroundings, Findings& findings);
+
+// Whether a parent job hands this setting down.
+bool IsInherited(Setting setting);
+
+// Whether the pod's controller is a batch/v1 Job.
+bool BelongsToJob(const Pod& pod);
+
+// Notes that a client's value met the profile's: a warning, or under `onConflict: reject` a
+// problem.
+void NoteConflict(const Profile& profile, std::string_view field, std::string_view given,
+                  std::string_view pinned, Findings& findings);
+
+}  // namespace berth

@@ -1,0 +1,254 @@
+#include "bridge/policy/settings.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "bridge/model/hostlist.h"
+#include "bridge/model/quantity.h"
+#include "bridge/policy/text.h"
+
+namespace berth {
+namespace {
+
+using Value = Result<std::string>;
+
+std::string_view ShortName(std::string_view key) { return key.substr(key.find('/') + 1); }
+
+Value Whole(std::string_view value, std::uint64_t least, std::uint64_t most) {
+  const auto number = text::ParseWhole(value, most);
+  if (number && *number >= least) return std::to_string(*number);
+  return Fail(fmt::format("use a whole number from {} to {}", least, most));
+}
+
+Value NumericId(std::string_view value, std::string_view command) {
+  if (Value number = Whole(value, 0, kMostId)) return number;
+  return Fail(fmt::format("use the numeric id, which `{}` prints on a Slurm login node", command));
+}
+
+Value Text(std::string_view value, std::size_t longest) {
+  if (value.size() <= longest) return std::string(value);
+  return Fail(fmt::format("it is {} bytes long; shorten it to {}", value.size(), longest));
+}
+
+Value NameList(std::string_view value) {
+  const std::string list = text::Join(text::Split(value), ",");
+  if (list.empty() || list.find_first_of(" \"'") != std::string::npos) {
+    return Fail("use names with no spaces or quotes in them, separated by commas");
+  }
+  return Text(list, 1024);
+}
+
+Value HostList(std::string_view value) {
+  const auto nodes = ExpandHostList(value);
+  if (!nodes) return Fail(nodes.error());
+  if (nodes->empty()) return Fail("use Slurm node names, as in n1,n2 or n[1-2]");
+  return Text(text::Join(text::Split(value, ", "), ","), 16384);
+}
+
+// As sbatch --time reads it: seconds round up, and zero is no limit.
+Value Minutes(std::string_view value) {
+  const auto bad = Fail("use minutes, M:S, H:M:S, D-H, D-H:M, D-H:M:S or UNLIMITED");
+  const std::string unlimited = std::to_string(UINT32_MAX);
+  if (text::Contains({"unlimited", "infinite", "-1"}, text::Lower(value))) return unlimited;
+
+  std::string shape;
+  std::vector<std::uint64_t> numbers;
+  for (std::size_t start = 0; start <= value.size();) {
+    const std::size_t end = std::min(value.find_first_of("-:", start), value.size());
+    const auto number = text::ParseWhole(value.substr(start, end - start), kMostId);
+    if (!number) return bad;
+    numbers.push_back(*number);
+    shape += value.substr(end, 1);
+    start = end + 1;
+  }
+  if (!text::Contains({"", ":", "::", "-", "-:", "-::"}, shape)) return bad;
+  constexpr std::uint64_t kUnits[] = {86400, 3600, 60, 1};
+  std::size_t unit = shape.starts_with('-') ? 0 : shape == "::" ? 1 : 2;
+  std::uint64_t seconds = 0;
+  for (const std::uint64_t number : numbers) seconds += number * kUnits[unit++];
+  const std::uint64_t minutes = (seconds + 59) / 60;
+  if (minutes > kMostId) return bad;
+  return minutes == 0 ? unlimited : std::to_string(minutes);
+}
+
+Value Exclusive(std::string_view key, std::string_view value) {
+  if (const auto whole_node = text::ParseBool(value)) return *whole_node ? "none" : "ok";
+  if (key.starts_with(names::kSlinkyPrefix)) return Fail("use true or false");
+  std::string word = text::Lower(value);
+  if (text::Contains({"none", "ok", "user", "mcs", "topo"}, word)) return word;
+  return Fail("use none (the whole node), ok (share with anyone), user, mcs or topo");
+}
+
+Value Cpus(std::string_view value) {
+  const auto amount = ParseQuantity(value);
+  if (amount && amount->milli > 0 && amount->RoundedUp() <= kMostCpus) {
+    return std::to_string(amount->RoundedUp());
+  }
+  return Fail(fmt::format("use a number of CPUs from 1 to {}", kMostCpus));
+}
+
+Value Mebibytes(std::string_view value) {
+  const auto amount = ParseQuantity(value);
+  if (!amount || amount->milli <= 0) return Fail("use a quantity such as 512Mi or 4Gi");
+  return std::to_string((amount->RoundedUp() + (1 << 20) - 1) >> 20);
+}
+
+Value GresList(std::string_view value) {
+  const auto list = ParseGres(value);
+  if (!list) return Fail(list.error());
+  std::vector<std::string> items;
+  for (const Gres& gres : *list) items.push_back(FormatGres(gres));
+  return Text(text::Join(items, ","), 1024);
+}
+
+Value Canonical(std::string_view key, std::string_view value) {
+  if (text::HasControlCharacter(value)) return Fail("remove the line break or control character");
+  switch (SettingOf(key).value()) {
+    case Setting::kPartition:
+    case Setting::kReservation:
+    case Setting::kLicenses:
+      return NameList(value);
+    case Setting::kQos:  // Slurm ignores the case of these two.
+      return NameList(text::Lower(value));
+    case Setting::kAccount:
+      return Text(text::Lower(value), 1024);
+    case Setting::kWckey:
+    case Setting::kConstraints:
+    case Setting::kPrefer:
+    case Setting::kJobName:
+      return Text(value, 1024);
+    case Setting::kComment:  // Berth's mark takes the rest of Slurm's 1024 bytes.
+      return Text(value, 500);
+    case Setting::kWorkingDir:
+      return value.starts_with('/') ? Text(value, 1024) : Fail("use an absolute path");
+    case Setting::kRequiredNodes:
+    case Setting::kExcludedNodes:
+      return HostList(value);
+    case Setting::kUserId:
+      return NumericId(value, "id -u NAME");
+    case Setting::kGroupId:
+      return NumericId(value, "id -g NAME");
+    case Setting::kPriority:
+      return Whole(value, 0, kMostId);
+    case Setting::kTimeLimit:
+      return Minutes(value);
+    case Setting::kSegment:
+    case Setting::kMinNodes:
+    case Setting::kMaxNodes:
+      return Whole(value, 1, 0xfffd);
+    case Setting::kExclusive:
+      return Exclusive(key, value);
+    case Setting::kGres:
+      return GresList(value);
+    case Setting::kCpus:
+      return Cpus(value);
+    case Setting::kMemory:
+      return Mebibytes(value);
+    case Setting::kGang:
+      if (value == "true" || value == "false") return std::string(value);
+      return Fail("use \"true\" or \"false\"");
+    case Setting::kParentJob:
+      if (Value id = Whole(value, 1, kMostId)) return id;
+      return Fail("use a job's numeric id, the value of $SLURM_JOB_ID");
+  }
+  return Fail("Berth does not read it");
+}
+
+// Slurm's K, M and G are powers of 1024.
+std::optional<std::uint64_t> GresCount(std::string_view word) {
+  const std::size_t suffix = std::string_view("kKmMgG").find(word.back());
+  const bool scaled = suffix != std::string_view::npos;
+  const auto count = text::ParseWhole(word.substr(0, word.size() - (scaled ? 1 : 0)), 1ULL << 62);
+  const std::size_t shift = scaled ? 10 * (suffix / 2 + 1) : 0;
+  if (!count || *count > (1ULL << 62) >> shift) return {};
+  return *count << shift;
+}
+
+}  // namespace
+
+std::optional<Setting> SettingOf(std::string_view key) {
+  for (const auto& spelling : names::kSpellings) {
+    if (spelling.key == key) return spelling.setting;
+  }
+  return {};
+}
+
+std::string_view KeyOf(Setting setting) {
+  for (const auto& spelling : names::kSpellings) {
+    if (spelling.setting == setting) return spelling.key;
+  }
+  return {};
+}
+
+std::optional<Setting> SettingNamed(std::string_view name) {
+  for (const auto& spelling : names::kSpellings) {
+    if (spelling.key == name || ShortName(spelling.key) == name) return spelling.setting;
+  }
+  return {};
+}
+
+Result<std::string> CanonicalValue(std::string_view key, std::string_view value) {
+  if (text::Trim(value).empty()) return "";
+  Value canonical = Canonical(key, text::Trim(value));
+  if (canonical) return canonical;
+  return Fail(fmt::format("annotation {} is {}: {}", key, text::Quote(value), canonical.error()));
+}
+
+std::optional<std::string> IntendedKey(std::string_view key) {
+  if (SettingOf(key) || key == names::kJobId || key == names::kPlaceholder) return {};
+  const std::string_view prefix = key.substr(0, key.find('/') + 1);
+  const bool known_prefix = prefix == names::kSunkPrefix || prefix == names::kSlinkyPrefix ||
+                            prefix == names::kBerthPrefix;
+  if (!known_prefix) {
+    for (const auto& spelling : names::kSpellings) {
+      if (ShortName(spelling.key) == ShortName(key) && text::Distance(spelling.key, key) <= 3) {
+        return std::string(spelling.key);
+      }
+    }
+    return {};
+  }
+  // The nearest name of any dialect, in the user's own if it has that setting.
+  std::vector<std::string> short_names;
+  for (const auto& spelling : names::kSpellings) short_names.emplace_back(ShortName(spelling.key));
+  const Setting meant = SettingNamed(text::Nearest(ShortName(key), short_names)).value();
+  for (const auto& spelling : names::kSpellings) {
+    if (spelling.setting == meant && spelling.key.starts_with(prefix)) {
+      return std::string(spelling.key);
+    }
+  }
+  return std::string(KeyOf(meant));
+}
+
+Result<std::vector<Gres>> ParseGres(std::string_view list) {
+  const auto bad = Fail("use NAME[:TYPE][:COUNT], as in gpu:h100:2, and each GPU entry once");
+  std::vector<Gres> all;
+  bool has_gpus = false;
+  for (const std::string& item : text::Split(list)) {
+    const bool prefixed = item.starts_with("gres/") || item.starts_with("gres:");
+    std::vector<std::string> words = text::Split(item.substr(prefixed ? 5 : 0), ":=");
+    Gres gres;
+    if (const auto count = words.size() > 1 ? GresCount(words.back()) : std::nullopt) {
+      gres.count = *count;
+      words.pop_back();
+    } else if (item.find('=') != std::string::npos) {
+      return bad;
+    }
+    if (words.empty() || words.size() > 2 || words[0] == "gres" ||
+        !std::all_of(words.begin(), words.end(), text::IsLabelValue)) {
+      return bad;
+    }
+    gres.name = text::Lower(words[0]) == "gpu" ? "gpu" : words[0];
+    if (words.size() == 2) gres.type = words[1];
+    if (gres.name == "gpu" && (std::exchange(has_gpus, true) || gres.count > kMostGpus)) return bad;
+    all.push_back(std::move(gres));
+  }
+  if (all.empty()) return bad;
+  return all;
+}
+
+std::string FormatGres(const Gres& gres) {
+  return fmt::format("{}{}{}:{}", gres.name, gres.type.empty() ? "" : ":", gres.type, gres.count);
+}
+
+}  // namespace berth
