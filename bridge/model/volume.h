@@ -36,7 +36,8 @@ struct Volume {
   std::vector<std::string> access_modes;
   Quantity size;
   std::optional<NodeSelector> node_affinity;
-  std::string claim;  // namespace/name from spec.claimRef, or empty.
+  std::string claim;      // namespace/name from spec.claimRef, or empty.
+  std::string claim_uid;  // Empty when an administrator has reserved it by name.
   bool available = false;
 };
 

@@ -90,6 +90,7 @@ Volume DecodeVolume(const json& object) {
                              !Field(object, "metadata", "deletionTimestamp").is_string()};
   if (const json& claim = Field(spec, "claimRef"); claim.is_object()) {
     volume.claim = TextOf(Field(claim, "namespace")) + "/" + TextOf(Field(claim, "name"));
+    volume.claim_uid = TextOf(Field(claim, "uid"));
   }
   return volume;
 }

@@ -1,0 +1,185 @@
+#include "scheduler/placement/filter.h"
+
+#include <algorithm>
+
+#include "scheduler/placement/matching.h"
+
+namespace berth::placement {
+namespace {
+
+constexpr Objection kNotSelected{"node(s) didn't match Pod's node affinity/selector"};
+
+// Whether `test(name, amount)` holds for any resource in the demand, where `amount` reads that
+// resource from any Amounts. It tries them all.
+template <typename Test>
+bool AnyResource(const Amounts& demand, Test test) {
+  bool any = test("pods", [](const Amounts& of) { return of.pods; });
+  if (demand.cpu > 0) any |= test("cpu", [](const Amounts& of) { return of.cpu; });
+  if (demand.memory > 0) any |= test("memory", [](const Amounts& of) { return of.memory; });
+  for (const auto& other : demand.others) {
+    any |= test(other.first, [&](const Amounts& of) { return of.Other(other.first); });
+  }
+  return any;
+}
+
+Milli SpareCpu(const Slot& slot) { return slot.node.cpus * kOne - slot.taken.cpu; }
+
+Milli SpareMemory(const Slot& slot) { return slot.node.memory_mib * kMebibyte - slot.taken.memory; }
+
+Milli SpareGpus(const Slot& slot) {
+  Milli spare = slot.node.gpus * kOne - slot.taken.gpus;
+  for (const NativeGpus& holding : slot.native_gpus) spare -= holding.count * kOne;
+  return spare;
+}
+
+// The most of a kubelet's resource that the pods of new placeholders could ask for on this node,
+// where Slurm sets a limit. A placeholder reserves no less than its pod requests, and one CPU.
+std::optional<Milli> SlurmLimit(const Slot& slot, std::string_view resource) {
+  if (resource == "pods" || resource == "cpu") return SpareCpu(slot);
+  if (resource == "memory") return SpareMemory(slot);
+  if (IsGpu(resource)) return SpareGpus(slot);
+  return std::nullopt;
+}
+
+Objection Untolerated(const Taint& taint) {
+  // These mark every Slurm node, so a pod that lacks the toleration runs nowhere.
+  if (taint.key == "sunk.coreweave.com/lock" || taint.key == "slinky.slurm.net/managed-node") {
+    return {
+        "node(s) had untolerated taint {{{0}: {1}}} (add a toleration with key {0} and operator "
+        "Exists)",
+        taint.key, taint.value};
+  }
+  return {"node(s) had untolerated taint {{{}: {}}}", taint.key, taint.value};
+}
+
+}  // namespace
+
+bool FullInSlurm(const Slot& slot, const Share& share) {
+  const auto& users = slot.jobs_by_user;
+  const auto& natives = slot.native_gpus;
+  if (users.empty() && natives.empty()) return false;
+  if (share.sharing == Sharing::kNobody || slot.whole_node_jobs > 0) return true;
+  if (share.sharing == Sharing::kUser || slot.one_user_jobs > 0) {
+    const auto foreign = [&](const NativeGpus& job) { return job.user_id != share.user_id; };
+    if (users.size() > users.count(share.user_id)) return true;
+    if (std::any_of(natives.begin(), natives.end(), foreign)) return true;
+  }
+  return share.cpu > SpareCpu(slot) || share.memory > SpareMemory(slot) ||
+         (share.gpus > 0 && share.gpus > SpareGpus(slot));
+}
+
+Filter::Filter(const Cluster& cluster, const Pod& pod, const JobRequest& request, Moment moment)
+    : pod_(pod),
+      moment_(moment),
+      demand_(Amounts::OfPod(pod.requests)),
+      share_(Share::Of(request)),
+      wants_gpus_(demand_.Gpus() > 0),
+      volumes_(cluster, pod),
+      pod_rules_(cluster, pod) {
+  if (const Resident* self = cluster.FindResident(pod.uid)) {
+    own_host_ = self->host;
+    own_ = Amounts::OfPod(self->pod().requests);
+  }
+}
+
+void Filter::Judge(const Slot& slot, Objections& objections) const {
+  const Node* node = slot.host ? &*slot.host->node : nullptr;
+  // Slurm wakes a node for the job, and only then can its Node be judged.
+  if (moment_ == Moment::kQueueing && slot.node.asleep && (node ? !node->ready : slot.node.cloud)) {
+    if (node && !Selects(pod_, *node)) objections.push_back(kNotSelected);
+    return;
+  }
+  if (!node) {
+    objections.push_back(slot.ambiguous
+                             ? Objection{"node(s) had an ambiguous mapping ({})", slot.unmapped_why}
+                             : Objection{"node(s) had no Kubernetes Node"});
+    return;
+  }
+  if (const auto objection = JudgeAdmission(*slot.host)) return objections.push_back(*objection);
+
+  const std::size_t before = objections.size();
+  JudgeRoom(slot, objections);
+  if (objections.size() > before) return;
+
+  if (wants_gpus_ && BesideNativeGpus(slot)) {
+    return objections.push_back({"node(s) had a native Slurm job that holds GPUs"});
+  }
+  if (!pod_.volume_claims.empty()) {
+    if (const auto objection = volumes_.Judge(*node, nullptr)) {
+      return objections.push_back(*objection);
+    }
+  }
+  if (pod_rules_.empty()) return;
+  if (const auto objection = pod_rules_.Judge(*node)) objections.push_back(*objection);
+}
+
+std::optional<Objection> Filter::JudgeAdmission(const Host& host) const {
+  static const Taint kCordon{"node.kubernetes.io/unschedulable", "", "NoSchedule"};
+  const Node& node = *host.node;
+  if (!node.ready) return {{"node(s) were not ready"}};
+  if (node.cordoned && !Tolerates(pod_, kCordon)) return {{"node(s) were unschedulable"}};
+  if (const Taint* taint = UntoleratedTaint(pod_, node)) return Untolerated(*taint);
+  if (!Selects(pod_, node)) return kNotSelected;
+  if (pod_.host_ports.empty()) return std::nullopt;
+  for (const Pod* other : host.port_users) {
+    if (other->uid != pod_.uid && PortsClash(pod_.host_ports, other->host_ports)) {
+      return {{"node(s) didn't have free ports for the requested pod ports"}};
+    }
+  }
+  return std::nullopt;
+}
+
+void Filter::JudgeRoom(const Slot& slot, Objections& objections) const {
+  const Host& host = *slot.host;
+  const auto shortfall = [&](auto amount) {
+    const Milli others = amount(host.used) - (&host == own_host_ ? amount(own_) : 0);
+    return others + amount(demand_) - amount(host.allocatable);
+  };
+  if (!AnyResource(demand_, [&](std::string_view, auto amount) { return shortfall(amount) > 0; })) {
+    return;
+  }
+  const bool slurm_waits = moment_ == Moment::kQueueing && FullInSlurm(slot, share_);
+  AnyResource(demand_, [&](std::string_view name, auto amount) {
+    if (shortfall(amount) <= (slurm_waits ? amount(slot.held) : 0)) return false;
+    objections.push_back(name == "pods" ? Objection{"Too many pods"}
+                                        : Objection{"Insufficient {}", name});
+    return true;
+  });
+}
+
+bool Filter::BesideNativeGpus(const Slot& slot) const {
+  const bool slurm_waits = moment_ == Moment::kQueueing && FullInSlurm(slot, share_);
+  const auto& siblings = slot.host->slots;
+  return std::any_of(siblings.begin(), siblings.end(), [&](const Slot* sibling) {
+    return !sibling->native_gpus.empty() && !(sibling == &slot && slurm_waits);
+  });
+}
+
+bool Filter::Contended(const Slot& slot) const {
+  if (!slot.host) return false;
+  const Host& host = *slot.host;
+  return AnyResource(demand_, [&](std::string_view name, auto amount) {
+    Milli worst = 0;
+    bool rivals = false;
+    for (const Slot* sibling : host.slots) {
+      const Milli expected = amount(sibling->expected);
+      const Milli asked = expected + (sibling == &slot ? amount(demand_) : 0);
+      rivals |= expected > 0;
+      worst += std::min(asked, std::max<Milli>(SlurmLimit(*sibling, name).value_or(asked), 0));
+    }
+    return rivals && worst > amount(host.allocatable) - amount(host.used);
+  });
+}
+
+bool Filter::Repeats(const Filter& other) const {
+  const auto plain = [](const Filter& filter) {
+    return filter.pod_rules_.empty() && filter.pod_.volume_claims.empty() && !filter.own_host_;
+  };
+  const Pod& theirs = other.pod_;
+  return plain(*this) && plain(other) && pod_.requests == theirs.requests &&
+         pod_.node_selector == theirs.node_selector && pod_.tolerations == theirs.tolerations &&
+         pod_.required_node_affinity == theirs.required_node_affinity &&
+         pod_.host_ports == theirs.host_ports;
+}
+
+}  // namespace berth::placement

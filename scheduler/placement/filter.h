@@ -1,0 +1,52 @@
+#pragma once
+
+#include <vector>
+
+#include "scheduler/placement/cluster.h"
+#include "scheduler/placement/objection.h"
+#include "scheduler/placement/pod_rules.h"
+#include "scheduler/placement/volume_rules.h"
+
+namespace berth::placement {
+
+// Whether Slurm would keep the job off this node for now, by the jobs that Berth knows of.
+bool FullInSlurm(const Slot& slot, const Share& share);
+
+// Judges nodes for one pod, in kube-scheduler's order. It is valid until the cluster changes.
+class Filter {
+ public:
+  enum class Moment {
+    kQueueing,  // Room that Slurm will free before it starts the job counts as free.
+    kBinding,
+  };
+
+  Filter(const Cluster& cluster, const Pod& pod, const JobRequest& request, Moment moment);
+
+  // Adds to `objections` unless the pod may go there.
+  void Judge(const Slot& slot, Objections& objections) const;
+
+  // Whether unsettled placeholders could take the kubelet's room and still leave Slurm's.
+  bool Contended(const Slot& slot) const;
+
+  // Whether it is sure to judge every node as `other` does.
+  bool Repeats(const Filter& other) const;
+
+  const VolumeRules& volumes() const { return volumes_; }
+
+ private:
+  std::optional<Objection> JudgeAdmission(const Host& host) const;
+  void JudgeRoom(const Slot& slot, Objections& objections) const;
+  bool BesideNativeGpus(const Slot& slot) const;
+
+  const Pod& pod_;
+  const Moment moment_;
+  const Amounts demand_;
+  const Share share_;
+  const bool wants_gpus_;
+  const Host* own_host_ = nullptr;  // Where the pod is counted already.
+  Amounts own_;
+  const VolumeRules volumes_;
+  const PodRules pod_rules_;
+};
+
+}  // namespace berth::placement

@@ -1,0 +1,219 @@
+#include "scheduler/placement/placement.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "scheduler/placement/cluster.h"
+#include "scheduler/placement/filter.h"
+#include "scheduler/placement/matching.h"
+#include "scheduler/placement/survey.h"
+
+namespace berth {
+namespace {
+
+using placement::Amounts;
+using placement::Filter;
+using placement::Milli;
+using placement::Share;
+using placement::Slot;
+
+Milli RoundUp(Milli amount, Milli unit) { return (amount + unit - 1) / unit * unit; }
+
+// The least that Slurm can have reserved for the pod.
+Share ShareOf(const Pod& pod) {
+  const Amounts amounts = Amounts::OfPod(pod.requests);
+  return {.cpu = std::max(RoundUp(amounts.cpu, placement::kOne), placement::kOne),
+          .memory = RoundUp(amounts.memory, placement::kMebibyte),
+          .gpus = amounts.Gpus()};
+}
+
+// Controllers and network plugins lift these by themselves.
+bool IsStartupTaint(const Taint& taint) {
+  return taint.key.ends_with("not-ready") || taint.key.ends_with("/uninitialized") ||
+         taint.key == "node.kubernetes.io/unreachable" ||
+         taint.key == "node.kubernetes.io/network-unavailable";
+}
+
+// What a machine that has just booted has yet to do before the pod can be judged, or empty.
+std::string StillStarting(const Pod& pod, const Slot& slot) {
+  if (!slot.host) return slot.ambiguous ? "" : slot.unmapped_why;
+  const Node& node = *slot.host->node;
+  if (!node.ready) return fmt::format("Node {} is not Ready yet", node.name);
+  if (const Taint* taint = placement::UntoleratedTaint(pod, node);
+      taint && IsStartupTaint(*taint)) {
+    return fmt::format("Node {} still has the taint {}", node.name, taint->key);
+  }
+  if (Amounts::OfPod(pod.requests).Gpus() > 0 && slot.host->allocatable.Gpus() == 0) {
+    return fmt::format("Node {} has not advertised its GPUs yet", node.name);
+  }
+  return "";
+}
+
+}  // namespace
+
+struct Placement::World : placement::Cluster {
+  using Cluster::Cluster;
+
+  template <typename Map, typename Value>
+  void Put(Map& map, const std::string& key, Value&& value) {
+    map.insert_or_assign(key, std::forward<Value>(value));
+    ++generation;
+  }
+};
+
+Placement::Placement(const Config& config) : world_(std::make_unique<World>(config)) {}
+Placement::~Placement() = default;
+
+void Placement::SetPod(const PodPtr& pod) {
+  world_->SetBound(pod->uid, pod->node_name.empty() || pod->Finished() ? nullptr : pod);
+}
+
+void Placement::RemovePod(const PodUid& uid) { world_->SetBound(uid, nullptr); }
+
+void Placement::SetNode(Node node) {
+  const std::string name = node.name;
+  world_->SetNode(name, std::move(node));
+}
+
+void Placement::RemoveNode(const std::string& name) { world_->SetNode(name, std::nullopt); }
+
+void Placement::SetNamespace(Namespace ns) {
+  const std::string name = ns.name;
+  world_->Put(world_->namespaces, name, std::move(ns));
+}
+
+void Placement::RemoveNamespace(const std::string& name) {
+  world_->generation += world_->namespaces.erase(name);
+}
+
+void Placement::SetClaim(Claim claim) {
+  const std::string key = claim.ns + "/" + claim.name;
+  world_->Put(world_->claims, key, std::move(claim));
+}
+
+void Placement::RemoveClaim(const std::string& ns, const std::string& name) {
+  world_->generation += world_->claims.erase(ns + "/" + name);
+}
+
+void Placement::SetVolume(Volume volume) {
+  const std::string name = volume.name;
+  if (!volume.claim.empty()) world_->promises.erase(name);
+  world_->Put(world_->volumes, name, std::move(volume));
+}
+
+void Placement::RemoveVolume(const std::string& name) {
+  world_->promises.erase(name);
+  world_->generation += world_->volumes.erase(name);
+}
+
+void Placement::SetStorageClass(StorageClass storage_class) {
+  const std::string name = storage_class.name;
+  world_->Put(world_->storage_classes, name, std::move(storage_class));
+}
+
+void Placement::RemoveStorageClass(const std::string& name) {
+  world_->generation += world_->storage_classes.erase(name);
+}
+
+void Placement::SetSlurmNodes(const std::vector<SlurmNode>& nodes) { world_->SetSlurmNodes(nodes); }
+
+void Placement::SetDefaultPartition(std::string name) {
+  if (name == world_->default_partition) return;
+  world_->default_partition = std::move(name);
+  ++world_->generation;
+}
+
+void Placement::SetNativeGpus(std::vector<NativeGpus> holdings) {
+  world_->SetNativeGpus(std::move(holdings));
+}
+
+void Placement::Occupy(const PodPtr& pod, const JobRequest* request, const std::string& slurm_node,
+                       const std::string& node) {
+  world_->SetPlaceholder(pod->uid,
+                         {{pod, slurm_node, node, request ? Share::Of(*request) : ShareOf(*pod)}});
+  const Node* target = pod->volume_claims.empty() ? nullptr : FindNode(node);
+  if (!target) return;
+  std::vector<VolumeStep> steps;
+  if (!placement::VolumeRules(*world_, *pod).Judge(*target, &steps)) {
+    placement::PromiseVolumes(*world_, pod->uid, steps);
+  }
+}
+
+void Placement::Vacate(const PodUid& uid) {
+  world_->SetPlaceholder(uid, std::nullopt);
+  placement::PromiseVolumes(*world_, uid, {});
+}
+
+void Placement::Expect(const PodPtr& pod, const JobRequest& request,
+                       const std::vector<std::string>& excluded) {
+  world_->SetUnsettled(pod->uid, {{pod, world_->PartitionsOf(request), excluded}});
+}
+
+void Placement::Settle(const PodUid& uid) { world_->SetUnsettled(uid, std::nullopt); }
+
+Feasibility Placement::Evaluate(const std::vector<PodPtr>& pods, const JobRequest& request,
+                                const std::vector<std::string>& within, bool heed_unsettled) const {
+  world_->RefreshMapping();
+  return placement::Survey(*world_, pods, request, within, heed_unsettled);
+}
+
+Fit Placement::Check(const Pod& pod, const JobRequest& request,
+                     const std::string& slurm_node) const {
+  using enum Fit::Verdict;
+  world_->RefreshMapping();
+  const Slot* slot = world_->FindSlot(slurm_node);
+  if (!slot) return {kWait, "", NodeOf(slurm_node).error()};
+  const std::string node = slot->host ? slot->host->node->name : "";
+  if (slot->node.cloud || slot->node.asleep) {
+    if (std::string why = StillStarting(pod, *slot); !why.empty()) return {kWait, node, why};
+  }
+  if (!slot->host) return {kNo, "", slot->unmapped_why};
+
+  const Filter filter(*world_, pod, request, Filter::Moment::kBinding);
+  placement::Objections objections;
+  filter.Judge(*slot, objections);
+  if (!objections.empty()) return {kNo, node, objections.front().Text()};
+
+  const placement::VolumeRules& volumes = filter.volumes();
+  const Claim* awaited = volumes.awaited();
+  if (!volumes.problem().empty()) {
+    return {awaited && awaited->bound ? kWait : kNo, node, volumes.problem()};
+  }
+  if (!awaited) return {kFits, node};
+
+  Fit fit{kWait, node, fmt::format("persistentvolumeclaim \"{}\" is not bound yet", awaited->name)};
+  volumes.Judge(*slot->host->node, &fit.volume_steps);
+  // The choice may differ from the one that Occupy made, and Vacate will undo either.
+  if (const auto* self = world_->FindResident(pod.uid); self && self->placeholder) {
+    placement::PromiseVolumes(*world_, pod.uid, fit.volume_steps);
+  }
+  return fit;
+}
+
+std::string Placement::DescribeUnavailable(const JobRequest& request) const {
+  world_->RefreshMapping();
+  return placement::DescribeUnavailable(*world_, request);
+}
+
+Result<std::string> Placement::NodeOf(const std::string& slurm_node) const {
+  world_->RefreshMapping();
+  const Slot* slot = world_->FindSlot(slurm_node);
+  if (!slot) return Fail(fmt::format("Slurm has not listed node {} yet", slurm_node));
+  if (!slot->host) return Fail(slot->unmapped_why);
+  return slot->host->node->name;
+}
+
+const Node* Placement::FindNode(const std::string& name) const {
+  const auto host = world_->hosts.find(name);
+  return host != world_->hosts.end() && host->second.node ? &*host->second.node : nullptr;
+}
+
+const Namespace* Placement::FindNamespace(const std::string& name) const {
+  const auto found = world_->namespaces.find(name);
+  return found == world_->namespaces.end() ? nullptr : &found->second;
+}
+
+std::uint64_t Placement::Generation() const { return world_->generation; }
+
+}  // namespace berth

@@ -1,0 +1,183 @@
+#include "scheduler/placement/survey.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <list>
+
+#include "bridge/model/hostlist.h"
+#include "scheduler/placement/filter.h"
+
+namespace berth::placement {
+namespace {
+
+constexpr std::size_t kMostNodesDescribed = 4;
+constexpr std::size_t kLongestReason = 120;
+
+using Names = std::vector<std::string>;
+
+Names Sorted(Names names) {
+  std::sort(names.begin(), names.end());
+  names.erase(std::unique(names.begin(), names.end()), names.end());
+  return names;
+}
+
+// Policy has refused any list that does not expand.
+Names Expand(const std::string& list) {
+  return list.empty() ? Names() : Sorted(ExpandHostList(list).value_or(Names()));
+}
+
+bool Has(const Names& sorted, const Slot& slot) {
+  return std::binary_search(sorted.begin(), sorted.end(), slot.node.name);
+}
+
+// The nodes that a request leaves to Slurm, before any filter.
+struct Reach {
+  Reach(const Cluster& cluster, const JobRequest& request)
+      : partitions(cluster.PartitionsOf(request)),
+        required(Expand(request.required_nodes)),
+        excluded(Expand(request.excluded_nodes)),
+        only_required(required.size() >= std::max({request.min_nodes, request.max_nodes, 1U})) {}
+
+  bool Covers(const Slot& slot) const {
+    return slot.InAny(partitions) && (!only_required || Has(required, slot));
+  }
+
+  const Names partitions;
+  const Names required;
+  const Names excluded;
+  const bool only_required;
+};
+
+struct Counts {
+  std::size_t total = 0;
+  std::size_t suitable = 0;
+  std::size_t contended = 0;
+  std::size_t open = 0;  // Suitable, not contended, and not known to be full or out of service.
+  bool required_unsuitable = false;
+  bool required_contended = false;
+};
+
+Feasibility::Verdict Conclude(const Counts& counts, std::size_t needed) {
+  using enum Feasibility::Verdict;
+  // An unknown partition, or one with too few nodes, gets Slurm's own words.
+  if (counts.total < needed) return kFeasible;
+  if (counts.suitable < needed || counts.required_unsuitable) return kInfeasible;
+  if (counts.required_contended || (counts.contended > 0 && counts.open < needed)) {
+    return kContended;
+  }
+  return kFeasible;
+}
+
+std::string_view StateOf(const SlurmNode& node) {
+  if (node.invalid) return "invalid";
+  if (node.down) return "down";
+  return node.drained ? "drained" : "";
+}
+
+}  // namespace
+
+Feasibility Survey(const Cluster& cluster, const std::vector<PodPtr>& pods,
+                   const JobRequest& request, const Names& within, bool heed_unsettled) {
+  heed_unsettled = heed_unsettled && !cluster.unsettled.empty();
+  const Reach reach(cluster, request);
+  const Names allowed = Sorted(within);
+  const Share share = Share::Of(request);
+
+  std::list<Filter> filters;
+  std::string problem;
+  bool must_wait = false;
+  for (const PodPtr& pod : pods) {
+    const Filter& filter = filters.emplace_back(cluster, *pod, request, Filter::Moment::kQueueing);
+    if (problem.empty()) problem = filter.volumes().problem();
+    must_wait = must_wait || (heed_unsettled && DependsOnUnsettled(cluster, *pod));
+    if (filters.size() > 1 && filter.Repeats(*std::prev(filters.end(), 2))) filters.pop_back();
+  }
+
+  Feasibility result;
+  Counts counts;
+  Tally tally;
+  Objections objections;
+  for (const Slot* slot : cluster.slots) {
+    const bool covered = reach.Covers(*slot);
+    const bool beyond_parent = !allowed.empty() && !Has(allowed, *slot);
+    // A job_submit plugin may send a job that names no partition to any of them.
+    if (!covered && !beyond_parent && !request.partition.empty()) continue;
+
+    objections.clear();
+    if (beyond_parent) {
+      objections.push_back({"node(s) weren't among the parent job's nodes"});
+    } else if (Has(reach.excluded, *slot)) {
+      objections.push_back({"node(s) were listed in excluded-nodes"});
+    } else if (!problem.empty()) {
+      objections.push_back({"{}", problem});
+    }
+    for (auto it = filters.begin(); it != filters.end() && objections.empty(); ++it) {
+      it->Judge(*slot, objections);
+    }
+    const bool suitable = objections.empty();
+    const auto contends = [&](const Filter& filter) { return filter.Contended(*slot); };
+    const bool contended =
+        suitable && heed_unsettled && std::any_of(filters.begin(), filters.end(), contends);
+    if (!suitable || contended) result.excluded.push_back(slot->node.name);
+    if (!covered) continue;
+
+    ++counts.total;
+    counts.suitable += suitable;
+    counts.contended += contended;
+    if (heed_unsettled && suitable && !contended) {
+      counts.open += !FullInSlurm(*slot, share) && StateOf(slot->node).empty();
+    }
+    if (Has(reach.required, *slot)) {
+      counts.required_unsuitable |= !suitable;
+      counts.required_contended |= contended;
+    }
+    for (const Objection& objection : objections) tally.Add(objection);
+  }
+
+  if (!reach.excluded.empty()) {
+    result.excluded.insert(result.excluded.end(), reach.excluded.begin(), reach.excluded.end());
+    result.excluded = Sorted(std::move(result.excluded));
+  }
+  const std::size_t needed = std::max(request.min_nodes, 1U);
+  result.verdict = Conclude(counts, needed);
+  if (must_wait && result.verdict == Feasibility::Verdict::kFeasible) {
+    result.verdict = Feasibility::Verdict::kContended;
+  }
+  if (!problem.empty()) {
+    result.verdict = Feasibility::Verdict::kInfeasible;
+    result.summary = fmt::format("0/{} nodes are available: {}.", counts.total, problem);
+  } else if (!tally.empty()) {
+    result.summary = tally.Summary(counts.suitable, counts.total);
+    if (counts.suitable > 0 && counts.suitable < needed) {
+      result.summary += fmt::format(" The job needs {}.", needed);
+    } else if (counts.suitable > 0 && counts.required_unsuitable) {
+      result.summary += " One of the others is in required-nodes.";
+    }
+  }
+  return result;
+}
+
+std::string DescribeUnavailable(const Cluster& cluster, const JobRequest& request) {
+  const Reach reach(cluster, request);
+  Names clauses;
+  std::size_t unavailable = 0;
+  // Those that have a Node come first: a deployment may declare many nodes that it never runs.
+  for (const bool mapped : {true, false}) {
+    for (const Slot* slot : cluster.slots) {
+      const SlurmNode& node = slot->node;
+      if (StateOf(node).empty() || (slot->host != nullptr) != mapped) continue;
+      if (!reach.Covers(*slot) || Has(reach.excluded, *slot)) continue;
+      if (++unavailable > kMostNodesDescribed) continue;
+      clauses.push_back(fmt::format("{} is {}", node.name, StateOf(node)));
+      if (node.reason.empty()) continue;
+      clauses.back() += fmt::format(" ({})", node.reason.substr(0, kLongestReason));
+    }
+  }
+  if (unavailable > clauses.size()) {
+    clauses.push_back(fmt::format("{} more are out of service", unavailable - clauses.size()));
+  }
+  return fmt::format("{}", fmt::join(clauses, ", "));
+}
+
+}  // namespace berth::placement
