@@ -4,6 +4,8 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "bridge/model/result.h"
 #include "bridge/model/time.h"
@@ -15,12 +17,15 @@ struct Request {
   std::string path;  // Without the query.
   std::string content_type;
   std::string body;
+  std::string query;
+  std::string authorization;
 };
 
 struct Response {
   int status = 200;
   std::string body;
   std::string content_type = "text/plain; charset=utf-8";
+  std::vector<std::pair<std::string, std::string>> headers;
 };
 
 // May be called once, from any thread, even after the server has gone.

@@ -19,6 +19,7 @@ struct Request {
   std::string path;  // With its query, already escaped.
   std::string body;
   std::string_view content_type = "application/json";
+  std::string_view accept = "application/json, */*";
 };
 
 struct Response {
@@ -35,10 +36,12 @@ struct Response {
 class Client {
  public:
   virtual ~Client() = default;
-  // Gives up after 10 s of silence.
+  // Gives up after 10 s of silence. A request is sent again when a reused connection turns out to
+  // be closed, so a 409 or a 404 can be the answer to the echo of your own write.
   virtual Response Send(const Request& request) = 0;
   // Passes on each piece of a successful GET's body until it ends, `on_data` returns false or a
-  // stop is requested.
+  // stop is requested. With timeoutSeconds in the query, it gives up after a silence 10 s longer
+  // than that; otherwise it waits for ever. A stream that breaks off has status 0.
   virtual Response Stream(const std::string& path,
                           const std::function<bool(std::string_view)>& on_data,
                           std::stop_token stop) = 0;
@@ -46,8 +49,10 @@ class Client {
   virtual std::string DefaultNamespace() const = 0;
 };
 
-// With an empty path: $KUBECONFIG, else the pod's service account, else ~/.kube/config.
-[[nodiscard]] Result<std::unique_ptr<Client>> Connect(const std::string& kubeconfig);
+// With an empty path: $KUBECONFIG, else the pod's service account, else ~/.kube/config. An empty
+// context is the current one.
+[[nodiscard]] Result<std::unique_ptr<Client>> Connect(const std::string& kubeconfig,
+                                                      const std::string& context = "");
 
 // Percent-encodes one path segment or query value.
 std::string Escape(std::string_view text);
