@@ -1,0 +1,311 @@
+#include "e2e/support/fixture.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <ctime>
+#include <iostream>
+
+namespace berth::e2e {
+namespace {
+
+std::string UniqueName() {
+  static const std::string run =
+      std::to_string(std::time(nullptr) % 100000) + "-" + std::to_string(getpid());
+  static int count = 0;
+  return "t" + run + "-" + std::to_string(++count);
+}
+
+bool Has(const Words& words, const std::string& word) {
+  return std::find(words.begin(), words.end(), word) != words.end();
+}
+
+bool IsRunning(const std::string& component) {
+  for (const std::string& line : Split(Dev({"status"}), '\n')) {
+    if (line.starts_with(component + " ")) return Contains(line, " running ");
+  }
+  return false;
+}
+
+// One step of cleaning up must not keep the others from running.
+void Attempt(const std::function<void()>& step) {
+  try {
+    step();
+  } catch (const Failure& failure) {
+    ADD_FAILURE() << "while cleaning up: " << failure.what();
+  }
+}
+
+void LoadSlurmConf(const std::string& content) {
+  WriteFile(StateFolder() + "/slurm/slurm.conf", content);
+  Exec({"scontrol", "reconfigure"});
+}
+
+// Placeholders, which have a slash in their name, must end by themselves.
+void EmptySlurm() {
+  Words batch_jobs;
+  for (const Record& job : Queue()) {
+    if (!Contains(job["Name"], "/")) batch_jobs.push_back(job["JobID"]);
+  }
+  if (!batch_jobs.empty()) TryExec(Concat({"scancel"}, batch_jobs));
+  try {
+    Await("every placeholder to end", [] { return Queue().empty(); });
+  } catch (const Failure&) {
+    ADD_FAILURE() << "jobs outlived their pods:\n" << Exec({"squeue", "--all", "--long"});
+    for (const Record& job : Queue()) TryExec({"scancel", job["JobID"]});
+  }
+}
+
+void ResumeNodes() {
+  Await("Slurm's nodes to be usable", [] {
+    const std::string nodes = Exec({"sinfo", "--noheader", "--partition=all",
+                                    "--states=down,drain,no_respond", "--format=%N"});
+    if (!nodes.empty()) TryExec({"scontrol", "update", "NodeName=" + nodes, "State=RESUME"});
+    return nodes.empty();
+  });
+}
+
+}  // namespace
+
+std::string JobOf(const Object& pod) { return pod.Annotation("sunk.coreweave.com/slurm-job-id"); }
+
+std::string NodeOf(const Object& pod) { return pod["/spec/nodeName"]; }
+
+void ClusterTest::SetUp() { NewNamespace(); }
+
+void ClusterTest::TearDown() {
+  if (namespaces_.empty()) return;
+  if (HasFailure()) Attempt([this] { PrintCluster(); });
+  while (!undo_.empty()) {
+    const std::function<void()> undo = std::move(undo_.back());
+    undo_.pop_back();
+    Attempt(undo);
+  }
+  Attempt([this] { RemoveWorkloads(); });
+  Attempt(EmptySlurm);
+  Attempt(ResumeNodes);
+}
+
+void ClusterTest::PrintCluster() const {
+  const auto print = [](const Words& arguments) {
+    const Output output = TryDev(arguments);
+    std::cout << "--- ./dev " << ::testing::PrintToString(arguments) << "\n"
+              << output.out << output.err;
+  };
+  for (const std::string& name : namespaces_) {
+    print({"exec", "kubectl", "--request-timeout=10s", "-n", name, "get", "pods,events", "-owide"});
+  }
+  print({"exec", "squeue", "--all", "--format=%.5i %.30j %.10T %.10P %.6U %.8N %r"});
+  print({"exec", "sinfo", "--partition=all", "--Node", "--format=%N %T %E"});
+  print({"logs", "slurmctld", "--lines=15"});
+  print({"logs", "scheduler", "--lines=40"});
+  for (const std::string& component : touched_) {
+    if (component != "scheduler") print({"logs", component, "--lines=15"});
+  }
+}
+
+// The namespace controller would do all this, but only after a delay of 5 s.
+void ClusterTest::RemoveWorkloads() const {
+  for (const std::string& name : namespaces_) {
+    Exec({"kubectl", "delete", "--wait=false", "--ignore-not-found", "namespace", name});
+    Exec({"kubectl", "-n", name, "delete", "--all", "--wait=false", "--grace-period=1", "pods"});
+  }
+  for (const std::string& name : namespaces_) {
+    Await("the pods of " + name + " to go",
+          [&] { return ApiGet("/api/v1/namespaces/" + name + "/pods").Items().empty(); });
+  }
+}
+
+std::string ClusterTest::NewNamespace(const Words& labels) {
+  std::string name = UniqueName();
+  Exec({"kubectl", "create", "namespace", name});
+  namespaces_.push_back(name);
+  if (!labels.empty()) Exec(Concat({"kubectl", "label", "namespace", name}, labels));
+  Await("the default service account",
+        [&] { return ApiGet("/api/v1/namespaces/" + name + "/serviceaccounts/default").Exists(); });
+  return name;
+}
+
+void ClusterTest::Defer(std::function<void()> undo) { undo_.push_back(std::move(undo)); }
+
+std::string ClusterTest::TempFile(const std::string& content) {
+  std::string path = SharedFolder() + "/" + UniqueName();
+  WriteFile(path, content);
+  return path;
+}
+
+std::string ClusterTest::Kubectl(const Words& arguments, const std::string& input) const {
+  return Exec(Concat({"kubectl", "-n", Namespace()}, arguments), input);
+}
+
+Output ClusterTest::TryKubectl(const Words& arguments, const std::string& input) const {
+  return TryExec(Concat({"kubectl", "-n", Namespace()}, arguments), input);
+}
+
+Output ClusterTest::TryCreate(const Pod& pod) const {
+  const std::string own = Object::Parse(pod.Json())["/metadata/namespace"];
+  return TryKubectl({"-n", own.empty() ? Namespace() : own, "create", "-f", "-"}, pod.Json());
+}
+
+void ClusterTest::Create(const Pod& pod) const { Create(std::vector{pod}); }
+
+void ClusterTest::Create(const std::vector<Pod>& pods) const {
+  std::string manifests;
+  for (Pod pod : pods) {
+    if (Object::Parse(pod.Json())["/metadata/namespace"].empty()) pod.Namespace(Namespace());
+    manifests += pod.Json() + "\n";
+  }
+  Exec({"kubectl", "create", "--validate=false", "-f", "-"}, manifests);
+}
+
+void ClusterTest::Apply(const std::string& manifest) const {
+  Kubectl({"apply", "-f", "-"}, manifest);
+}
+
+std::string ClusterTest::Qualified(const std::string& pod) const {
+  return Contains(pod, "/") ? pod : Namespace() + "/" + pod;
+}
+
+void ClusterTest::Delete(const std::string& pod) const {
+  const Words name = Split(Qualified(pod), '/');
+  Exec({"kubectl", "-n", name[0], "delete", "--wait=false", "pod", name[1]});
+}
+
+Object ClusterTest::GetPod(const std::string& pod) const {
+  const Words name = Split(Qualified(pod), '/');
+  return ApiGet("/api/v1/namespaces/" + name[0] + "/pods/" + name[1]);
+}
+
+std::vector<Object> ClusterTest::Pods(const std::string& label_selector) const {
+  return ApiGet("/api/v1/namespaces/" + Namespace() + "/pods?labelSelector=" + label_selector)
+      .Items();
+}
+
+std::vector<Object> ClusterTest::Events(const std::string& pod, const std::string& reason) const {
+  const Words name = Split(Qualified(pod), '/');
+  return ApiGet("/api/v1/namespaces/" + name[0] + "/events?fieldSelector=involvedObject.name=" +
+                name[1] + (reason.empty() ? "" : ",reason=" + reason))
+      .Items();
+}
+
+std::vector<Record> ClusterTest::Placeholders(const std::string& pod) const {
+  std::vector<Record> jobs = Queue();
+  std::erase_if(jobs, [&](const Record& job) { return job["Name"] != Qualified(pod); });
+  return jobs;
+}
+
+Object ClusterTest::AwaitPod(const std::string& pod, const std::string& what,
+                             const std::function<bool(const Object&)>& holds) const {
+  Object latest;
+  Await("pod " + pod + " " + what, [&] {
+    latest = GetPod(pod);
+    if (!holds(latest)) throw Failure("its status is '" + latest["/status"] + "'");
+    return true;
+  });
+  return latest;
+}
+
+Object ClusterTest::AwaitBound(const std::string& pod) const {
+  return AwaitPod(pod, "to be bound", [](const Object& now) { return !NodeOf(now).empty(); });
+}
+
+Object ClusterTest::AwaitPhase(const std::string& pod, const std::string& phase) const {
+  return AwaitPod(pod, "to be " + phase,
+                  [&](const Object& now) { return now["/status/phase"] == phase; });
+}
+
+void ClusterTest::AwaitGone(const std::string& pod) const {
+  AwaitPod(pod, "to go", [](const Object& now) { return !now.Exists(); });
+}
+
+std::string ClusterTest::AwaitUnscheduled(const std::string& pod, const std::string& text) const {
+  const auto says_so = [&](const Object& now) {
+    const Object condition = now.Condition("PodScheduled");
+    return condition["/status"] == "False" && Contains(condition["/message"], text);
+  };
+  return AwaitPod(pod, "to be unscheduled with '" + text + "'", says_so)
+      .Condition("PodScheduled")["/message"];
+}
+
+Object ClusterTest::AwaitEvent(const std::string& pod, const std::string& reason,
+                               const std::string& text) const {
+  Object found;
+  Await("an event " + reason + " with '" + text + "' on " + pod, [&] {
+    for (const Object& event : Events(pod, reason)) {
+      if (Contains(event["/message"], text)) found = event;
+    }
+    return found.Exists();
+  });
+  return found;
+}
+
+Record ClusterTest::AwaitPlaceholder(const std::string& pod) const {
+  std::vector<Record> jobs;
+  Await("a placeholder for " + pod, [&] { return !(jobs = Placeholders(pod)).empty(); });
+  return jobs.front();
+}
+
+void ClusterTest::RestoreLater(const std::string& component, bool reconfigured) {
+  if (reconfigured) reconfigured_.push_back(component);
+  if (Has(touched_, component)) return;
+  touched_.push_back(component);
+  Defer([this, component, was_running = IsRunning(component)] {
+    if (!was_running) {
+      TryDev({"stop", component});
+      WriteFile(StateFolder() + "/run/" + component + ".arguments", "");
+    } else if (Has(reconfigured_, component)) {
+      Dev({"restart", component});
+    } else {
+      TryDev({"resume", component});
+      Dev({"start", component});
+    }
+  });
+}
+
+Words ClusterTest::ConfigFlags(const std::string& config) {
+  return config.empty() ? Words() : Words{"--config", TempFile(config)};
+}
+
+void ClusterTest::Kill(const std::string& component) {
+  RestoreLater(component);
+  Dev({"kill", component});
+}
+
+int ClusterTest::Stop(const std::string& component) {
+  RestoreLater(component);
+  return TryDev({"stop", component}).status;
+}
+
+void ClusterTest::Pause(const std::string& component) {
+  RestoreLater(component);
+  Dev({"pause", component});
+}
+
+void ClusterTest::Resume(const std::string& component) { Dev({"resume", component}); }
+
+void ClusterTest::Start(const std::string& component, const std::string& config) {
+  RestoreLater(component, !config.empty());
+  Dev(Concat({"start", component}, ConfigFlags(config)));
+}
+
+void ClusterTest::Restart(const std::string& component, const std::string& config,
+                          const Words& flags) {
+  RestoreLater(component, !config.empty() || !flags.empty());
+  Dev(Concat(Concat({"restart", component}, ConfigFlags(config)), flags));
+}
+
+void ClusterTest::ReconfigureSlurm(const Words& lines) {
+  const std::string before = ReadFile(StateFolder() + "/slurm/slurm.conf");
+  Defer([before] { LoadSlurmConf(before); });
+  Words kept = Split(before, '\n');
+  for (const std::string& line : lines) {
+    const std::string key = line.substr(0, line.find('=') + 1);
+    if (key.ends_with("Name=")) continue;
+    std::erase_if(kept, [&](const std::string& old) { return old.starts_with(key); });
+  }
+  std::string after;
+  for (const std::string& line : Concat(kept, lines)) after += line + "\n";
+  LoadSlurmConf(after);
+}
+
+}  // namespace berth::e2e
