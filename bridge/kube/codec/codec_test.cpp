@@ -1,0 +1,171 @@
+#include "bridge/kube/codec.h"
+
+#include <gmock/gmock.h>
+#include <rapidcheck.h>
+
+#include <nlohmann/json.hpp>
+
+namespace berth::kube {
+namespace {
+
+using nlohmann::json;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+
+// Single quotes stand for double ones.
+json Json(std::string text) {
+  std::replace(text.begin(), text.end(), '\'', '"');
+  return ParseJson(text).value();
+}
+
+std::string Cpu(const std::string& amount) {
+  return "'resources':{'requests':{'cpu':'" + amount + "'}}";
+}
+std::string Container(const std::string& cpu) { return "{'name':'c'," + Cpu(cpu) + "}"; }
+std::string Sidecar(const std::string& cpu) {
+  return "{'name':'s','restartPolicy':'Always'," + Cpu(cpu) + "}";
+}
+
+TEST(DecodePod, CountsRequestsAsKubernetesDoes) {
+  struct Case {
+    std::string name, spec, status;
+    int milli;
+  };
+  const std::string one = "'containers':[" + Container("1") + "]";
+  const std::string holds = "'containerStatuses':[{'name':'c',";
+  const std::string infeasible =
+      "'conditions':[{'type':'PodResizePending','reason':'Infeasible'}],";
+  const std::vector<Case> cases = {
+      {"containers add up", "'containers':[" + Container("1") + "," + Container("500m") + "]", "",
+       1500},
+      {"the largest init container counts",
+       one + ",'initContainers':[" + Container("3") + "," + Container("2") + "]", "", 3000},
+      {"a sidecar runs beside the containers", one + ",'initContainers':[" + Sidecar("2") + "]", "",
+       3000},
+      {"and beside later init containers",
+       one + ",'initContainers':[" + Sidecar("2") + "," + Container("4") + "]", "", 6000},
+      {"but not earlier ones",
+       one + ",'initContainers':[" + Container("4") + "," + Sidecar("2") + "]", "", 4000},
+      {"the pod level wins, and overhead is added",
+       one + "," + Cpu("4") + ",'overhead':{'cpu':'250m'}", "", 4250},
+      {"a limit stands in for a request", "'containers':[{'resources':{'limits':{'cpu':2}}}]", "",
+       2000},
+      {"but not for a request of zero",
+       "'containers':[{'resources':{'requests':{'cpu':0},'limits':{'cpu':2}}}]", "", 0},
+      {"a pod-level limit stands in", "'containers':[{}],'resources':{'limits':{'cpu':0.5}}", "",
+       500},
+      {"but not over containers' requests", one + ",'resources':{'limits':{'cpu':'5'}}", "", 1000},
+      {"a shrinking container counts what it holds", one, holds + Cpu("3") + "}]", 3000},
+      {"or what is allocated to it", one, holds + Cpu("1") + ",'allocatedResources':{'cpu':'2'}}]",
+       2000},
+      {"a growing one counts what it asks for", one, holds + Cpu("100m") + "}]", 1000},
+      {"unless that is infeasible", one, infeasible + holds + Cpu("100m") + "}]", 100},
+      {"sidecars resize too", one + ",'initContainers':[" + Sidecar("1") + "]",
+       "'initContainerStatuses':[{'name':'s'," + Cpu("2") + "}]", 3000}};
+  for (const Case& c : cases) {
+    const Pod pod = DecodePod(Json("{'spec':{" + c.spec + "},'status':{" + c.status + "}}"));
+    EXPECT_EQ(AmountOf(pod.requests, "cpu").milli, c.milli) << c.name;
+  }
+}
+
+const char* const kPod = R"({
+ 'metadata':{'name':'p','namespace':'n','uid':'u','resourceVersion':'42','labels':{'a':'b'},
+  'deletionTimestamp':'1970-01-01T00:01:00Z',
+  'annotations':{'k':'v','kubectl.kubernetes.io/last-applied-configuration':'{}'},
+  'ownerReferences':[{'kind':'Job','name':'j','controller':true},{'kind':'Other'}]},
+ 'spec':{'schedulerName':'s','nodeName':'n1','hostNetwork':true,'schedulingGates':[{'name':'g'}],
+  'terminationGracePeriodSeconds':9223372036854775807,
+  'containers':[{'ports':[{'containerPort':80}],'resources':{'limits':{'cpu':'1','memory':'1Gi'}}}],
+  'initContainers':[{'ports':[{'hostPort':81}],'resources':{'limits':{'cpu':'1','memory':'1Mi'}}}],
+  'tolerations':[{'key':'t','operator':'Exists'}],
+  'volumes':[{'persistentVolumeClaim':{'claimName':'data'}},{'name':'tmp','ephemeral':{}},{}],
+  'topologySpreadConstraints':[{'whenUnsatisfiable':'ScheduleAnyway'},
+   {'whenUnsatisfiable':'DoNotSchedule','maxSkew':2,'nodeTaintsPolicy':'Honor'}],
+  'affinity':{'nodeAffinity':{'requiredDuringSchedulingIgnoredDuringExecution':{'nodeSelectorTerms':
+    [{'matchExpressions':[{'key':'z','operator':'NotIn','values':['x']}]}]}},
+   'podAntiAffinity':{'requiredDuringSchedulingIgnoredDuringExecution':
+    [{'topologyKey':'h','labelSelector':{'matchLabels':{'a':'b'}}}]}}},
+ 'status':{'phase':'Failed','conditions':[{'type':'PodScheduled','status':'False','message':'m'}],
+  'initContainerStatuses':[{'state':{'terminated':{'exitCode':143}}}],
+  'containerStatuses':[{'state':{'terminated':{'exitCode':3}}}]}})";
+
+TEST(DecodePod, ReadsWhatBerthDecidesOn) {
+  const Pod pod = DecodePod(Json(kPod));
+  EXPECT_EQ(pod.FullName(), "n/p");
+  EXPECT_EQ(pod.resource_version, 42U);
+  EXPECT_EQ(pod.deletion_deadline, Time(Seconds(60)));
+  EXPECT_EQ(pod.annotations, (StringMap{{"k", "v"}}));
+  EXPECT_EQ(pod.controller.value().kind, "Job");
+  EXPECT_EQ(pod.grace_period, Seconds(INT32_MAX));
+  EXPECT_TRUE(pod.gated && pod.guaranteed && pod.Finished());
+  EXPECT_THAT(pod.host_ports, ElementsAre(HostPort{"", "TCP", 80}));
+  EXPECT_THAT(pod.tolerations, ElementsAre(Toleration{.key = "t", .op = "Exists"}));
+  EXPECT_THAT(pod.volume_claims, ElementsAre("data", "p-tmp"));
+  ASSERT_EQ(pod.spread.size(), 1U);
+  EXPECT_TRUE(pod.spread[0].max_skew == 2 && pod.spread[0].honours_taints);
+  EXPECT_THAT(pod.required_node_affinity.value().at(0).expressions,
+              ElementsAre(Requirement{"z", Requirement::Operator::kNotIn, {"x"}}));
+  EXPECT_THAT(pod.required_anti_affinity.at(0).selector.value(),
+              ElementsAre(Requirement{.key = "a", .values = {"b"}}));
+  EXPECT_EQ(pod.exit_code, 3);
+  EXPECT_EQ(pod.unscheduled_message, "m");
+}
+
+TEST(Decode, ReadsNodesAndStorage) {
+  EXPECT_EQ(DecodeNode(Json(R"({'metadata':{'name':'n1'},
+      'spec':{'unschedulable':true,'taints':[{'key':'k','effect':'NoExecute'}]},
+      'status':{'allocatable':{'cpu':'8'},'addresses':[{'address':'h'}],
+       'conditions':[{'type':'Ready','status':'True'},{'type':'DiskPressure','status':'False'}]}})")),
+            (Node{.name = "n1",
+                  .taints = {{"k", "", "NoExecute"}},
+                  .allocatable = {{"cpu", Quantity::Whole(8)}},
+                  .addresses = {"h"},
+                  .cordoned = true,
+                  .ready = true}));
+  const Claim claim = DecodeClaim(Json(R"({'status':{'phase':'Bound'},'spec':{'volumeName':'v',
+      'storageClassName':'fast','resources':{'requests':{'storage':'1Ki'}}}})"));
+  EXPECT_TRUE(claim.bound && claim.storage_class == "fast" && claim.size == Quantity::Whole(1024));
+  EXPECT_FALSE(DecodeClaim(Json("{'spec':{'volumeName':'v'}}")).bound);
+  EXPECT_EQ(DecodeVolume(Json("{'spec':{'claimRef':{'namespace':'n','name':'c'}}}")).claim, "n/c");
+  const StorageClass local = DecodeStorageClass(Json(R"({'volumeBindingMode':'WaitForFirstConsumer',
+      'allowedTopologies':[{'matchLabelExpressions':[{'key':'z','values':['a']}]}]})"));
+  EXPECT_TRUE(local.waits_for_first_consumer);
+  EXPECT_EQ(local.allowed_topologies.value().at(0).expressions.at(0).key, "z");
+}
+
+TEST(Decode, NeverThrowsWhateverAFieldHolds) {
+  const json whole = Json(kPod);
+  const json leaves = whole.flatten();
+  const json others = Json("[null,true,-1,1e300,18446744073709551615,'x',[],[[]],{},{'a':[1]}]");
+  for (const auto& leaf : leaves.items()) {
+    for (json::json_pointer at(leaf.key()); !at.empty(); at = at.parent_pointer()) {
+      json damaged = whole;
+      for (const json& other : others) {
+        damaged[at] = other;
+        EXPECT_NO_THROW((DecodePod(damaged), DecodeNode(damaged), DecodeClaim(damaged),
+                         DecodeVolume(damaged), DecodeStorageClass(damaged)))
+            << at.to_string();
+      }
+    }
+  }
+}
+
+TEST(ParseJson, LimitsNestingButNotBracketsInText) {
+  const auto nested = [](int depth) { return std::string(depth, '[') + std::string(depth, ']'); };
+  EXPECT_TRUE(ParseJson(nested(200)));
+  EXPECT_THAT(ParseJson(nested(201)).error(), HasSubstr("deeper than 200"));
+  EXPECT_FALSE(ParseJson(R"(["\\",)" + nested(1'000'000) + "]"));
+  EXPECT_TRUE(ParseJson(R"("\")" + nested(300) + "\""));
+  EXPECT_FALSE(ParseJson("1e999"));
+}
+
+TEST(ParseJson, ReadsWhateverDumpJsonWrites) {
+  EXPECT_TRUE(rc::check([](const std::string& bytes) {
+    const std::string dumped = DumpJson({{bytes, bytes}});
+    RC_ASSERT(DumpJson(ParseJson(dumped).value()) == dumped);
+    RC_ASSERT(!ParseJson(dumped.substr(0, *rc::gen::inRange<std::size_t>(0, dumped.size()))));
+  }));
+}
+
+}  // namespace
+}  // namespace berth::kube
