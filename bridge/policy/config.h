@@ -77,6 +77,7 @@ struct Config {
 struct ConfigFile {
   std::string path;
   std::string content;
+  bool operator==(const ConfigFile&) const = default;
 };
 
 // The two halves of LoadConfig.

@@ -162,15 +162,20 @@ Sharing SharingOf(std::string_view exclusive, bool has_gpus) {
   return Sharing::kAnyone;
 }
 
-void CheckSpec(const Config& config, const Pod& pod, Seconds kill_wait, Findings& findings) {
+std::string GracePeriodFix(const Profile& profile, const Pod& pod, Seconds longest) {
+  if (longest < Seconds(0)) return "raise KillWait or lower scheduler.terminationOffset";
+  return fmt::format("set it to {} or less{}", longest.count(),
+                     profile.grace_period == pod.grace_period ? " in profile " + profile.name : "");
+}
+
+void CheckSpec(const Config& config, const Profile& profile, const Pod& pod, Seconds kill_wait,
+               Findings& findings) {
   if (const Seconds longest = LongestGracePeriod(config, kill_wait); pod.grace_period > longest) {
     findings.problems.push_back(fmt::format(
         "terminationGracePeriodSeconds is {}, but must be less than {} (Slurm's KillWait of {} s "
         "minus the termination offset of {} s): {}",
         pod.grace_period.count(), longest.count() + 1, kill_wait.count(),
-        config.scheduler.termination_offset.count(),
-        longest < Seconds(0) ? "raise KillWait or lower scheduler.terminationOffset"
-                             : fmt::format("set it to {} or less", longest.count())));
+        config.scheduler.termination_offset.count(), GracePeriodFix(profile, pod, longest)));
   }
   if (pod.has_resource_claims) {
     findings.problems.emplace_back(
@@ -212,7 +217,7 @@ Result<Plan> PlanPlaceholder(const Config& config, const Pod& pod,
   SizeGres(config, pod, settings, request, findings);
   SizeNodes(settings, request, findings);
   request.sharing = SharingOf(TextOf(settings, Setting::kExclusive), request.gpus > 0);
-  CheckSpec(config, pod, surroundings.kill_wait, findings);
+  CheckSpec(config, profile, pod, surroundings.kill_wait, findings);
   if (!findings.problems.empty()) return Fail(text::Join(findings.problems, "; "));
 
   Advise(pod, request, findings);

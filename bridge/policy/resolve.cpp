@@ -164,12 +164,12 @@ class Resolver {
 
   void Take(Setting setting, const std::vector<Given>& givens) {
     for (const Given& given : givens) {
-      if (IsDenied(setting) && !IsProfilesOwn(setting, given)) {
-        findings_.problems.push_back(
-            fmt::format("{} forbids {}: remove it", Authority(), given.origin));
-      } else if (pins_.contains(setting)) {
+      if (pins_.contains(setting)) {
         if (IsProfilesOwn(setting, given)) continue;
         NoteConflict(profile_, given.origin, given.text, pins_.at(setting)[0].text, findings_);
+      } else if (IsDenied(setting) && !IsProfilesOwn(setting, given)) {
+        findings_.problems.push_back(
+            fmt::format("{} forbids {}: remove it", Authority(), given.origin));
       } else if (!given.value) {
         findings_.problems.push_back(given.value.error());
       } else if (const Given& first = chosen_.emplace(setting, given).first->second;

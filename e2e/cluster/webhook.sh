@@ -1,0 +1,31 @@
+# shellcheck shell=bash
+# Berth's admission webhook, on ports 9443 (HTTPS) and 8082 (metrics) of the control host.
+
+setup_webhook() {
+  local config names
+  config=$("$BUILD/bin/berth-webhook" --check-config "$STATE"/berth/{base,added}.yaml)
+  names=$(sed -n "/^  name: \[/{s/^  name: \[\(.*\)\]$/['\1']/;s/, /', '/g;p}" <<<"$config")
+  issue_cert webhook-server /CN=berth-webhook IP:127.0.0.1
+  write_kubeconfig webhook
+  sed -e "s|CA_BUNDLE|$(base64 --wrap=0 "$STATE/pki/ca.crt")|" -e "s|SCHEDULER_NAMES|$names|" \
+    "$PARTS/webhook.yaml" >"$STATE/berth/webhook.yaml"
+  quietly kube create --validate=false --filename "$STATE/berth/webhook.yaml"
+}
+
+# The API server takes up webhooks at once, but compiles new policies only once a second.
+admission_is_in_force() {
+  [[ $(kube run probe --image=busybox:stable --dry-run=server \
+    --annotations berth.slurm/placeholder=x 2>&1) == *"only Berth"* ]]
+}
+
+start_webhook() {
+  [[ -x $BUILD/bin/berth-webhook ]] || build berth-webhook
+  [[ -f $STATE/berth/webhook.yaml ]] || setup_webhook
+  daemon webhook "$BUILD/bin/berth-webhook" "${BERTH_CONFIG[@]}" \
+    --kubeconfig "$STATE/webhook.kubeconfig" --tls-cert "$STATE/pki/webhook-server.crt" \
+    --tls-key "$STATE/pki/webhook-server.key" "$@"
+  await_daemon webhook http_ok http://127.0.0.1:8082/readyz
+  [[ ! -f $STATE/run/webhook.registered ]] || return 0
+  await "the admission policy to be in force" admission_is_in_force
+  touch "$STATE/run/webhook.registered"
+}

@@ -1,0 +1,192 @@
+# How the local cluster registers the webhook; the chart does the same. docs/policy.md says why each
+# hook fails open or closed. webhook.sh fills in the words in capitals.
+apiVersion: v1
+kind: List
+items:
+- apiVersion: rbac.authorization.k8s.io/v1
+  kind: ClusterRole
+  metadata: {name: berth-local-webhook}
+  rules: [{apiGroups: [""], resources: [namespaces], verbs: [get]}]
+- apiVersion: rbac.authorization.k8s.io/v1
+  kind: ClusterRoleBinding
+  metadata: {name: berth-local-webhook}
+  roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: berth-local-webhook}
+  subjects: &webhook [{kind: ServiceAccount, name: berth-webhook, namespace: berth-system}]
+- apiVersion: rbac.authorization.k8s.io/v1
+  kind: Role
+  metadata: {name: berth-local-webhook, namespace: berth-system}
+  rules:
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [berth-status], verbs: [list, watch]}
+- apiVersion: rbac.authorization.k8s.io/v1
+  kind: RoleBinding
+  metadata: {name: berth-local-webhook, namespace: berth-system}
+  roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: berth-local-webhook}
+  subjects: *webhook
+
+- apiVersion: admissionregistration.k8s.io/v1
+  kind: MutatingWebhookConfiguration
+  metadata: {name: berth-local}
+  webhooks:
+  # Pods that name Berth. The scheduler applies the same policy, so an outage lets them in.
+  - name: pods.berth.slurm
+    <<: &common {admissionReviewVersions: [v1], sideEffects: None, timeoutSeconds: 10}
+    reinvocationPolicy: IfNeeded
+    failurePolicy: Ignore
+    clientConfig: &mutate {url: "https://127.0.0.1:9443/mutate", caBundle: &ca CA_BUNDLE}
+    rules: &new-pods [{apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE]}]
+    namespaceSelector: &free
+      matchExpressions:
+      - {key: berth.slurm/profile, operator: DoesNotExist}
+      - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system]}
+    matchConditions:
+    - &names-berth {name: names-berth, expression: "object.spec.schedulerName in SCHEDULER_NAMES"}
+  # Pods that rely on a profile to reach Berth. Unchanged, they would go to another scheduler.
+  - name: profile.berth.slurm
+    <<: *common
+    reinvocationPolicy: IfNeeded
+    failurePolicy: Fail
+    clientConfig: *mutate
+    rules: *new-pods
+    namespaceSelector: *free
+    objectSelector:
+      matchExpressions: [{key: berth.slurm/profile, operator: Exists}]
+    matchConditions:
+    - {name: names-another, expression: "!(object.spec.schedulerName in SCHEDULER_NAMES)"}
+    - &no-node-agent
+      name: no-daemonset-or-static-pod
+      expression: >-
+        !request.userInfo.username.startsWith('system:node:') &&
+        !(request.userInfo.username in ['system:kube-controller-manager',
+            'system:serviceaccount:kube-system:daemon-set-controller'] &&
+          object.metadata.?ownerReferences.orValue([]).exists(o, o.kind == 'DaemonSet'))
+  - name: imposed.berth.slurm
+    <<: *common
+    reinvocationPolicy: IfNeeded
+    failurePolicy: Fail
+    clientConfig: {url: "https://127.0.0.1:9443/mutate/imposed", caBundle: *ca}
+    rules: *new-pods
+    namespaceSelector: &imposed
+      matchExpressions:
+      - {key: berth.slurm/profile, operator: Exists}
+      - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, berth-system]}
+    matchConditions: [*no-node-agent]
+
+- apiVersion: admissionregistration.k8s.io/v1
+  kind: ValidatingWebhookConfiguration
+  metadata: {name: berth-local}
+  webhooks:
+  - name: pods.berth.slurm
+    <<: *common
+    failurePolicy: Ignore
+    clientConfig: &validate {url: "https://127.0.0.1:9443/validate", caBundle: *ca}
+    rules: *new-pods
+    namespaceSelector: *free
+    matchConditions:
+    - name: names-berth-or-a-profile
+      expression: >-
+        object.spec.schedulerName in SCHEDULER_NAMES ||
+        object.metadata.?labels[?'berth.slurm/profile'].hasValue()
+  - name: imposed.berth.slurm
+    <<: *common
+    failurePolicy: Fail
+    clientConfig: &validate-imposed {url: "https://127.0.0.1:9443/validate/imposed", caBundle: *ca}
+    rules: *new-pods
+    namespaceSelector: *imposed
+    matchConditions: [*no-node-agent]
+  - name: resize.berth.slurm
+    <<: *common
+    failurePolicy: Fail
+    clientConfig: *validate
+    rules: [{apiGroups: [""], apiVersions: [v1], resources: [pods/resize], operations: [UPDATE]}]
+    matchConditions: [*names-berth]
+  # Status writes that leave labels and annotations alone, as Berth's do, are never sent.
+  - name: edits.berth.slurm
+    <<: *common
+    failurePolicy: Ignore
+    clientConfig: *validate
+    rules: &edits
+    - {apiGroups: [""], apiVersions: [v1], resources: [pods, pods/status], operations: [UPDATE]}
+    namespaceSelector: *free
+    matchConditions: &metadata-edited
+    - *names-berth
+    - name: metadata-edited
+      expression: >-
+        object.metadata.?labels != oldObject.metadata.?labels ||
+        object.metadata.?annotations != oldObject.metadata.?annotations
+  - name: edits.imposed.berth.slurm
+    <<: *common
+    failurePolicy: Ignore
+    clientConfig: *validate-imposed
+    rules: *edits
+    namespaceSelector: *imposed
+    matchConditions: *metadata-edited
+  - name: templates.berth.slurm
+    <<: *common
+    failurePolicy: Ignore
+    clientConfig: *validate
+    rules: &workloads
+    - {apiGroups: [batch], apiVersions: [v1], resources: [jobs, cronjobs], operations: [CREATE, UPDATE]}
+    - apiGroups: [apps]
+      apiVersions: [v1]
+      resources: [deployments, statefulsets]
+      operations: [CREATE, UPDATE]
+    namespaceSelector: *free
+    matchConditions:
+    - name: names-berth-or-a-profile
+      expression: >-
+        [has(object.spec.jobTemplate) ? object.spec.jobTemplate.spec.template : object.spec.template]
+        .exists(t, t.spec.schedulerName in SCHEDULER_NAMES ||
+          t.?metadata.?labels[?'berth.slurm/profile'].hasValue())
+  - name: templates.imposed.berth.slurm
+    <<: *common
+    failurePolicy: Ignore
+    clientConfig: *validate-imposed
+    rules: *workloads
+    namespaceSelector: *imposed
+  - name: namespaces.berth.slurm
+    <<: *common
+    failurePolicy: Ignore
+    clientConfig: *validate
+    rules: [{apiGroups: [""], apiVersions: [v1], resources: [namespaces], operations: [CREATE, UPDATE]}]
+    namespaceSelector: *imposed
+
+# The API server checks these itself, so they hold while the webhook is down.
+- apiVersion: admissionregistration.k8s.io/v1
+  kind: ValidatingAdmissionPolicy
+  metadata: {name: berth-local}
+  spec:
+    matchConstraints:
+      resourceRules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [pods, pods/status, pods/binding, bindings]
+        operations: [CREATE, UPDATE]
+    matchConditions:
+    - name: not-berth
+      expression: "!(request.userInfo.username in ['system:serviceaccount:berth-system:berth-scheduler'])"
+    validations:
+    - expression: >-
+        ['sunk.coreweave.com/slurm-job-id', 'berth.slurm/placeholder'].all(key,
+          object.metadata.?annotations[?key].orValue('') ==
+          (oldObject == null ? '' : oldObject.metadata.?annotations[?key].orValue('')))
+      reason: Forbidden
+      message: >-
+        only Berth may set, change or remove the annotations sunk.coreweave.com/slurm-job-id and
+        berth.slurm/placeholder: leave them out of a new pod, and alone on an existing one
+    - expression: >-
+        oldObject == null || !oldObject.metadata.?labels[?'berth.slurm/profile'].hasValue() ||
+        object.metadata.?labels[?'berth.slurm/profile'].orValue('') ==
+        oldObject.metadata.labels['berth.slurm/profile']
+      reason: Forbidden
+      message: "label berth.slurm/profile is fixed when a pod is created: create a new pod"
+    # kube-scheduler still binds the pods of DaemonSets.
+    - expression: >-
+        request.kind.kind != 'Binding' || request.userInfo.username == 'system:kube-scheduler' ||
+        !has(namespaceObject.metadata.labels) ||
+        !('berth.slurm/profile' in namespaceObject.metadata.labels)
+      reason: Forbidden
+      message: this namespace imposes a Berth profile, so only Berth may bind its pods
+- apiVersion: admissionregistration.k8s.io/v1
+  kind: ValidatingAdmissionPolicyBinding
+  metadata: {name: berth-local}
+  spec: {policyName: berth-local, validationActions: [Deny]}

@@ -1,0 +1,24 @@
+if(NOT BERTH_TESTS)
+  return()
+endif()
+
+add_library(berth_fuzz_targets STATIC targets.cpp)
+target_link_libraries(berth_fuzz_targets PUBLIC berth_admission)
+target_compile_options(berth_fuzz_targets PRIVATE -O0)
+
+berth_test_program(berth_fuzz_test SOURCES replay_test.cpp LINKS berth_fuzz_targets)
+add_test(NAME berth_fuzz COMMAND berth_fuzz_test WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+set_tests_properties(berth_fuzz PROPERTIES LABELS unit)
+
+# fuzz/run configures this, with clang.
+if(BERTH_SANITIZE MATCHES fuzzer-no-link)
+  foreach(library berth_model berth_codec berth_policy berth_admission berth_fuzz_targets)
+    target_compile_options(${library} PRIVATE -O1)
+  endforeach()
+  foreach(target Admission Annotations Config Quantity)
+    string(TOLOWER fuzz-${target} program)
+    add_executable(${program} libfuzzer.cpp)
+    target_compile_definitions(${program} PRIVATE BERTH_FUZZ_TARGET=Fuzz${target})
+    target_link_libraries(${program} PRIVATE berth_fuzz_targets -fsanitize=fuzzer)
+  endforeach()
+endif()

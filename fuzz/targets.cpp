@@ -1,0 +1,133 @@
+#include "fuzz/targets.h"
+
+#include <nlohmann/json.hpp>
+#include <stdexcept>
+
+#include "bridge/kube/codec.h"
+#include "bridge/policy/text.h"
+#include "webhook/admission/rules.h"
+
+namespace berth {
+namespace {
+
+void Require(bool holds, const std::string& property) {
+  if (!holds) throw std::logic_error(property);
+}
+
+const Config& Policy() {
+  static const Config config = ParseConfig({{"policy", R"(
+defaultRequests: {memory: 64Mi}
+profileConfig:
+  open: {}
+  tenant:
+    tags: [sunk]
+    pod:
+      metadata: {annotations: {sunk.coreweave.com/account: research, example.com/owner: a}}
+      spec: {terminationGracePeriodSeconds: 20, tolerations: [{key: gpu, value: a}]}
+    defaultRequests: {cpu: 500m}
+    defaultAnnotations: {sunk.coreweave.com/user-id: 2001, sunk.coreweave.com/partition: a}
+    allow: {userIds: 2000-2999, partitions: [a, b], qos: [normal], reservations: []}
+    denyAnnotations: [priority]
+)"}}).value();
+  return config;
+}
+
+const StringMap kImposed{{std::string(names::kProfile), "tenant"}};
+
+void RequireTenantsLimits(const JobRequest& job) {
+  Require(job.user_id >= 2000 && job.user_id <= 2999, "the user is allowed");
+  Require(job.account == "research", "the account is the pinned one");
+  Require(job.qos.starts_with("normal") && job.reservation.empty() && !job.priority,
+          "limits and denials hold");
+  Require(!job.partition.empty(), "a partition is named");
+  for (const std::string& partition : text::Split(job.partition)) {
+    Require(partition == "a" || partition == "b", "each partition is allowed");
+  }
+}
+
+}  // namespace
+
+bool FuzzAdmission(std::string_view review) {
+  using admission::Phase;
+  const auto request = admission::ParseRequest(review);
+  if (!request) return false;
+  const admission::SchedulerStatus scheduler{Seconds(30), "all", {"slurm-scheduler"}};
+  for (const StringMap& labels : {StringMap(), kImposed}) {
+    const admission::Context context{Policy(), scheduler, labels};
+    for (const Phase phase : {Phase::kMutate, Phase::kValidate}) {
+      const auto answer = admission::Review(phase, *request, context);
+      if (!answer) return false;
+      const auto reply = nlohmann::json::parse(answer->body).at("response");
+      Require(reply.at("uid") == request->at("uid"), "the answer carries the request's uid");
+      Require(reply.at("allowed") == answer->refusal.empty(), "a refusal says why");
+      if (!answer->patched) continue;
+
+      Findings findings;
+      nlohmann::json once = request->at("object");
+      admission::MutatePod(once, context, findings);
+      nlohmann::json twice = once;
+      admission::MutatePod(twice, context, findings);
+      Require(once == twice && findings.problems.empty(), "mutation is idempotent");
+    }
+  }
+  return true;
+}
+
+bool FuzzAnnotations(std::string_view lines) {
+  Pod pod{.grace_period = Seconds(20), .requests = {{"cpu", {1500}}}};
+  StringMap job_annotations;
+  StringMap* annotations = &pod.annotations;
+  for (const std::string& line : text::Split(lines, "\n")) {
+    if (line == "--") annotations = &job_annotations;
+    const std::size_t equals = line.find('=');
+    if (equals != std::string::npos)
+      (*annotations)[line.substr(0, equals)] = line.substr(equals + 1);
+  }
+
+  Surroundings around{.default_partition = "all", .job_annotations = &job_annotations};
+  const auto open = PlanPlaceholder(Policy(), pod, around);
+  if (open) {
+    const JobRequest& job = open->request;
+    Require(job.cpus >= 2 && job.memory_mib >= 64, "annotations never lower a reservation");
+    Require(job.min_nodes >= 1 && job.min_nodes <= job.max_nodes, "node counts are in order");
+    for (const std::string& value :
+         {job.name, job.partition, job.account, job.qos, job.reservation, job.wckey,
+          job.constraints, job.prefer, job.comment, job.licenses, job.working_dir,
+          job.required_nodes, job.excluded_nodes, job.gpu_type, text::Join(job.other_gres)}) {
+      Require(!text::HasControlCharacter(value), "no control character reaches Slurm");
+    }
+  } else {
+    Require(!text::HasControlCharacter(open.error()), "a refusal is one line");
+  }
+  around.namespace_labels = &kImposed;
+  if (const auto limited = PlanPlaceholder(Policy(), pod, around)) {
+    RequireTenantsLimits(limited->request);
+  }
+  return open.has_value();
+}
+
+bool FuzzConfig(std::string_view yaml) {
+  const auto config = ParseConfig({{"f.yaml", std::string(yaml)}});
+  if (!config) {
+    Require(config.error().starts_with("f.yaml:"), "an error names the file: " + config.error());
+    return false;
+  }
+  const std::string printed = FormatConfig(*config);
+  const auto again = ParseConfig({{"printed", printed}});
+  Require(again && FormatConfig(*again) == printed, "what is printed reads back:\n" + printed);
+  Require(kube::ParseJson(PublishedProfiles(*config)).has_value(), "profiles publish as JSON");
+  return true;
+}
+
+bool FuzzQuantity(std::string_view quantity) {
+  const auto amount = ParseQuantity(quantity);
+  if (!amount) return false;
+  if (amount->milli < 0) return true;
+  Require(ParseQuantity(FormatQuantity(*amount)) == amount, "a quantity survives formatting");
+  Require(Quantity::Whole(amount->RoundedUp()) >= *amount, "rounding never goes down");
+  Quantity sum = *amount;
+  Require((sum += *amount) >= *amount, "sums saturate");
+  return true;
+}
+
+}  // namespace berth

@@ -1,0 +1,184 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "bridge/kube/codec.h"
+#include "bridge/policy/text.h"
+#include "webhook/admission/rules.h"
+
+namespace berth::admission {
+namespace {
+
+using nlohmann::json;
+
+// The API server has filled these in by now, so they read as "not given".
+constexpr Seconds kDefaultGracePeriod{30};
+constexpr std::string_view kDefaultScheduler = "default-scheduler";
+
+constexpr Seconds kSlurmDefaultKillWait{30};
+
+void SetLabels(json& object, const Pod& pod, const Profile& profile, Findings& findings) {
+  for (const auto& [key, value] : LabelsOf(profile)) {
+    const std::string_view given = ValueOf(pod.labels, key);
+    object["metadata"]["labels"][key] = value;
+    if (given.empty() || given == value) continue;
+    if (key == names::kProfile) {
+      findings.warnings.push_back(fmt::format(
+          "label {} is {}, but the namespace imposes profile {}", key, text::Quote(given), value));
+    } else {
+      NoteConflict(profile, "label " + key, given, value, findings);
+    }
+  }
+}
+
+void SetSchedulerName(json& object, Pod& pod, const Profile& profile, const Context& context,
+                      Findings& findings) {
+  const std::string name = SchedulerNameUnder(profile, pod.scheduler_name, context);
+  if (name == pod.scheduler_name) return;
+  if (!pod.scheduler_name.empty() && pod.scheduler_name != kDefaultScheduler) {
+    NoteConflict(profile, "spec.schedulerName", pod.scheduler_name, name, findings);
+  }
+  object["spec"]["schedulerName"] = pod.scheduler_name = name;
+}
+
+void SetGracePeriod(json& object, const Pod& pod, const Profile& profile, const Context& context,
+                    Findings& findings) {
+  Seconds period = profile.grace_period.value_or(pod.grace_period);
+  const Seconds kill_wait = KillWaitOf(context).value_or(kSlurmDefaultKillWait);
+  const Seconds longest = LongestGracePeriod(context.config, kill_wait);
+  const bool lowered = period == kDefaultGracePeriod && period > longest && longest >= Seconds(0) &&
+                       IsBerthName(pod.scheduler_name, context);
+  if (lowered) period = longest;
+  if (period == pod.grace_period) return;
+
+  object["spec"]["terminationGracePeriodSeconds"] = period.count();
+  if (pod.grace_period != kDefaultGracePeriod) {
+    NoteConflict(profile, "terminationGracePeriodSeconds", std::to_string(pod.grace_period.count()),
+                 std::to_string(period.count()), findings);
+  } else if (lowered) {
+    findings.warnings.push_back(
+        fmt::format("terminationGracePeriodSeconds is lowered from 30 to {}, the longest that "
+                    "Slurm's KillWait of {} s allows",
+                    period.count(), kill_wait.count()));
+  }
+}
+
+// The pod's keys that mean the same as `key`.
+std::vector<std::string> SpellingsIn(const StringMap& annotations, const std::string& key) {
+  std::vector<std::string> found;
+  if (annotations.contains(key)) found.push_back(key);
+  const auto setting = SettingOf(key);
+  for (const auto& spelling : names::kSpellings) {
+    if (spelling.setting == setting && spelling.key != key && annotations.contains(spelling.key)) {
+      found.emplace_back(spelling.key);
+    }
+  }
+  return found;
+}
+
+void PinAnnotations(json& object, const Pod& pod, const Profile& profile, Findings& findings) {
+  for (const auto& [key, value] : profile.pinned) {
+    json& annotations = object["metadata"]["annotations"];
+    annotations[key] = value;
+    for (const std::string& spelling : SpellingsIn(pod.annotations, key)) {
+      if (!profile.pinned.contains(spelling)) annotations.erase(spelling);
+      const std::string& given = pod.annotations.at(spelling);
+      const bool agrees = SettingOf(key)
+                              ? CanonicalValue(spelling, given) == CanonicalValue(key, value)
+                              : given == value;
+      if (agrees || text::Trim(given).empty()) continue;
+      NoteConflict(profile, "annotation " + spelling, given, value, findings);
+    }
+  }
+}
+
+void AddDefaultAnnotations(json& object, const Pod& pod, const Profile& profile) {
+  const bool has_parent = !ValueOf(pod.annotations, names::kParentJob).empty();
+  for (const auto& [key, value] : profile.default_annotations) {
+    // On the pod, a default would hide what its Job gives. The scheduler applies those.
+    const auto setting = SettingOf(key);
+    if (setting && (BelongsToJob(pod) || (has_parent && IsInherited(*setting)))) continue;
+    const auto given = SpellingsIn(pod.annotations, key);
+    if (SpellingsIn(profile.pinned, key).empty() &&
+        std::all_of(given.begin(), given.end(), [&](const std::string& spelling) {
+          return text::Trim(pod.annotations.at(spelling)).empty();
+        })) {
+      object["metadata"]["annotations"][key] = value;
+    }
+  }
+}
+
+// They go on the first container, so that the kubelet counts what Slurm reserves.
+void AddDefaultRequests(json& object, const Pod& pod, Resources defaults) {
+  if (kube::ItemsOf(kube::Field(object, "spec", "containers")).empty()) return;
+  for (auto& [name, amount] : defaults) {
+    if (AmountOf(pod.requests, name).milli > 0) continue;
+    json& resources = object["spec"]["containers"][0]["resources"];
+    const auto limit = ParseQuantity(kube::TextOf(kube::Field(resources, "limits", name.c_str())));
+    if (limit) amount = std::min(amount, *limit);
+    resources["requests"][name] = FormatQuantity(amount);
+  }
+}
+
+void AddTolerations(json& object, Pod& pod, const std::vector<Toleration>& tolerations) {
+  for (const Toleration& wanted : tolerations) {
+    if (std::count(pod.tolerations.begin(), pod.tolerations.end(), wanted) > 0) continue;
+    pod.tolerations.push_back(wanted);
+    json entry;
+    if (!wanted.key.empty()) entry["key"] = wanted.key;
+    if (!wanted.op.empty()) entry["operator"] = wanted.op;
+    if (!wanted.value.empty()) entry["value"] = wanted.value;
+    if (!wanted.effect.empty()) entry["effect"] = wanted.effect;
+    object["spec"]["tolerations"].push_back(entry);
+  }
+}
+
+}  // namespace
+
+bool IsBerthName(const std::string& scheduler_name, const Context& context) {
+  return text::Contains(context.config.scheduler.names, scheduler_name) ||
+         text::Contains(context.scheduler.names, scheduler_name);
+}
+
+std::string SchedulerNameUnder(const Profile& profile, const std::string& given,
+                               const Context& context) {
+  if (!profile.scheduler_name.empty()) return profile.scheduler_name;
+  if (IsBerthName(given, context)) return given;
+  // The scheduler's flags override its configuration.
+  const auto& live = context.scheduler.names;
+  return live.empty() ? context.config.scheduler.names.front() : live.front();
+}
+
+std::optional<Seconds> KillWaitOf(const Context& context) {
+  return context.scheduler.kill_wait ? context.scheduler.kill_wait : context.config.slurm.kill_wait;
+}
+
+void MutatePod(json& object, const Context& context, Findings& findings) {
+  Pod pod = kube::DecodePod(object);
+  const auto chosen = ProfileOf(context.config, pod.labels, &context.namespace_labels);
+  if (!chosen) {
+    findings.problems.push_back(chosen.error());
+    return;
+  }
+  if (!*chosen && !IsBerthName(pod.scheduler_name, context)) return;
+
+  static const Profile kNoProfile;
+  const Profile& profile = *chosen ? **chosen : kNoProfile;
+  if (*chosen) {
+    SetLabels(object, pod, profile, findings);
+    SetSchedulerName(object, pod, profile, context, findings);
+    PinAnnotations(object, pod, profile, findings);
+    AddDefaultAnnotations(object, pod, profile);
+    AddTolerations(object, pod, profile.tolerations);
+  }
+  SetGracePeriod(object, pod, profile, context, findings);
+  Resources defaults = profile.default_requests;
+  if (IsBerthName(pod.scheduler_name, context)) {
+    defaults.merge(Resources(context.config.default_requests));
+    AddTolerations(object, pod, context.config.tolerations);
+  }
+  AddDefaultRequests(object, pod, std::move(defaults));
+}
+
+}  // namespace berth::admission

@@ -1,0 +1,117 @@
+#include "webhook/admission/review.h"
+
+#include <openssl/evp.h>
+
+#include <nlohmann/json.hpp>
+
+#include "bridge/kube/codec.h"
+#include "bridge/policy/text.h"
+#include "webhook/admission/rules.h"
+
+namespace berth::admission {
+namespace {
+
+using kube::Field;
+using kube::TextOf;
+using nlohmann::json;
+
+constexpr const char* kApiVersion = "admission.k8s.io/v1";
+
+std::string Base64(std::string_view bytes) {
+  std::string encoded(4 * ((bytes.size() + 2) / 3), '\0');
+  EVP_EncodeBlock(reinterpret_cast<unsigned char*>(encoded.data()),
+                  reinterpret_cast<const unsigned char*>(bytes.data()),
+                  static_cast<int>(bytes.size()));
+  return encoded;
+}
+
+bool InScope(const Config& config, const std::string& ns) {
+  if (config.scheduler.cluster_scope) return true;
+  const auto& listed = config.scheduler.namespaces;
+  return listed.empty() ? ns == config.own_namespace : text::Contains(listed, ns);
+}
+
+// Judged by who asks: anyone can write an owner reference or the mirror annotation.
+bool IsNodeAgent(const json& request) {
+  const std::string user = TextOf(Field(request, "userInfo", "username"));
+  if (user.starts_with("system:node:")) return true;
+  const Pod pod = kube::DecodePod(Field(request, "object"));
+  return pod.controller && pod.controller->kind == "DaemonSet" &&
+         (user == "system:serviceaccount:kube-system:daemon-set-controller" ||
+          user == "system:kube-controller-manager");
+}
+
+// Returns the patch, if any.
+json Decide(Phase phase, const json& request, const Context& context, Findings& findings) {
+  const std::string kind = TextOf(Field(request, "kind", "kind"));
+  const std::string operation = TextOf(Field(request, "operation"));
+  const json& object = Field(request, "object");
+  const json& old = Field(request, "oldObject");
+  if (operation != "CREATE" && operation != "UPDATE") return {};
+  if (!InScope(context.config, TextOf(Field(request, "namespace")))) return {};
+  if (kind == "Pod" && operation == "CREATE" && IsNodeAgent(request)) return {};
+
+  if (phase == Phase::kMutate) {
+    if (kind != "Pod" || operation != "CREATE") return {};
+    json mutated = object;
+    MutatePod(mutated, context, findings);
+    return json::diff(object, mutated);
+  }
+  if (kind == "Namespace") {
+    CheckNamespace(object, context, findings);
+  } else if (kind != "Pod") {
+    CheckWorkload(kind, object, old, context, findings);
+  } else if (operation == "CREATE") {
+    CheckNewPod(kube::DecodePod(object), nullptr, context, findings);
+  } else {
+    CheckPodUpdate(kube::DecodePod(object), kube::DecodePod(old), context, findings);
+  }
+  return {};
+}
+
+}  // namespace
+
+SchedulerStatus ReadSchedulerStatus(const StringMap& data) {
+  SchedulerStatus status{.default_partition = std::string(ValueOf(data, "defaultPartition")),
+                         .names = text::Split(ValueOf(data, "schedulerNames"))};
+  if (const auto seconds = text::ParseWhole(ValueOf(data, "killWaitSeconds"), UINT32_MAX)) {
+    status.kill_wait = Seconds(*seconds);
+  }
+  return status;
+}
+
+Result<json> ParseRequest(std::string_view body) {
+  Result<json> review = kube::ParseJson(body);
+  if (!review) return review;
+  if (Field(*review, "apiVersion") != kApiVersion || Field(*review, "kind") != "AdmissionReview") {
+    return Fail("the body is not an AdmissionReview of admission.k8s.io/v1");
+  }
+  if (TextOf(Field(*review, "request", "uid")).empty()) return Fail("request.uid is missing");
+  return std::move(review->at("request"));
+}
+
+Result<Answer> Review(Phase phase, const json& request, const Context& context) {
+  Findings findings;
+  json patch;
+  try {
+    patch = Decide(phase, request, context, findings);
+  } catch (const json::type_error& error) {
+    return Fail(std::string("request.object has a field of the wrong type: ") + error.what());
+  }
+
+  Answer answer{.refusal = text::Join(findings.problems, "; ")};
+  json response{{"uid", Field(request, "uid")}, {"allowed", answer.refusal.empty()}};
+  if (!findings.warnings.empty()) response["warnings"] = findings.warnings;
+  if (!answer.refusal.empty()) {
+    response["status"] = {{"code", 403}, {"reason", "Forbidden"}, {"message", answer.refusal}};
+  } else if (!patch.empty()) {
+    answer.patched = true;
+    response["patchType"] = "JSONPatch";
+    response["patch"] = Base64(kube::DumpJson(patch));
+  }
+  answer.body = kube::DumpJson(
+      {{"apiVersion", kApiVersion}, {"kind", "AdmissionReview"}, {"response", response}});
+  return answer;
+}
+
+}  // namespace berth::admission

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "bridge/policy/config.h"
+
+// Admission decisions. Nothing here does I/O.
+namespace berth::admission {
+
+// What the scheduler publishes.
+struct SchedulerStatus {
+  std::optional<Seconds> kill_wait;
+  std::string default_partition;
+  std::vector<std::string> names;
+};
+
+SchedulerStatus ReadSchedulerStatus(const StringMap& data);
+
+struct Context {
+  const Config& config;
+  const SchedulerStatus& scheduler;
+  StringMap namespace_labels;
+};
+
+enum class Phase { kMutate, kValidate };
+
+struct Answer {
+  std::string body;     // An AdmissionReview.
+  std::string refusal;  // Empty when the request is allowed.
+  bool patched = false;
+};
+
+// The `request` of an admission.k8s.io/v1 AdmissionReview.
+[[nodiscard]] Result<nlohmann::json> ParseRequest(std::string_view body);
+
+// Fails only for an object that no API server would send.
+[[nodiscard]] Result<Answer> Review(Phase phase, const nlohmann::json& request,
+                                    const Context& context);
+
+}  // namespace berth::admission

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+
+#include "bridge/policy/resolve.h"
+#include "webhook/admission/review.h"
+
+namespace berth::admission {
+
+bool IsBerthName(const std::string& scheduler_name, const Context& context);
+// The scheduler that a pod under this profile gets, if it named `given`.
+std::string SchedulerNameUnder(const Profile& profile, const std::string& given,
+                               const Context& context);
+// Absent until the scheduler has published it.
+std::optional<Seconds> KillWaitOf(const Context& context);
+
+// Applies the profile and Berth's defaults to a new pod or a pod template. Doing it twice changes
+// nothing more.
+void MutatePod(nlohmann::json& object, const Context& context, Findings& findings);
+
+// For a pod that has been through every mutating webhook.
+void CheckNewPod(const Pod& pod, const StringMap* job_annotations, const Context& context,
+                 Findings& findings);
+void CheckPodUpdate(const Pod& pod, const Pod& old, const Context& context, Findings& findings);
+// Judges the pods that a Job, CronJob, Deployment or StatefulSet would make. `old` may be null.
+void CheckWorkload(std::string_view kind, const nlohmann::json& object, const nlohmann::json& old,
+                   const Context& context, Findings& findings);
+void CheckNamespace(const nlohmann::json& object, const Context& context, Findings& findings);
+
+}  // namespace berth::admission

@@ -1,0 +1,197 @@
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "bridge/kube/codec.h"
+#include "bridge/policy/text.h"
+#include "webhook/admission/rules.h"
+
+namespace berth::admission {
+namespace {
+
+using kube::Field;
+using nlohmann::json;
+
+Surroundings SurroundingsOf(const Context& context, const StringMap* job_annotations) {
+  return {// While KillWait is unknown, the grace period is left to the scheduler.
+          .kill_wait = KillWaitOf(context).value_or(Seconds::max()),
+          .default_partition = context.scheduler.default_partition,
+          .namespace_labels = &context.namespace_labels,
+          .job_annotations = job_annotations,
+          .at_admission = true};
+}
+
+void CheckBerthsAnnotations(const Pod& pod, const Pod& old, Findings& findings) {
+  for (const std::string_view key : {names::kJobId, names::kPlaceholder}) {
+    if (ValueOf(pod.annotations, key) == ValueOf(old.annotations, key)) continue;
+    findings.problems.push_back(
+        fmt::format("only Berth may write annotation {}: {}", key,
+                    old.annotations.contains(key) ? "leave it as it is" : "remove it"));
+  }
+}
+
+// Placeholders hold whole CPUs and MiB, and their size is fixed when they are submitted.
+void CheckResize(const Pod& pod, const Pod& old, Findings& findings) {
+  for (const auto& [name, unit] : {std::pair("cpu", 1), std::pair("memory", 1 << 20)}) {
+    const std::int64_t units = (AmountOf(old.requests, name).RoundedUp() + unit - 1) / unit;
+    const Quantity held = Quantity::Whole(units * unit);
+    const Quantity wanted = AmountOf(pod.requests, name);
+    if (wanted <= held) continue;
+    findings.problems.push_back(fmt::format(
+        "the pod would request {} of {}, beyond the {} that its Slurm placeholder holds "
+        "for it: stay within that, or create a larger pod",
+        FormatQuantity(wanted), name, FormatQuantity(held)));
+  }
+}
+
+void CheckPinsStay(const Profile& profile, std::string_view what, const StringMap& pins,
+                   const StringMap& now, const StringMap& before, Findings& findings) {
+  for (const auto& [key, value] : pins) {
+    if (ValueOf(now, key) == ValueOf(before, key) || ValueOf(now, key) == value) continue;
+    findings.problems.push_back(fmt::format("profile {} pins {} {} to {}: leave it as it is",
+                                            profile.name, what, key, text::Quote(value)));
+  }
+}
+
+// Only what the edit brings is reported, so that one mistake can be mended at a time, and a policy
+// that has since been tightened does not freeze the pod.
+void CheckEditedAnnotations(const Profile& profile, const Pod& pod, const Pod& old,
+                            const Context& context, Findings& findings) {
+  Findings before;
+  Findings after;
+  ResolveSettings(context.config, profile, old, SurroundingsOf(context, nullptr), before);
+  ResolveSettings(context.config, profile, pod, SurroundingsOf(context, nullptr), after);
+  for (const std::string& problem : after.problems) {
+    if (!text::Contains(before.problems, problem)) findings.problems.push_back(problem);
+  }
+  for (const std::string& warning : after.warnings) {
+    if (!text::Contains(before.warnings, warning)) findings.warnings.push_back(warning);
+  }
+  if (pod.node_name.empty()) return;
+  for (const auto& [key, setting] : names::kSpellings) {
+    if (ValueOf(pod.annotations, key) == ValueOf(old.annotations, key)) continue;
+    findings.warnings.push_back(
+        fmt::format("the pod is already placed, so editing {} does not change its Slurm job", key));
+  }
+}
+
+// A controller whose pods do not match its selector makes new ones without end.
+void CheckSelector(const json& selector, const Pod& written, const Pod& mutated,
+                   Findings& findings) {
+  StringMap selected = kube::StringMapOf(Field(selector, "matchLabels"));
+  for (const json& expression : kube::ItemsOf(Field(selector, "matchExpressions"))) {
+    selected[kube::TextOf(Field(expression, "key"))];
+  }
+  for (const auto& [key, value] : mutated.labels) {
+    if (!selected.contains(key) || ValueOf(written.labels, key) == value) continue;
+    findings.problems.push_back(fmt::format(
+        "the profile sets label {} to {}, which spec.selector depends on: select by another label",
+        key, text::Quote(value)));
+  }
+}
+
+}  // namespace
+
+void CheckNewPod(const Pod& pod, const StringMap* job_annotations, const Context& context,
+                 Findings& findings) {
+  const auto profile = ProfileOf(context.config, pod.labels, &context.namespace_labels);
+  if (!profile) {
+    findings.problems.push_back(profile.error());
+    return;
+  }
+  const bool is_berths = IsBerthName(pod.scheduler_name, context);
+  if (!*profile && !is_berths) return;
+
+  CheckBerthsAnnotations(pod, Pod(), findings);
+  if (!pod.node_name.empty()) {
+    findings.problems.push_back(
+        fmt::format("spec.nodeName is {}, which would start the pod without asking Slurm: remove "
+                    "it, and choose a node with a nodeSelector",
+                    text::Quote(pod.node_name)));
+  }
+  if (*profile) {
+    const std::string name = SchedulerNameUnder(**profile, pod.scheduler_name, context);
+    if (name != pod.scheduler_name) {
+      findings.problems.push_back(fmt::format("spec.schedulerName is {}, but profile {} needs {}",
+                                              text::Quote(pod.scheduler_name), (*profile)->name,
+                                              name));
+    } else if (!is_berths) {
+      findings.warnings.push_back(
+          fmt::format("profile {} names the scheduler {}, to which Berth does not answer",
+                      (*profile)->name, name));
+    }
+  }
+  if (!is_berths) return;
+
+  const auto plan = PlanPlaceholder(context.config, pod, SurroundingsOf(context, job_annotations));
+  if (plan) {
+    findings.warnings.insert(findings.warnings.end(), plan->warnings.begin(), plan->warnings.end());
+  } else {
+    findings.problems.push_back(plan.error());
+  }
+}
+
+void CheckPodUpdate(const Pod& pod, const Pod& old, const Context& context, Findings& findings) {
+  if (!IsBerthName(pod.scheduler_name, context)) return;
+  CheckBerthsAnnotations(pod, old, findings);
+  CheckResize(pod, old, findings);
+  if (pod.labels == old.labels && pod.annotations == old.annotations) return;
+
+  if (ValueOf(pod.labels, names::kProfile) != ValueOf(old.labels, names::kProfile)) {
+    findings.problems.push_back(
+        fmt::format("label {} is fixed when a pod is created: create a new pod", names::kProfile));
+    return;
+  }
+  // A profile that has left the configuration limits no edit; the scheduler refuses such a pod.
+  static const Profile kNoProfile;
+  const Profile* profile =
+      ProfileOf(context.config, pod.labels, &context.namespace_labels).value_or(nullptr);
+  if (profile) {
+    CheckPinsStay(*profile, "label", LabelsOf(*profile), pod.labels, old.labels, findings);
+    CheckPinsStay(*profile, "annotation", profile->pinned, pod.annotations, old.annotations,
+                  findings);
+  }
+  if (!findings.problems.empty()) return;
+  CheckEditedAnnotations(profile ? *profile : kNoProfile, pod, old, context, findings);
+}
+
+void CheckWorkload(std::string_view kind, const json& object, const json& old,
+                   const Context& context, Findings& findings) {
+  const bool is_job = kind == "Job" || kind == "CronJob";
+  if (!is_job && kind != "Deployment" && kind != "StatefulSet") return;
+  const json& owner = kind == "CronJob" ? Field(object, "spec", "jobTemplate") : object;
+  const json& old_owner = kind == "CronJob" ? Field(old, "spec", "jobTemplate") : old;
+  const StringMap annotations = kube::StringMapOf(Field(owner, "metadata", "annotations"));
+  const StringMap old_annotations = kube::StringMapOf(Field(old_owner, "metadata", "annotations"));
+
+  // Scaling, suspending and deleting must work even for a template that today's policy refuses.
+  json pod_template = Field(owner, "spec", "template");
+  bool changed = pod_template != Field(old_owner, "spec", "template");
+  for (const auto& [key, setting] : names::kSpellings) {
+    changed |= is_job && ValueOf(annotations, key) != ValueOf(old_annotations, key);
+  }
+  if (!changed) return;
+
+  const Pod written = kube::DecodePod(pod_template);
+  if (is_job) {
+    pod_template["metadata"]["ownerReferences"] =
+        json::array({{{"apiVersion", "batch/v1"}, {"kind", "Job"}, {"controller", true}}});
+  }
+  MutatePod(pod_template, context, findings);
+  if (findings.problems.empty()) {
+    const Pod pod = kube::DecodePod(pod_template);
+    CheckSelector(Field(owner, "spec", "selector"), written, pod, findings);
+    CheckNewPod(pod, is_job ? &annotations : nullptr, context, findings);
+  }
+  if (!findings.problems.empty()) findings.problems[0].insert(0, "its pods would be refused: ");
+}
+
+void CheckNamespace(const json& object, const Context& context, Findings& findings) {
+  const StringMap labels = kube::StringMapOf(Field(object, "metadata", "labels"));
+  // No refusal: the label and its profile may be applied in either order.
+  if (const auto profile = ProfileOf(context.config, {}, &labels); !profile) {
+    findings.warnings.push_back("pods will be refused here, as " + profile.error());
+  }
+}
+
+}  // namespace berth::admission
