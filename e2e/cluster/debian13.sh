@@ -3,8 +3,8 @@
 # and the scheduler, which must match libslurm, is built with that root's compiler.
 
 MODERN_ROOT=$CACHE/trixie
-MODERN_PACKAGES=("${BUILD_PACKAGES[@]}" slurmctld slurmd slurmdbd sackd slurm-client
-  slurm-wlm-basic-plugins slurm-wlm-mysql-plugin slurm-wlm-jwt-plugin)
+MODERN_SLURM=(slurmctld slurmd slurmdbd sackd slurm-client slurm-wlm-basic-plugins
+  slurm-wlm-mysql-plugin slurm-wlm-jwt-plugin)
 
 debian_mirror() {
   # shellcheck disable=SC2016 # apt expands it
@@ -32,13 +32,22 @@ make_modern_root() {
     debootstrap --variant=minbase trixie "$MODERN_ROOT" "$mirror"
   apt-config dump | grep -i '^Acquire::.*proxy' >"$MODERN_ROOT/etc/apt/apt.conf.d/proxy" || true
   printf '#!/bin/sh\nexit 101\n' | install -m 755 /dev/stdin "$MODERN_ROOT/usr/sbin/policy-rc.d"
+}
+
+fill_modern_root() {
+  say "installing Slurm and a compiler in $MODERN_ROOT"
   in_modern_root apt-get update
-  in_modern_root nice apt-get install --yes --no-install-recommends "${MODERN_PACKAGES[@]}"
+  in_modern_root nice apt-get install --yes --no-install-recommends "$@"
   in_modern_root apt-get clean
   link_slurm_daemons "$MODERN_ROOT"
 }
 
-install_modern_root() { once trixie "${MODERN_PACKAGES[*]}" make_modern_root; }
+install_modern_root() {
+  # This machine's openssl program does not work with that root's library.
+  local packages=("${MODERN_SLURM[@]}" "${BUILD_PACKAGES[@]}" openssl)
+  once trixie-base minbase make_modern_root
+  once trixie-packages "${packages[*]}" fill_modern_root "${packages[@]}"
+}
 
 modern_libraries() { echo "$MODERN_ROOT/usr/lib/$(uname --machine)-linux-gnu"; }
 

@@ -17,7 +17,9 @@ rules:
 - {apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [get, list, watch]}
 - {apiGroups: [""], resources: [pods], verbs: [delete]}
 - {apiGroups: [""], resources: [pods/binding], verbs: [create]}
-- {apiGroups: [""], resources: [pods/status, persistentvolumeclaims, nodes/status], verbs: [patch]}
+- apiGroups: [""]
+  resources: [pods/status, nodes/status, persistentvolumes, persistentvolumeclaims]
+  verbs: [patch]
 - {apiGroups: ["", events.k8s.io], resources: [events], verbs: [create]}
 - {apiGroups: [batch], resources: [jobs], verbs: [get]}
 - {apiGroups: [apps], resources: [statefulsets], verbs: [get]}
