@@ -58,11 +58,11 @@ power_on() {
   load_image "$node" "$CACHE/busybox.tar"
 }
 
-# boot_node NODE [HOST_NAME]
+# boot_node NODE [HOST_NAME]: -b tells Slurm of the boot, which the machine's uptime would hide.
 boot_node() {
   power_on "$1" "${2:-$1}"
   run_kubelet "$1"
-  ! inside scontrol show node "$1" &>/dev/null || run_slurmd "$1"
+  ! inside scontrol show node "$1" &>/dev/null || run_slurmd "$1" -b
 }
 
 # load_image NODE ARCHIVE

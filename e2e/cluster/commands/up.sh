@@ -1,11 +1,13 @@
 # shellcheck shell=bash
-# up [--no-guard] [--no-scheduler] [--no-webhook] [--slurm 24.11] [--config FILE] [--slurm-conf LINE]...
+# up [--no-guard] [--no-scheduler] [--no-webhook] [--cloud-node] [--slurm 24.11]
+#    [--config FILE] [--slurm-conf LINE]...
 #   Builds if needed, starts the cluster and Berth, and returns when they are ready.
 GUARD=1 SLURM_RELEASE=22.05 NODE_GPUS=2
 with_scheduler=1 with_webhook=1 config="" slurm_lines=()
 while (($#)); do
   case $1 in
     --no-guard) GUARD=0 ;;
+    --cloud-node) mapfile -t -O "${#slurm_lines[@]}" slurm_lines < <(cloud_slurm_lines) ;;
     --no-scheduler) with_scheduler=0 ;;
     --no-webhook) with_webhook=0 ;;
     --config | --slurm-conf | --slurm)
@@ -45,6 +47,7 @@ printf '%s=%q\n' GUARD "$GUARD" SLURM_RELEASE "$SLURM_RELEASE" NODE_GPUS "$NODE_
   BUILD "$BUILD" >"$STATE/settings"
 trap 'say "the start failed; ./dev logs NAME shows why, and ./dev down cleans up"' EXIT
 setup_slurm "${slurm_lines[@]}"
+setup_cloud
 setup_kubernetes
 boot_control
 
