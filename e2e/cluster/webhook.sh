@@ -8,8 +8,11 @@ setup_webhook() {
   issue_cert webhook-server /CN=berth-webhook IP:127.0.0.1
   write_kubeconfig webhook
   sed -e "s|CA_BUNDLE|$(base64 --wrap=0 "$STATE/pki/ca.crt")|" -e "s|SCHEDULER_NAMES|$names|" \
-    "$PARTS/webhook.yaml" >"$STATE/berth/webhook.yaml"
-  quietly kube create --validate=false --filename "$STATE/berth/webhook.yaml"
+    -e "s|SCHEDULER_USERS|['system:serviceaccount:berth-system:berth-scheduler']|" \
+    -e "s|OWN_NAMESPACE|berth-system|" -e "s|WEBHOOK_URL|https://127.0.0.1:9443|" \
+    "$ROOT/charts/berth/files/admission.yaml" >"$STATE/berth/webhook.yaml"
+  quietly kube create --validate=false --filename "$STATE/berth/webhook.yaml" \
+    --filename "$PARTS/webhook-rbac.yaml"
 }
 
 # The API server takes up webhooks at once, but compiles new policies only once a second.

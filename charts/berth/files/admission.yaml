@@ -1,38 +1,18 @@
-# How the local cluster registers the webhook; the chart does the same. docs/policy.md says why each
-# hook fails open or closed. webhook.sh fills in the words in capitals.
+# How Berth registers with the API server. docs/policy.md says why each hook fails open or closed.
+# templates/admission.yaml and the local cluster each fill in the words in capitals.
 apiVersion: v1
 kind: List
 items:
-- apiVersion: rbac.authorization.k8s.io/v1
-  kind: ClusterRole
-  metadata: {name: berth-local-webhook}
-  rules: [{apiGroups: [""], resources: [namespaces], verbs: [get]}]
-- apiVersion: rbac.authorization.k8s.io/v1
-  kind: ClusterRoleBinding
-  metadata: {name: berth-local-webhook}
-  roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: berth-local-webhook}
-  subjects: &webhook [{kind: ServiceAccount, name: berth-webhook, namespace: berth-system}]
-- apiVersion: rbac.authorization.k8s.io/v1
-  kind: Role
-  metadata: {name: berth-local-webhook, namespace: berth-system}
-  rules:
-  - {apiGroups: [""], resources: [configmaps], resourceNames: [berth-status], verbs: [list, watch]}
-- apiVersion: rbac.authorization.k8s.io/v1
-  kind: RoleBinding
-  metadata: {name: berth-local-webhook, namespace: berth-system}
-  roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: berth-local-webhook}
-  subjects: *webhook
-
 - apiVersion: admissionregistration.k8s.io/v1
   kind: MutatingWebhookConfiguration
-  metadata: {name: berth-local}
+  metadata: {name: berth}
   webhooks:
   # Pods that name Berth. The scheduler applies the same policy, so an outage lets them in.
   - name: pods.berth.slurm
     <<: &common {admissionReviewVersions: [v1], sideEffects: None, timeoutSeconds: 10}
     reinvocationPolicy: IfNeeded
     failurePolicy: Ignore
-    clientConfig: &mutate {url: "https://127.0.0.1:9443/mutate", caBundle: &ca CA_BUNDLE}
+    clientConfig: &mutate {url: "WEBHOOK_URL/mutate", caBundle: &ca CA_BUNDLE}
     rules: &new-pods [{apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE]}]
     namespaceSelector: &free
       matchExpressions:
@@ -63,22 +43,22 @@ items:
     <<: *common
     reinvocationPolicy: IfNeeded
     failurePolicy: Fail
-    clientConfig: {url: "https://127.0.0.1:9443/mutate/imposed", caBundle: *ca}
+    clientConfig: {url: "WEBHOOK_URL/mutate/imposed", caBundle: *ca}
     rules: *new-pods
     namespaceSelector: &imposed
       matchExpressions:
       - {key: berth.slurm/profile, operator: Exists}
-      - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, berth-system]}
+      - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, OWN_NAMESPACE]}
     matchConditions: [*no-node-agent]
 
 - apiVersion: admissionregistration.k8s.io/v1
   kind: ValidatingWebhookConfiguration
-  metadata: {name: berth-local}
+  metadata: {name: berth}
   webhooks:
   - name: pods.berth.slurm
     <<: *common
     failurePolicy: Ignore
-    clientConfig: &validate {url: "https://127.0.0.1:9443/validate", caBundle: *ca}
+    clientConfig: &validate {url: "WEBHOOK_URL/validate", caBundle: *ca}
     rules: *new-pods
     namespaceSelector: *free
     matchConditions:
@@ -89,7 +69,7 @@ items:
   - name: imposed.berth.slurm
     <<: *common
     failurePolicy: Fail
-    clientConfig: &validate-imposed {url: "https://127.0.0.1:9443/validate/imposed", caBundle: *ca}
+    clientConfig: &validate-imposed {url: "WEBHOOK_URL/validate/imposed", caBundle: *ca}
     rules: *new-pods
     namespaceSelector: *imposed
     matchConditions: [*no-node-agent]
@@ -153,7 +133,7 @@ items:
 # The API server checks these itself, so they hold while the webhook is down.
 - apiVersion: admissionregistration.k8s.io/v1
   kind: ValidatingAdmissionPolicy
-  metadata: {name: berth-local}
+  metadata: {name: berth}
   spec:
     matchConstraints:
       resourceRules:
@@ -163,7 +143,7 @@ items:
         operations: [CREATE, UPDATE]
     matchConditions:
     - name: not-berth
-      expression: "!(request.userInfo.username in ['system:serviceaccount:berth-system:berth-scheduler'])"
+      expression: "!(request.userInfo.username in SCHEDULER_USERS)"
     validations:
     - expression: >-
         ['sunk.coreweave.com/slurm-job-id', 'berth.slurm/placeholder'].all(key,
@@ -188,5 +168,5 @@ items:
       message: this namespace imposes a Berth profile, so only Berth may bind its pods
 - apiVersion: admissionregistration.k8s.io/v1
   kind: ValidatingAdmissionPolicyBinding
-  metadata: {name: berth-local}
-  spec: {policyName: berth-local, validationActions: [Deny]}
+  metadata: {name: berth}
+  spec: {policyName: berth, validationActions: [Deny]}
