@@ -36,8 +36,8 @@ prepare_runs() {
     [[ $options == *--no-webhook* ]] || programs+=(berth-webhook)
     [[ $options != *'--slurm 24.11'* ]] || modern=1
   done
-  install_cluster
   build "${programs[@]}"
+  install_cluster
   ((modern == 0)) || build_modern_scheduler
 }
 
