@@ -105,6 +105,9 @@ inline constexpr std::string_view kSlinkyTaint = "slinky.slurm.net/managed-node"
 // Label of a pod or a namespace.
 inline constexpr std::string_view kProfile = "berth.slurm/profile";
 
+// Label of a pod that `kubectl berth run` made; its NetworkPolicy selects it.
+inline constexpr std::string_view kSandbox = "berth.slurm/sandbox";
+
 // What other controllers put on the members of a gang.
 inline constexpr std::string_view kPodGroup = "scheduling.x-k8s.io/pod-group";
 inline constexpr std::string_view kLwsName = "leaderworkerset.sigs.k8s.io/name";

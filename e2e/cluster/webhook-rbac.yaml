@@ -21,3 +21,9 @@ items:
   metadata: {name: berth-local-webhook, namespace: berth-system}
   roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: berth-local-webhook}
   subjects: *webhook
+# `kubectl berth` reads the profiles from the scheduler's status.
+- apiVersion: rbac.authorization.k8s.io/v1
+  kind: RoleBinding
+  metadata: {name: berth-local-status-readers, namespace: berth-system}
+  roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: berth-local-webhook}
+  subjects: [{apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:authenticated"}]

@@ -1,0 +1,12 @@
+berth_library(berth_cli LINKS berth_policy berth_codec berth_kube OpenSSL::Crypto)
+
+add_executable(kubectl-berth main.cpp)
+target_link_libraries(kubectl-berth PRIVATE berth_cli)
+target_compile_definitions(kubectl-berth PRIVATE BERTH_VERSION="${PROJECT_VERSION}")
+
+# kubectl completes a plugin's arguments by running the program of this name.
+set(completer ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/kubectl_complete-berth)
+add_custom_command(TARGET kubectl-berth POST_BUILD
+                   COMMAND ${CMAKE_COMMAND} -E create_symlink kubectl-berth ${completer})
+install(TARGETS kubectl-berth)
+install(FILES ${completer} TYPE BIN)
