@@ -11,6 +11,7 @@
 #include "bridge/kube/codec.h"
 #include "bridge/kube/watch.h"
 #include "bridge/log/log.h"
+#include "bridge/policy/text.h"
 
 namespace berth {
 
@@ -122,7 +123,8 @@ http::Response WebhookService::Judge(Phase phase, bool imposed, const std::strin
   const Result<json> request = admission::ParseRequest(body);
   if (!request) return {400, request.error() + "\n"};
   const std::string ns = TextOf(Field(*request, "namespace"));
-  if (imposed && ns.empty()) return {400, "request.namespace is missing\n"};
+  if (imposed && !text::IsDnsLabel(ns))
+    return {400, "request.namespace is missing or not a name\n"};
 
   Result<StringMap> labels = imposed ? NamespaceLabels(ns) : StringMap();
   if (!labels) {

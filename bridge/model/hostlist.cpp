@@ -10,11 +10,12 @@ namespace {
 
 using Names = std::vector<std::string>;
 
-constexpr std::size_t kMostNames = 100'000;
 constexpr std::size_t kLongestName = 253;
 constexpr std::string_view kSeparators = ", \t";
 
-tl::unexpected<std::string> TooMany() { return Fail("it names more than 100000 nodes"); }
+tl::unexpected<std::string> TooMany(std::size_t most) {
+  return Fail("it names more than " + std::to_string(most) + " nodes");
+}
 
 bool IsNameCharacter(char c) {
   return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '-' ||
@@ -29,7 +30,7 @@ std::optional<std::uint32_t> Number(std::string_view text) {
 }
 
 // "01-03,7" gives 01 02 03 7: the lower bound sets the width.
-Result<Names> ExpandRanges(std::string_view ranges) {
+Result<Names> ExpandRanges(std::string_view ranges, std::size_t most) {
   Names numbers;
   for (std::size_t start = 0; start <= ranges.size();) {
     const std::size_t end = std::min(ranges.find(',', start), ranges.size());
@@ -41,7 +42,7 @@ Result<Names> ExpandRanges(std::string_view ranges) {
     if (!first || !last || *first > *last) {
       return Fail("brackets must hold numbers and rising ranges, as in gpu[01-03,7]");
     }
-    if (numbers.size() + (*last - *first) >= kMostNames) return TooMany();
+    if (numbers.size() + (*last - *first) >= most) return TooMany(most);
     for (std::uint64_t number = *first; number <= *last; ++number) {
       const std::string digits = std::to_string(number);
       numbers.push_back(std::string(std::max(low.size(), digits.size()) - digits.size(), '0') +
@@ -53,13 +54,13 @@ Result<Names> ExpandRanges(std::string_view ranges) {
 }
 
 // Takes from `rest` the next run of plain characters, or the next pair of brackets.
-Result<Names> TakePart(std::string_view& rest) {
+Result<Names> TakePart(std::string_view& rest, std::size_t most) {
   if (rest.front() == '[') {
     const std::size_t close = rest.find(']');
     if (close == std::string_view::npos) return Fail("a [ is not closed");
     const std::string_view ranges = rest.substr(1, close - 1);
     rest.remove_prefix(close + 1);
-    return ExpandRanges(ranges);
+    return ExpandRanges(ranges, most);
   }
   const std::string plain(rest.begin(),
                           std::find_if_not(rest.begin(), rest.end(), IsNameCharacter));
@@ -68,36 +69,42 @@ Result<Names> TakePart(std::string_view& rest) {
   return Names{plain};
 }
 
-Result<Names> TakePattern(std::string_view& rest) {
+Result<Names> TakePattern(std::string_view& rest, std::size_t most) {
   Names names{""};
+  std::string common;  // What every name goes on with. Held back, so that it costs one pass.
   while (!rest.empty() && kSeparators.find(rest.front()) == std::string_view::npos) {
-    const Result<Names> endings = TakePart(rest);
+    const Result<Names> endings = TakePart(rest, most);
     if (!endings) return endings;
-    if (names.size() * endings->size() > kMostNames) return TooMany();
+    if (endings->size() == 1) {
+      common += endings->front();
+      continue;
+    }
+    if (names.size() * endings->size() > most) return TooMany(most);
+    if (common.size() > kLongestName) break;
     Names longer;
     for (const std::string& name : names) {
-      for (const std::string& ending : *endings) {
-        if (name.size() + ending.size() > kLongestName) {
-          return Fail("a node name is longer than 253 characters");
-        }
-        longer.push_back(name + ending);
-      }
+      for (const std::string& ending : *endings) longer.push_back(name + common + ending);
     }
     names = std::move(longer);
+    common.clear();
+  }
+  for (std::string& name : names) {
+    name += common;
+    if (name.size() > kLongestName) return Fail("a node name is longer than 253 characters");
   }
   return names;
 }
 
 }  // namespace
 
-Result<std::vector<std::string>> ExpandHostList(std::string_view list) {
+Result<std::vector<std::string>> ExpandHostList(std::string_view list, std::size_t most) {
   Names all;
   while (true) {
     list.remove_prefix(std::min(list.find_first_not_of(kSeparators), list.size()));
     if (list.empty()) return all;
-    const Result<Names> names = TakePattern(list);
+    const Result<Names> names = TakePattern(list, most);
     if (!names) return names;
-    if (all.size() + names->size() > kMostNames) return TooMany();
+    if (all.size() + names->size() > most) return TooMany(most);
     all.insert(all.end(), names->begin(), names->end());
   }
 }

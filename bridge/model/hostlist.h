@@ -9,7 +9,8 @@
 namespace berth {
 
 // Expands a Slurm host list, such as "gpu[01-03,7],login", in order. It does without libslurm
-// because the webhook does. A list of more than 100,000 names is refused.
-[[nodiscard]] Result<std::vector<std::string>> ExpandHostList(std::string_view list);
+// because the webhook does. A list of more than `most` names is refused.
+[[nodiscard]] Result<std::vector<std::string>> ExpandHostList(std::string_view list,
+                                                              std::size_t most = 100'000);
 
 }  // namespace berth

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <cstdio>
@@ -43,13 +44,16 @@ std::string Explain(const fields::Mistake& mistake) {
 }
 
 // Drops the top-level keys that only hold anchors: those named x-... or .something, as in Compose
-// and GitLab files, and unknown ones that carry an anchor themselves.
+// and GitLab files, and those that carry an anchor and resemble no valid key.
 void DropAnchorHolders(Yaml& root) {
   Config sample;
   const Yaml known = DescribeConfig(sample).write();
   std::erase_if(root.children, [&](const Yaml& child) {
     if (child.key.starts_with("x-") || child.key.starts_with('.')) return true;
-    return child.anchored && !known.Find(child.key);
+    return child.anchored &&
+           std::none_of(known.children.begin(), known.children.end(), [&](const Yaml& valid) {
+             return text::Distance(valid.key, child.key) <= valid.key.size() / 4;
+           });
   });
 }
 

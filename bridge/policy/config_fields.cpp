@@ -18,10 +18,17 @@ bool IsSlurmName(std::string_view name) {
   });
 }
 
+// A leading zero is refused because "2,000" would otherwise allow the ids 2 and 0.
+std::optional<std::uint64_t> ParseId(std::string_view id) {
+  id = text::Trim(id);
+  if (id.size() > 1 && id.starts_with('0')) return {};
+  return text::ParseWhole(id, kMostId);
+}
+
 std::optional<IdRange> ParseIdRange(std::string_view range) {
   const std::size_t dash = range.find('-');
-  const auto first = text::ParseWhole(text::Trim(range.substr(0, dash)), kMostId);
-  const auto last = text::ParseWhole(text::Trim(range.substr(dash + 1)), kMostId);
+  const auto first = ParseId(range.substr(0, dash));
+  const auto last = ParseId(range.substr(dash + 1));
   if (!first || !last || *first > *last) return {};
   return IdRange{static_cast<std::uint32_t>(*first), static_cast<std::uint32_t>(*last)};
 }
@@ -234,7 +241,7 @@ Codec AllowedNames(std::optional<std::vector<std::string>>& value) {
 
 Codec AllowedIds(std::optional<std::vector<IdRange>>& value) {
   constexpr Form kRange{[](std::string_view range) { return ParseIdRange(range).has_value(); },
-                        "a numeric id or a rising range such as 2000-2999"};
+                        "a numeric id or a rising range such as 2000-2999, with no leading zero"};
   return {[&value, kRange](const Yaml& node) {
             value.emplace();
             for (const std::string& range : ReadLimit(node, kRange)) {

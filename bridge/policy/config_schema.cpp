@@ -85,7 +85,9 @@ void CheckAnnotations(const Yaml& node) {
   std::map<Setting, const Yaml*> seen;
   for (const Yaml& entry : node.children) {
     const auto setting = SettingOf(entry.key);
-    if (const auto intended = IntendedKey(entry.key)) {
+    const auto unprefixed = setting ? std::nullopt : SettingNamed(entry.key);
+    if (const auto intended =
+            unprefixed ? std::string(KeyOf(*unprefixed)) : IntendedKey(entry.key)) {
       Refuse(entry, fmt::format("unknown annotation {}; the nearest valid key is \"{}\"",
                                 text::Quote(entry.key), *intended));
     }

@@ -40,7 +40,8 @@ Value NameList(std::string_view value) {
 }
 
 Value HostList(std::string_view value) {
-  const auto nodes = ExpandHostList(value);
+  // The scheduler expands it on its one deciding thread, so a short text must not cost much.
+  const auto nodes = ExpandHostList(value, 10'000);
   if (!nodes) return Fail(nodes.error());
   if (nodes->empty()) return Fail("use Slurm node names, as in n1,n2 or n[1-2]");
   return Text(text::Join(text::Split(value, ", "), ","), 16384);

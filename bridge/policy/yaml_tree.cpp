@@ -158,6 +158,18 @@ void MendLineEnds(std::string& content) {
   }
 }
 
+// yaml-cpp's messages do not name the characters that copying and pasting brings in.
+std::string Hint(std::string_view content, int line) {
+  const std::string_view whole = content;
+  for (; line > 0; --line) content.remove_prefix(content.find('\n') + 1);
+  if (text::Trim(content).starts_with('\t')) return "; indent with spaces, not tabs";
+  if (content.starts_with("```")) return "; remove the Markdown fence";
+  const std::size_t space = whole.find("\xc2\xa0");
+  if (space == std::string_view::npos) return "";
+  return "; retype the no-break space on line " +
+         std::to_string(1 + std::count(whole.begin(), whole.begin() + space, '\n'));
+}
+
 void Emit(YAML::Emitter& out, const Yaml& node) {
   if (node.kind == Kind::kScalar) {
     const bool plain = !node.text.empty() && text::IsQualifiedName(node.text);
@@ -198,7 +210,8 @@ Result<Yaml> ParseYaml(const std::string& path, std::string content) {
   } catch (const YAML::Exception& error) {
     const std::string why =
         text::HasControlCharacter(error.msg) ? text::Quote(error.msg) : error.msg;
-    return Fail(path + ":" + std::to_string(error.mark.line + 1) + ": not valid YAML: " + why);
+    return Fail(path + ":" + std::to_string(error.mark.line + 1) + ": not valid YAML: " + why +
+                Hint(content, error.mark.line));
   }
   return builder.Take();
 }

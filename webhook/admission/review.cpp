@@ -32,11 +32,12 @@ bool InScope(const Config& config, const std::string& ns) {
 }
 
 // Judged by who asks: anyone can write an owner reference or the mirror annotation.
-bool IsNodeAgent(const json& request) {
+bool IsNodeAgent(const json& request, const Context& context) {
   const std::string user = TextOf(Field(request, "userInfo", "username"));
   if (user.starts_with("system:node:")) return true;
   const Pod pod = kube::DecodePod(Field(request, "object"));
   return pod.controller && pod.controller->kind == "DaemonSet" &&
+         !IsBerthName(pod.scheduler_name, context) &&
          (user == "system:serviceaccount:kube-system:daemon-set-controller" ||
           user == "system:kube-controller-manager");
 }
@@ -49,7 +50,7 @@ json Decide(Phase phase, const json& request, const Context& context, Findings& 
   const json& old = Field(request, "oldObject");
   if (operation != "CREATE" && operation != "UPDATE") return {};
   if (!InScope(context.config, TextOf(Field(request, "namespace")))) return {};
-  if (kind == "Pod" && operation == "CREATE" && IsNodeAgent(request)) return {};
+  if (kind == "Pod" && operation == "CREATE" && IsNodeAgent(request, context)) return {};
 
   if (phase == Phase::kMutate) {
     if (kind != "Pod" || operation != "CREATE") return {};

@@ -1,0 +1,227 @@
+#include "webhook/admission/review.h"
+
+#include <gmock/gmock.h>
+#include <openssl/evp.h>
+
+#include <nlohmann/json.hpp>
+#include <random>
+
+#include "bridge/policy/text.h"
+
+namespace berth::admission {
+namespace {
+
+using nlohmann::json;
+using ::testing::HasSubstr;
+
+constexpr const char* kConfig = R"(
+namespace: berth-system
+profileConfig:
+  box:
+    tags: [sunk]
+    pod:
+      metadata: {annotations: {sunk.coreweave.com/partition: box, example.com/owner: ops}}
+      spec: {terminationGracePeriodSeconds: 30}
+    defaultAnnotations: {sunk.coreweave.com/user-id: 7, sunk.coreweave.com/qos: low}
+    defaultRequests: {cpu: 2, memory: 1Gi}
+  strict: {onConflict: reject, pod: {spec: {terminationGracePeriodSeconds: 10}}}
+  elsewhere: {pod: {spec: {schedulerName: volcano}}}
+)";
+
+// A pod as the API server has defaulted it, changed by a merge patch.
+json PodWith(const std::string& patch = "{}") {
+  json pod = json::parse(R"({"metadata": {"name": "p"}, "spec": {
+    "schedulerName": "default-scheduler", "terminationGracePeriodSeconds": 30,
+    "containers": [{"name": "c", "resources": {"requests": {"cpu": "500m", "memory": "1Mi"}}}]}})");
+  pod.merge_patch(json::parse(patch));
+  return pod;
+}
+
+class ReviewTest : public ::testing::Test {
+ protected:
+  struct Outcome {
+    json object;
+    std::string refusal;
+    std::string warnings;
+  };
+
+  // Both phases, with the patch applied in between.
+  Outcome Admit(json object, const json& old = {}, const char* kind = "Pod") const {
+    Outcome outcome;
+    for (const Phase phase : {Phase::kMutate, Phase::kValidate}) {
+      const json request{{"uid", "u"},        {"kind", {{"kind", kind}}},
+                         {"namespace", "ns"}, {"operation", old.is_null() ? "CREATE" : "UPDATE"},
+                         {"object", object},  {"userInfo", {{"username", user_}}},
+                         {"oldObject", old}};
+      const Answer answer =
+          Review(phase, request, {config_, scheduler_, namespace_labels_}).value();
+      const json response = json::parse(answer.body).at("response");
+      outcome.warnings += text::Join(response.value("warnings", std::vector<std::string>()));
+      if (!response.at("allowed")) return {{}, response.at("status").at("message")};
+      if (!answer.patched) continue;
+      const std::string encoded = response.at("patch");
+      std::vector<unsigned char> patch(encoded.size() + 1);
+      EVP_DecodeBlock(patch.data(), reinterpret_cast<const unsigned char*>(encoded.data()),
+                      static_cast<int>(encoded.size()));
+      object = object.patch(json::parse(reinterpret_cast<const char*>(patch.data())));
+    }
+    outcome.object = object;
+    return outcome;
+  }
+
+  void Impose(const char* profile) { namespace_labels_[std::string(names::kProfile)] = profile; }
+
+  Config config_ = ParseConfig({{"config", kConfig}}).value();
+  SchedulerStatus scheduler_ =
+      ReadSchedulerStatus({{"killWaitSeconds", "30"}, {"schedulerNames", "by-flag"}});
+  StringMap namespace_labels_;
+  std::string user_ = "alice";
+};
+
+TEST_F(ReviewTest, LeavesOtherPodsAndNamespacesAlone) {
+  EXPECT_EQ(Admit(PodWith()).object, PodWith());
+  Impose("box");
+  config_.scheduler.cluster_scope = false;
+  EXPECT_EQ(Admit(PodWith()).object, PodWith());
+  config_.scheduler.namespaces = {"ns"};
+  EXPECT_EQ(Admit(PodWith()).object["spec"]["schedulerName"], "by-flag");
+}
+
+TEST_F(ReviewTest, SettlesTheGracePeriod) {
+  const std::tuple<const char*, int, int, const char*> cases[] = {
+      {"30", 30, 24, "lowered from 30 to 24"},
+      {"30", 24, 24, ""},
+      {"30", 31, -1, "is 31"},
+      {"36", 30, 30, ""},
+      {"6", 30, 0, "to 0"},
+      {"5", 30, -1, "raise KillWait"},
+      {"", 30, 24, "lowered"},
+      {"", 600, 600, ""}};
+  for (const auto& [kill_wait, given, expected, message] : cases) {
+    scheduler_ = ReadSchedulerStatus({{"killWaitSeconds", kill_wait}});
+    json pod = PodWith(R"({"spec": {"schedulerName": "slurm-scheduler"}})");
+    pod["spec"]["terminationGracePeriodSeconds"] = given;
+    Outcome outcome = Admit(pod);
+    EXPECT_EQ(outcome.refusal.empty() ? outcome.object["spec"]["terminationGracePeriodSeconds"]
+                                      : json(-1),
+              expected);
+    EXPECT_THAT(outcome.refusal + outcome.warnings, HasSubstr(message));
+  }
+}
+
+TEST_F(ReviewTest, RejectTellsAClientsValueFromADefault) {
+  Impose("strict");
+  EXPECT_EQ(Admit(PodWith()).refusal, "");
+  EXPECT_THAT(Admit(PodWith(R"({"spec": {"terminationGracePeriodSeconds": 5}})")).refusal,
+              HasSubstr("pins it to \"10\""));
+  EXPECT_THAT(Admit(PodWith(R"({"spec": {"schedulerName": "volcano"}})")).refusal,
+              HasSubstr("spec.schedulerName"));
+}
+
+TEST_F(ReviewTest, WarnsOfAProfileThatLeadsAwayFromBerth) {
+  Impose("elsewhere");
+  EXPECT_THAT(Admit(PodWith()).warnings, HasSubstr("volcano, to which Berth does not answer"));
+}
+
+TEST_F(ReviewTest, ADefaultNeverHidesWhatAJobOrAParentGives) {
+  Impose("box");
+  const auto keys = [&](const std::string& patch) {
+    return Admit(PodWith(patch)).object["metadata"]["annotations"];
+  };
+  EXPECT_EQ(keys("{}")["sunk.coreweave.com/user-id"], "7");
+  json child = keys(R"({"metadata": {"annotations": {"berth.slurm/parent-job": "5"}}})");
+  EXPECT_FALSE(child.contains("sunk.coreweave.com/user-id"));
+  EXPECT_EQ(child["sunk.coreweave.com/qos"], "low");
+  EXPECT_EQ(
+      keys(
+          R"({"metadata": {"ownerReferences": [{"apiVersion": "batch/v1", "kind": "Job", "controller": true}]}})")
+          .size(),
+      2U);
+}
+
+TEST_F(ReviewTest, ADefaultRequestStaysWithinTheLimit) {
+  Impose("box");
+  const json pod = PodWith(
+      R"({"spec": {"containers": [{"resources": {"requests": {"cpu": "0"}, "limits": {"cpu": "100m"}}}]}})");
+  EXPECT_EQ(Admit(pod).object["spec"]["containers"][0]["resources"]["requests"].dump(),
+            R"({"cpu":"100m","memory":"1Gi"})");
+}
+
+TEST_F(ReviewTest, OnlyTheControllerMakesADaemonSetsPod) {
+  Impose("box");
+  json pod =
+      PodWith(R"({"metadata": {"ownerReferences": [{"kind": "DaemonSet", "controller": true}]}})");
+  EXPECT_NE(Admit(pod).object, pod);
+  user_ = "system:serviceaccount:kube-system:daemon-set-controller";
+  EXPECT_EQ(Admit(pod).object, pod);
+  pod["spec"]["schedulerName"] = "by-flag";
+  EXPECT_EQ(Admit(pod).object["spec"]["terminationGracePeriodSeconds"], 24);
+}
+
+TEST_F(ReviewTest, JudgesOnlyWhatAnEditBrings) {
+  Impose("box");
+  json old = Admit(PodWith()).object;
+  old["metadata"]["annotations"]["sunk.coreweave.com/timeout"] = "soon";
+  const std::pair<const char*, const char*> cases[] = {
+      {R"({"labels": {"a": "b"}, "finalizers": []})", ""},
+      {R"({"annotations": {"sunk.coreweave.com/timeout": "5"}})", ""},
+      {R"({"annotations": {"sunk.coreweave.com/priority": "top"}})", "priority is \"top\""},
+      {R"({"annotations": {"example.com/owner": null}})", "pins annotation example.com/owner"},
+      {R"({"annotations": {"sunk.coreweave.com/slurm-job-id": "1"}})", "only Berth"},
+      {R"({"labels": {"berth.slurm/profile": "strict"}})", "is fixed"}};
+  for (const auto& [edit, why] : cases) {
+    json pod = old;
+    pod["metadata"].merge_patch(json::parse(edit));
+    const std::string refusal = Admit(pod, old).refusal;
+    EXPECT_EQ(refusal.empty(), *why == '\0') << edit << refusal;
+    EXPECT_THAT(refusal, HasSubstr(why));
+  }
+}
+
+TEST_F(ReviewTest, RefusesASelectorThatTheProfileWouldBreak) {
+  Impose("box");
+  json deployment = json::parse(R"({"spec": {"selector": {"matchLabels": {"sunk": "no"}}}})");
+  deployment["spec"]["template"] = PodWith(R"({"metadata": {"labels": {"sunk": "no"}}})");
+  EXPECT_THAT(Admit(deployment, {}, "Deployment").refusal, HasSubstr("spec.selector depends on"));
+}
+
+TEST_F(ReviewTest, AnyAdmittedPodIsAdmittedAgainUnchanged) {
+  const std::vector<const char*> edits{
+      R"({"metadata": {"labels": {"berth.slurm/profile": "box", "sunk": "no"}}})",
+      R"({"metadata": {"labels": {"berth.slurm/profile": "strict"}}})",
+      R"({"metadata": {"annotations": {"slurmjob.slinky.slurm.net/partition": "x"}}})",
+      R"({"metadata": {"annotations": {"sunk.coreweave.com/qos": "", "example.com/owner": "me"}}})",
+      R"({"metadata": {"annotations": {"slurmjob.slinky.slurm.net/user-id": "9"}}})",
+      R"({"spec": {"schedulerName": "slurm-scheduler"}})",
+      R"({"spec": {"terminationGracePeriodSeconds": 10}})",
+      R"({"spec": {"tolerations": [{"key": "sunk.coreweave.com/lock", "operator": "Exists"}]}})",
+      R"({"spec": {"containers": [{"name": "a"}, {"name": "b"}]}})"};
+  std::mt19937 random(1);
+  int changed = 0;
+  for (int round = 0; round < 200; ++round) {
+    json pod = PodWith();
+    for (const char* edit : edits) {
+      if (random() % 3 == 0) pod.merge_patch(json::parse(edit));
+    }
+    const Outcome first = Admit(pod);
+    if (!first.refusal.empty()) continue;
+    changed += first.object != pod;
+    const Outcome second = Admit(first.object);
+    EXPECT_EQ(second.object, first.object);
+    EXPECT_EQ(second.warnings, "") << pod;
+  }
+  EXPECT_GT(changed, 50);
+}
+
+TEST(ParseRequest, RefusesAnythingButAVersion1Review) {
+  for (
+      const char* body :
+      {"", "[]",
+       R"({"apiVersion": "admission.k8s.io/v1beta1", "kind": "AdmissionReview", "request": {"uid": "u"}})",
+       R"({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": 1})"}) {
+    EXPECT_FALSE(ParseRequest(body)) << body;
+  }
+}
+
+}  // namespace
+}  // namespace berth::admission
