@@ -48,6 +48,15 @@ struct JobRequest {
   bool operator==(const JobRequest&) const = default;
 };
 
+// All that is sent to Slurm for one placeholder.
+struct Submission {
+  JobRequest request;
+  PlaceholderKind kind = PlaceholderKind::kAllocation;
+  std::string comment;                   // The user's, then Berth's mark.
+  std::vector<std::string> excluded;     // Replaces request.excluded_nodes.
+  std::vector<std::string> environment;  // NAME=value, for the guard and the batch script.
+};
+
 enum class JobState {
   kPending,
   kRunning,
@@ -69,7 +78,8 @@ struct Job {
   PlaceholderKind kind = PlaceholderKind::kAllocation;
   std::uint32_t user_id = 0;
   std::uint32_t group_id = 0;
-  std::uint32_t cpus = 0;  // In all.
+  std::uint32_t cpus = 0;                 // In all.
+  std::uint64_t memory_mib_per_node = 0;  // 0 when it is given per CPU, or is the whole node's.
   std::uint32_t gpus_per_node = 0;
   std::string account;
   std::string partition;

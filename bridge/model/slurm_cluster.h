@@ -26,6 +26,8 @@ struct SlurmNode {
   bool invalid = false;
   std::string reason;
 
+  // It takes no jobs, and has a reason that a drain would overwrite.
+  bool OutOfService() const { return drained || (down && !reason.empty()); }
   bool operator==(const SlurmNode&) const = default;
 };
 

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <tl/expected.hpp>
+
+namespace berth {
+
+struct SlurmError {
+  enum class Kind {
+    kRefused,   // The controller answered no, and did nothing.
+    kNoAnswer,  // It may or may not have acted.
+  };
+  Kind kind = Kind::kNoAnswer;
+  std::string message;
+};
+
+template <typename T>
+using SlurmResult = tl::expected<T, SlurmError>;
+
+}  // namespace berth

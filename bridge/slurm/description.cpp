@@ -1,0 +1,110 @@
+#include "bridge/slurm/description.h"
+
+#include <fmt/format.h>
+
+#include "bridge/slurm/slurm.h"
+
+namespace berth::slurm {
+namespace {
+
+std::optional<std::uint16_t> SharedFlag(Sharing sharing) {
+  switch (sharing) {
+    case Sharing::kAnyone:
+      // Not JOB_SHARED_OK: that is --oversubscribe, which lets Slurm hand out the same CPUs twice.
+      return NO_VAL16;
+    case Sharing::kNobody:
+      return JOB_SHARED_NONE;
+    case Sharing::kUser:
+      return JOB_SHARED_USER;
+    case Sharing::kMcs:
+      return JOB_SHARED_MCS;
+    case Sharing::kTopology:
+      return versions::kSharedTopology;
+  }
+  return std::nullopt;
+}
+
+std::string TresPerNode(const JobRequest& request) {
+  std::vector<std::string> entries;
+  if (request.gpus > 0) {
+    const std::string type = request.gpu_type.empty() ? "" : request.gpu_type + ":";
+    entries.push_back(fmt::format("{}gpu:{}{}", versions::kGresPrefix, type, request.gpus));
+  }
+  for (const std::string& gres : request.other_gres)
+    entries.push_back(versions::kGresPrefix + gres);
+  return fmt::format("{}", fmt::join(entries, ","));
+}
+
+}  // namespace
+
+Description::Description() { slurm_init_job_desc_msg(&message); }
+
+Result<void> Description::Describe(const Submission& submission, std::string_view script) {
+  const JobRequest& request = submission.request;
+  const auto too_old = [](std::string_view what) {
+    return Fail(fmt::format("{} needs Slurm 24.05 or later, and this is {}; remove the annotation",
+                            what, BuiltFor()));
+  };
+  const auto shared = SharedFlag(request.sharing);
+  if (!shared) return too_old("exclusive: topo");
+  if (request.cpus >= NO_VAL16 || request.segment >= NO_VAL16) {
+    return Fail(fmt::format("Slurm takes fewer than {} CPUs a node, or nodes a segment", NO_VAL16));
+  }
+  if (request.segment > 0 && !versions::SetSegment(message, request.segment)) {
+    return too_old("segment");
+  }
+
+  message.name = Keep(request.name);
+  message.user_id = request.user_id;
+  message.group_id = request.group_id;
+  message.comment = Keep(submission.comment);
+  message.partition = KeepUnlessEmpty(request.partition);
+  message.account = KeepUnlessEmpty(request.account);
+  message.qos = KeepUnlessEmpty(request.qos);
+  message.reservation = KeepUnlessEmpty(request.reservation);
+  message.wckey = KeepUnlessEmpty(request.wckey);
+  message.features = KeepUnlessEmpty(request.constraints);
+  message.prefer = KeepUnlessEmpty(request.prefer);
+  message.licenses = KeepUnlessEmpty(request.licenses);
+  message.req_nodes = KeepUnlessEmpty(request.required_nodes);
+  message.work_dir = Keep(request.working_dir.empty() ? "/tmp" : request.working_dir);
+  message.priority = request.priority.value_or(NO_VAL);
+  message.time_limit = request.time_limit_minutes.value_or(NO_VAL);
+  message.shared = *shared;
+  message.requeue = 0;
+  if (!submission.excluded.empty()) Exclude(submission.excluded);
+
+  message.min_nodes = request.min_nodes;
+  message.max_nodes = request.max_nodes;
+  message.ntasks_per_node = 1;
+  message.cpus_per_task = request.cpus;
+  message.pn_min_cpus = request.cpus;
+  message.min_cpus = request.cpus * request.min_nodes;
+  message.bitflags |= JOB_CPUS_SET;
+  message.pn_min_memory = request.memory_mib;
+  message.tres_per_node = KeepUnlessEmpty(TresPerNode(request));
+
+  for (const std::string& entry : submission.environment) environment_.push_back(Keep(entry));
+  message.spank_job_env_size = environment_.size();
+  environment_.push_back(nullptr);
+  message.spank_job_env = environment_.data();
+  if (submission.kind == PlaceholderKind::kBatch) {
+    message.environment = message.spank_job_env;
+    message.env_size = message.spank_job_env_size;
+    message.script = Keep(script);
+    message.std_in = message.std_out = message.std_err = Keep("/dev/null");
+  }
+  return {};
+}
+
+void Description::Exclude(const std::vector<std::string>& nodes) {
+  message.exc_nodes = Keep(fmt::format("{}", fmt::join(nodes, ",")));
+}
+
+char* Description::Keep(std::string_view text) { return strings_.emplace_back(text).data(); }
+
+char* Description::KeepUnlessEmpty(std::string_view text) {
+  return text.empty() ? nullptr : Keep(text);
+}
+
+}  // namespace berth::slurm

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <deque>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "bridge/model/job.h"
+#include "bridge/model/result.h"
+#include "bridge/slurm/versions.h"
+
+namespace berth::slurm {
+
+// A job_desc_msg_t, and the strings that it points to.
+class Description {
+ public:
+  Description();
+  Description(const Description&) = delete;
+  Description& operator=(const Description&) = delete;
+
+  // Fails for what this release of Slurm cannot express.
+  [[nodiscard]] Result<void> Describe(const Submission& submission, std::string_view script);
+  void Exclude(const std::vector<std::string>& nodes);
+
+  job_desc_msg_t message{};
+
+ private:
+  char* Keep(std::string_view text);
+  char* KeepUnlessEmpty(std::string_view text);
+
+  std::deque<std::string> strings_;
+  std::vector<char*> environment_;
+};
+
+}  // namespace berth::slurm

@@ -1,0 +1,259 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cerrno>
+#include <csignal>
+#include <mutex>
+#include <span>
+
+#include "bridge/slurm/acting_as.h"
+#include "bridge/slurm/description.h"
+#include "bridge/slurm/records.h"
+#include "bridge/slurm/slurm.h"
+
+namespace berth::slurm {
+namespace {
+
+template <typename T>
+using Owned = std::unique_ptr<T, void (*)(T*)>;
+
+// Some calls return the error; others return -1 and set errno.
+int ErrorOf(int rc) { return rc == SLURM_ERROR && errno != 0 ? errno : rc; }
+
+tl::unexpected<SlurmError> Refused(std::string message) {
+  return tl::unexpected(SlurmError{SlurmError::Kind::kRefused, std::move(message)});
+}
+
+tl::unexpected<SlurmError> Failure(int error) {
+  if (error == EAGAIN) return Refused("the job table is full (MaxJobCount), or Slurm is busy");
+  // The controller's own errors are numbered from 2000; those of accounting and plugins from 7000.
+  const bool answered = (error >= 2000 && error < 3000) || error >= 7000;
+  if (answered && error != ESLURM_IN_STANDBY_MODE) return Refused(slurm_strerror(error));
+  return tl::unexpected(SlurmError{SlurmError::Kind::kNoAnswer, slurm_strerror(error)});
+}
+
+SlurmResult<void> Outcome(int rc) {
+  if (rc != SLURM_SUCCESS) return Failure(ErrorOf(rc));
+  return {};
+}
+
+SlurmResult<void> OutcomeOfEnding(int rc) {
+  const int error = ErrorOf(rc);
+  if (error == ESLURM_ALREADY_DONE || error == ESLURM_INVALID_JOB_ID) return {};
+  return Outcome(error);
+}
+
+// Makes `call` with the submission described, as its user.
+template <typename Call>
+SlurmResult<Job> AsOwner(const Submission& submission, std::string_view script, Call call) {
+  Description description;
+  if (auto described = description.Describe(submission, script); !described) {
+    return Refused(described.error());
+  }
+  const JobRequest& request = submission.request;
+  const ActingAs owner(request.user_id, request.group_id);
+  if (!owner.Succeeded()) {
+    return Refused(fmt::format(
+        "Berth cannot act as uid {} and gid {}; run it as root with CAP_SETUID and CAP_SETGID",
+        request.user_id, request.group_id));
+  }
+  return call(description.message);
+}
+
+SlurmResult<void> UpdateNode(std::string name, std::uint32_t state, std::string reason) {
+  update_node_msg_t update;
+  slurm_init_update_node_msg(&update);
+  update.node_names = name.data();
+  update.node_state = state;
+  if (!reason.empty()) update.reason = reason.data();
+  return Outcome(slurm_update_node(&update));
+}
+
+SlurmResult<Owned<partition_info_msg_t>> LoadPartitions() {
+  partition_info_msg_t* loaded = nullptr;
+  if (const int rc = slurm_load_partitions(0, &loaded, SHOW_ALL)) return Failure(ErrorOf(rc));
+  return Owned<partition_info_msg_t>(loaded, slurm_free_partition_info_msg);
+}
+
+class LibSlurm final : public Slurm {
+ public:
+  LibSlurm() { slurm_init(nullptr); }
+
+  SlurmResult<Job> Submit(const Submission& submission, std::string_view script) override {
+    auto job = AsOwner(submission, script, [&](job_desc_msg_t& message) {
+      return submission.kind == PlaceholderKind::kBatch ? SubmitBatch(message) : Allocate(message);
+    });
+    if (job && submission.request.priority && submission.request.user_id != 0) {
+      SetPriority(job->id, *submission.request.priority);
+    }
+    return job;
+  }
+
+  SlurmResult<Job> Test(const Submission& submission) override {
+    return AsOwner(submission, "", [](job_desc_msg_t& message) -> SlurmResult<Job> {
+      will_run_response_msg_t* reply = nullptr;
+      if (const int rc = slurm_job_will_run2(&message, &reply)) return Failure(ErrorOf(rc));
+      if (reply == nullptr) return Refused("Slurm gave no estimate");
+      const Owned<will_run_response_msg_t> owned(
+          reply, [](will_run_response_msg_t* done) { slurm_free_will_run_response_msg(done); });
+      return Job{.nodes = NodesIn(reply->node_list), .start = Time(Seconds(reply->start_time))};
+    });
+  }
+
+  SlurmResult<std::optional<Job>> ReadJob(JobId id) override {
+    job_info_msg_t* loaded = nullptr;
+    if (const int rc = slurm_load_job(&loaded, versions::JobArgument(id.value), SHOW_ALL)) {
+      const int error = ErrorOf(rc);
+      if (error == ESLURM_INVALID_JOB_ID) return std::nullopt;
+      return Failure(error);
+    }
+    const Owned<job_info_msg_t> owned(loaded, slurm_free_job_info_msg);
+    // The id of an array or a heterogeneous job brings all of its parts.
+    for (const slurm_job_info_t& record : std::span(loaded->job_array, loaded->record_count)) {
+      if (versions::IdIn(record) != id.value) continue;
+      Job job = DecodeJob(record);
+      if (job.state == JobState::kRunning && !job.starting && !starts_at_once_) {
+        constexpr int kReady = READY_NODE_STATE | READY_JOB_STATE | READY_PROLOG_STATE;
+        const int readiness = slurm_job_node_ready(versions::JobArgument(id.value));
+        job.starting = readiness < 0 || (readiness & kReady) != kReady;
+      }
+      return job;
+    }
+    return std::nullopt;
+  }
+
+  SlurmResult<std::shared_ptr<const std::vector<Job>>> ListJobs() override {
+    const std::lock_guard lock(listing_mutex_);
+    job_info_msg_t* loaded = nullptr;
+    if (const int rc = slurm_load_jobs(listed_at_, &loaded, SHOW_ALL | SHOW_LOCAL)) {
+      const int error = ErrorOf(rc);
+      if (error == SLURM_NO_CHANGE_IN_DATA && listing_) return listing_;
+      listed_at_ = 0;
+      return Failure(error);
+    }
+    const Owned<job_info_msg_t> owned(loaded, slurm_free_job_info_msg);
+    std::vector<Job> jobs;
+    jobs.reserve(loaded->record_count);
+    for (const slurm_job_info_t& record : std::span(loaded->job_array, loaded->record_count)) {
+      jobs.push_back(DecodeJob(record));
+    }
+    std::sort(jobs.begin(), jobs.end(), [](const Job& a, const Job& b) { return a.id < b.id; });
+    listed_at_ = loaded->last_update;
+    return listing_ = std::make_shared<const std::vector<Job>>(std::move(jobs));
+  }
+
+  SlurmResult<void> Complete(JobId id, int exit_code) override {
+    // Slurm takes a wait status, whose second byte is the exit code.
+    const int code = exit_code >= 0 && exit_code <= 255 ? exit_code : 1;
+    return OutcomeOfEnding(versions::CompleteJob(id.value, code << 8));
+  }
+
+  SlurmResult<void> Cancel(JobId id) override {
+    return OutcomeOfEnding(slurm_kill_job(versions::JobArgument(id.value), SIGKILL, 0));
+  }
+
+  SlurmResult<void> Exclude(JobId id, const std::vector<std::string>& nodes) override {
+    Description update;
+    versions::IdIn(update.message) = id.value;
+    update.Exclude(nodes);
+    return Outcome(slurm_update_job(&update.message));
+  }
+
+  SlurmResult<SlurmSettings> ReadSettings() override {
+    slurm_conf_t* loaded = nullptr;
+    if (const int rc = slurm_load_ctl_conf(0, &loaded)) return Failure(ErrorOf(rc));
+    const Owned<slurm_conf_t> conf(loaded, versions::FreeConf);
+    starts_at_once_ = StartsAtOnce(*conf);
+    return LoadPartitions().map(
+        [&](const auto& partitions) { return DecodeSettings(*conf, *partitions); });
+  }
+
+  SlurmResult<std::vector<SlurmNode>> ListNodes() override {
+    // Partitions come first: a node added in between is then not taken for a hidden one.
+    const auto partitions = LoadPartitions();
+    if (!partitions) return tl::unexpected(partitions.error());
+    node_info_msg_t* loaded = nullptr;
+    if (const int rc = slurm_load_node(0, &loaded, SHOW_ALL | SHOW_FUTURE | SHOW_LOCAL)) {
+      return Failure(ErrorOf(rc));
+    }
+    const Owned<node_info_msg_t> nodes(loaded, slurm_free_node_info_msg);
+    return DecodeNodes(*nodes, **partitions);
+  }
+
+  SlurmResult<SlurmNode> ReadNode(const std::string& name) override {
+    node_info_msg_t* loaded = nullptr;
+    if (const int rc = slurm_load_node_single(&loaded, std::string(name).data(), SHOW_ALL)) {
+      return Failure(ErrorOf(rc));
+    }
+    const Owned<node_info_msg_t> owned(loaded, slurm_free_node_info_msg);
+    if (loaded->record_count == 0 || loaded->node_array[0].name == nullptr) {
+      return Failure(ESLURM_INVALID_NODE_NAME);
+    }
+    return DecodeNode(loaded->node_array[0]);
+  }
+
+  SlurmResult<void> Drain(const std::string& node, const std::string& reason) override {
+    return UpdateNode(node, NODE_STATE_DRAIN, reason);
+  }
+
+  SlurmResult<void> Undrain(const std::string& node) override {
+    return UpdateNode(node, NODE_STATE_UNDRAIN, "");
+  }
+
+ private:
+  SlurmResult<Job> Allocate(job_desc_msg_t& message) const {
+    resource_allocation_response_msg_t* reply = nullptr;
+    if (const int rc = slurm_allocate_resources(&message, &reply)) return Failure(ErrorOf(rc));
+    if (reply == nullptr) return Failure(SLURM_UNEXPECTED_MSG_ERROR);
+    const Owned<resource_allocation_response_msg_t> owned(
+        reply, slurm_free_resource_allocation_response_msg);
+    // A non-zero error_code only says why the job waits.
+    const bool granted = reply->node_cnt > 0 && reply->node_list != nullptr;
+    return Job{.id = {versions::IdIn(*reply)},
+               .state = granted ? JobState::kRunning : JobState::kPending,
+               .starting = granted && !starts_at_once_,
+               .user_id = versions::OwnerOf(*reply).value_or(message.user_id),
+               .partition = versions::Text(reply->partition),
+               .comment = message.comment,
+               .nodes = NodesIn(reply->node_list)};
+  }
+
+  static SlurmResult<Job> SubmitBatch(job_desc_msg_t& message) {
+    submit_response_msg_t* reply = nullptr;
+    if (const int rc = slurm_submit_batch_job(&message, &reply)) return Failure(ErrorOf(rc));
+    if (reply == nullptr) return Failure(SLURM_UNEXPECTED_MSG_ERROR);
+    const Owned<submit_response_msg_t> owned(reply, slurm_free_submit_response_response_msg);
+    return Job{.id = {versions::IdIn(*reply)},
+               .kind = PlaceholderKind::kBatch,
+               .user_id = message.user_id,
+               .partition = versions::Text(message.partition),
+               .comment = message.comment};
+  }
+
+  // Slurm ignores the priority that an ordinary user asks for, so root sets it afterwards. Should
+  // that fail, the job exists all the same and must be reported: it keeps Slurm's own priority.
+  static void SetPriority(JobId id, std::uint32_t priority) {
+    Description update;
+    versions::IdIn(update.message) = id.value;
+    update.message.priority = priority;
+    slurm_update_job(&update.message);
+  }
+
+  std::atomic<bool> starts_at_once_ = false;
+  std::mutex listing_mutex_;
+  time_t listed_at_ = 0;
+  std::shared_ptr<const std::vector<Job>> listing_;
+};
+
+}  // namespace
+
+std::unique_ptr<Slurm> Open() { return std::make_unique<LibSlurm>(); }
+
+std::string BuiltFor() {
+  return fmt::format("{}.{:02}.{}", SLURM_VERSION_MAJOR(SLURM_VERSION_NUMBER),
+                     SLURM_VERSION_MINOR(SLURM_VERSION_NUMBER),
+                     SLURM_VERSION_MICRO(SLURM_VERSION_NUMBER));
+}
+
+}  // namespace berth::slurm

@@ -1,0 +1,160 @@
+#include "bridge/slurm/records.h"
+
+#include <algorithm>
+#include <map>
+#include <span>
+
+#include "bridge/model/hostlist.h"
+#include "bridge/slurm/tres.h"
+
+namespace berth::slurm {
+namespace {
+
+using versions::Text;
+
+std::optional<Time> TimeIfSet(time_t seconds) {
+  if (seconds == 0) return std::nullopt;
+  return Time(Seconds(seconds));
+}
+
+JobState StateOf(std::uint32_t state) {
+  switch (state & JOB_STATE_BASE) {
+    case JOB_PENDING:
+      return JobState::kPending;
+    case JOB_RUNNING:
+      return JobState::kRunning;
+    case JOB_SUSPENDED:
+      return JobState::kSuspended;
+    case JOB_COMPLETE:
+      return JobState::kCompleted;
+    case JOB_CANCELLED:
+      return JobState::kCancelled;
+    case JOB_PREEMPTED:
+      return JobState::kPreempted;
+    case JOB_TIMEOUT:
+    case JOB_DEADLINE:
+      return JobState::kTimedOut;
+    case JOB_NODE_FAIL:
+    case JOB_BOOT_FAIL:
+      return JobState::kNodeFailed;
+    default:
+      return JobState::kFailed;
+  }
+}
+
+std::uint32_t GpusPerNode(const slurm_job_info_t& record) {
+  // gres_total is there even when accounting does not track GPUs.
+  const std::uint32_t total =
+      std::max(GpusInTres(Text(record.tres_alloc_str)), GpusInGres(Text(record.gres_total)));
+  const std::uint32_t nodes = std::max(record.num_nodes, 1U);
+  return (total + nodes - 1) / nodes;
+}
+
+}  // namespace
+
+std::vector<std::string> NodesIn(const char* host_list) {
+  return ExpandHostList(Text(host_list)).value_or(std::vector<std::string>());
+}
+
+Job DecodeJob(const slurm_job_info_t& record) {
+  Job job{
+      .id = {versions::IdIn(record)},
+      .state = StateOf(record.job_state),
+      .completing = (record.job_state & JOB_COMPLETING) != 0,
+      .kind = record.batch_flag != 0 ? PlaceholderKind::kBatch : PlaceholderKind::kAllocation,
+      .user_id = record.user_id,
+      .group_id = record.group_id,
+      .cpus = record.num_cpus,
+      .memory_mib_per_node = (record.pn_min_memory & MEM_PER_CPU) != 0 ? 0 : record.pn_min_memory,
+      .gpus_per_node = GpusPerNode(record),
+      .account = Text(record.account),
+      .partition = Text(record.partition),
+      .comment = Text(record.comment),
+      .nodes = NodesIn(record.nodes),
+      .submitted = Time(Seconds(record.submit_time)),
+      .start = TimeIfSet(record.start_time),
+      .preempting = record.preempt_time != 0,
+  };
+  job.starting = job.state == JobState::kRunning &&
+                 ((record.job_state & JOB_CONFIGURING) != 0 || record.state_reason == WAIT_PROLOG);
+  if (record.state_desc != nullptr) {
+    job.reason = record.state_desc;
+  } else if (record.state_reason != WAIT_NO_REASON) {
+    job.reason = versions::ReasonName(record.state_reason);
+  }
+  // With no time limit, Slurm reports an end a year away.
+  if (job.Ended() || job.preempting || record.time_limit != INFINITE) {
+    job.end = TimeIfSet(record.end_time);
+  }
+  return job;
+}
+
+SlurmNode DecodeNode(const node_info_t& record) {
+  const auto has = [&](std::uint64_t flags) { return (record.node_state & flags) != 0; };
+  const auto base = record.node_state & NODE_STATE_BASE;
+  const bool asleep =
+      has(NODE_STATE_POWERED_DOWN | NODE_STATE_POWERING_DOWN | NODE_STATE_POWERING_UP);
+  return {
+      .name = Text(record.name),
+      .hostname = Text(record.node_hostname),
+      .address = Text(record.node_addr),
+      .comment = Text(record.comment),
+      .instance_id = versions::InstanceOf(record),
+      .cpus = record.cpus_efctv,
+      .memory_mib = record.real_memory - std::min(record.mem_spec_limit, record.real_memory),
+      .gpus = GpusInGres(Text(record.gres)),
+      .cloud = has(NODE_STATE_CLOUD),
+      .asleep = asleep,
+      .drained = has(NODE_STATE_DRAIN),
+      .down = base == NODE_STATE_DOWN || base == NODE_STATE_FUTURE ||
+              (has(NODE_STATE_NO_RESPOND) && !asleep),
+      .invalid = has(NODE_STATE_INVALID_REG),
+      .reason = Text(record.reason),
+  };
+}
+
+std::vector<SlurmNode> DecodeNodes(const node_info_msg_t& nodes,
+                                   const partition_info_msg_t& partitions) {
+  std::map<std::string, SlurmNode> by_name;
+  for (const node_info_t& record : std::span(nodes.node_array, nodes.record_count)) {
+    if (record.name != nullptr) by_name[record.name] = DecodeNode(record);
+  }
+  for (const partition_info_t& partition :
+       std::span(partitions.partition_array, partitions.record_count)) {
+    for (const std::string& name : NodesIn(partition.nodes)) {
+      // 22.05 hides a powered-down cloud node, so that its size is unknown. Partitions name it.
+      const SlurmNode hidden{.name = name, .cloud = true, .asleep = true};
+      by_name.try_emplace(name, hidden).first->second.partitions.push_back(Text(partition.name));
+    }
+  }
+  std::vector<SlurmNode> decoded;
+  decoded.reserve(by_name.size());
+  for (auto& [name, node] : by_name) decoded.push_back(std::move(node));
+  return decoded;
+}
+
+SlurmSettings DecodeSettings(const slurm_conf_t& conf, const partition_info_msg_t& partitions) {
+  SlurmSettings settings{
+      .version = Text(conf.version),
+      .kill_wait = Seconds(conf.kill_wait),
+      .epilogs = versions::EpilogsOf(conf),
+      .has_prolog = versions::HasProlog(conf),
+      .prolog_runs_at_allocation = (conf.prolog_flags & PROLOG_FLAG_ALLOC) != 0,
+      .has_accounting = Text(conf.accounting_storage_type).ends_with("slurmdbd"),
+      .stores_job_comment = (conf.conf_flags & versions::kStoresJobComment) != 0,
+  };
+  for (const partition_info_t& partition :
+       std::span(partitions.partition_array, partitions.record_count)) {
+    if ((partition.flags & PART_FLAG_DEFAULT) != 0) {
+      settings.default_partition = Text(partition.name);
+    }
+  }
+  return settings;
+}
+
+bool StartsAtOnce(const slurm_conf_t& conf) {
+  return (conf.prolog_flags & PROLOG_FLAG_ALLOC) == 0 && !versions::HasControllerProlog(conf) &&
+         conf.resume_program == nullptr && conf.node_features_plugins == nullptr;
+}
+
+}  // namespace berth::slurm

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "bridge/model/job.h"
+#include "bridge/model/slurm_cluster.h"
+#include "bridge/slurm/versions.h"
+
+// From libslurm's records to Berth's.
+namespace berth::slurm {
+
+std::vector<std::string> NodesIn(const char* host_list);
+Job DecodeJob(const slurm_job_info_t& record);
+SlurmNode DecodeNode(const node_info_t& record);
+std::vector<SlurmNode> DecodeNodes(const node_info_msg_t& nodes,
+                                   const partition_info_msg_t& partitions);
+SlurmSettings DecodeSettings(const slurm_conf_t& conf, const partition_info_msg_t& partitions);
+
+// Whether a job is ready the moment it is granted: no Prolog to run, and no node to boot.
+bool StartsAtOnce(const slurm_conf_t& conf);
+
+}  // namespace berth::slurm

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "bridge/model/job.h"
+#include "bridge/model/slurm_cluster.h"
+#include "bridge/model/slurm_result.h"
+
+namespace berth::slurm {
+
+// The controller. Calls block, for up to 10 s when it is down, and any thread may make them.
+class Slurm {
+ public:
+  virtual ~Slurm() = default;
+
+  // Submits as the request's user. The job returned is as far as the reply describes it; it is
+  // running and not `starting` only when it is certain to be ready and to have that owner.
+  virtual SlurmResult<Job> Submit(const Submission& submission, std::string_view script) = 0;
+  // Slurm's will-run test: the `start` and `nodes` that the job would get.
+  virtual SlurmResult<Job> Test(const Submission& submission) = 0;
+  // Empty when Slurm has no such job. Only here is `starting` exact.
+  virtual SlurmResult<std::optional<Job>> ReadJob(JobId id) = 0;
+  // Sorted by id. The very same list comes back while nothing has changed.
+  virtual SlurmResult<std::shared_ptr<const std::vector<Job>>> ListJobs() = 0;
+  // Both succeed for a job that has already ended.
+  virtual SlurmResult<void> Complete(JobId id, int exit_code) = 0;
+  virtual SlurmResult<void> Cancel(JobId id) = 0;
+  virtual SlurmResult<void> Exclude(JobId id, const std::vector<std::string>& nodes) = 0;
+
+  virtual SlurmResult<SlurmSettings> ReadSettings() = 0;
+  virtual SlurmResult<std::vector<SlurmNode>> ListNodes() = 0;
+  // Without its partitions.
+  virtual SlurmResult<SlurmNode> ReadNode(const std::string& name) = 0;
+  virtual SlurmResult<void> Drain(const std::string& node, const std::string& reason) = 0;
+  // Lifts a drain. Unlike RESUME, it leaves a down node down.
+  virtual SlurmResult<void> Undrain(const std::string& node) = 0;
+};
+
+// Reads SLURM_CONF, or the configless cache. libslurm ends the process when it finds neither.
+std::unique_ptr<Slurm> Open();
+
+// The release whose headers this was built with, such as 24.11.5.
+std::string BuiltFor();
+
+}  // namespace berth::slurm

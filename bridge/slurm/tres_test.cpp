@@ -1,0 +1,42 @@
+#include "bridge/slurm/tres.h"
+
+#include <gtest/gtest.h>
+
+#include <random>
+#include <string>
+
+namespace berth::slurm {
+namespace {
+
+TEST(Tres, CountsTheGpusOfANode) {
+  EXPECT_EQ(GpusInGres(""), 0U);
+  EXPECT_EQ(GpusInGres("gpu"), 1U);
+  EXPECT_EQ(GpusInGres("gpu:a100"), 1U);
+  EXPECT_EQ(GpusInGres("gpu:a100:4(S:0,1),gpu:t4:2,nic:1"), 6U);
+  EXPECT_EQ(GpusInGres("gpumem:80,shard:8"), 0U);
+}
+
+TEST(Tres, CountsAJobsGpusOnceWhenTheyAreAlsoListedByType) {
+  EXPECT_EQ(GpusInTres("cpu=2,gres/gpu=3,gres/gpu:a100=3"), 3U);
+  EXPECT_EQ(GpusInTres("gres/gpu:a100=1,gres/gpu:t4=1"), 2U);
+  EXPECT_EQ(GpusInTres("cpu=2,gres/gpumem=40"), 0U);
+}
+
+TEST(Tres, AnyListAddsUpToItsGpuEntries) {
+  std::mt19937 random(1);
+  for (int round = 0; round < 500; ++round) {
+    std::string gres = "nic:2";
+    std::uint32_t expected = 0;
+    for (auto left = random() % 5; left > 0; --left) {
+      const std::uint32_t count = random() % 64;
+      const bool gpu = random() % 2 == 0;
+      gres += (gpu ? ",gpu:t" : ",mps:t") + std::to_string(left) + ":" + std::to_string(count);
+      if (random() % 2 == 0) gres += "(S:0,gpu:9)";
+      expected += gpu ? count : 0;
+    }
+    EXPECT_EQ(GpusInGres(gres), expected) << gres;
+  }
+}
+
+}  // namespace
+}  // namespace berth::slurm

@@ -1,0 +1,113 @@
+#pragma once
+
+// libslurm, and every difference among its releases from 22.05 to 26.05.
+
+#include <slurm/slurm.h>
+#include <slurm/slurm_errno.h>
+#include <slurm/slurm_version.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#define BERTH_SLURM_FROM(year, month) (SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(year, month, 0))
+
+// The library exports these, but not every release's header declares them.
+extern "C" void slurm_free_will_run_response_msg(void* response);
+#if BERTH_SLURM_FROM(24, 5)
+extern "C" const char* slurm_job_state_reason_string(job_state_reason reason);
+#else
+extern "C" const char* slurm_job_reason_string(job_state_reason reason);
+#endif
+
+namespace berth::slurm::versions {
+
+inline std::string Text(const char* text) { return text == nullptr ? "" : text; }
+
+#if BERTH_SLURM_FROM(23, 2)
+inline constexpr const char* kGresPrefix = "gres/";
+inline std::optional<std::uint32_t> OwnerOf(const resource_allocation_response_msg_t& reply) {
+  return reply.uid;
+}
+#else
+inline constexpr const char* kGresPrefix = "gres:";
+// The reply does not say, but these releases keep the user_id that was sent.
+inline std::optional<std::uint32_t> OwnerOf(const resource_allocation_response_msg_t&) {
+  return std::nullopt;
+}
+#endif
+
+#if BERTH_SLURM_FROM(23, 11)
+inline std::string InstanceOf(const node_info_t& node) { return Text(node.instance_id); }
+#else
+inline std::string InstanceOf(const node_info_t&) { return ""; }
+#endif
+
+#if BERTH_SLURM_FROM(24, 5)
+inline constexpr auto kStoresJobComment = CONF_FLAG_SJC;
+inline constexpr std::optional<std::uint16_t> kSharedTopology = JOB_SHARED_TOPO;
+inline bool SetSegment(job_desc_msg_t& job, std::uint16_t size) {
+  job.segment_size = size;
+  return true;
+}
+inline std::string ReasonName(std::uint32_t reason) {
+  return Text(slurm_job_state_reason_string(static_cast<job_state_reason>(reason)));
+}
+inline std::vector<std::string> EpilogsOf(const slurm_conf_t& conf) {
+  return {conf.epilog, conf.epilog + conf.epilog_cnt};
+}
+inline bool HasProlog(const slurm_conf_t& conf) { return conf.prolog_cnt > 0; }
+inline bool HasControllerProlog(const slurm_conf_t& conf) { return conf.prolog_slurmctld_cnt > 0; }
+#else
+inline constexpr auto kStoresJobComment = CTL_CONF_SJC;
+inline constexpr std::optional<std::uint16_t> kSharedTopology;
+inline bool SetSegment(job_desc_msg_t&, std::uint16_t) { return false; }
+inline std::string ReasonName(std::uint32_t reason) {
+  return Text(slurm_job_reason_string(static_cast<job_state_reason>(reason)));
+}
+inline std::vector<std::string> EpilogsOf(const slurm_conf_t& conf) {
+  if (conf.epilog == nullptr) return {};
+  return {conf.epilog};
+}
+inline bool HasProlog(const slurm_conf_t& conf) { return conf.prolog != nullptr; }
+inline bool HasControllerProlog(const slurm_conf_t& conf) {
+  return conf.prolog_slurmctld != nullptr;
+}
+#endif
+
+#if BERTH_SLURM_FROM(25, 11)
+inline slurm_step_id_t WholeJob(std::uint32_t id) {
+  slurm_step_id_t step{};
+  step.job_id = id;
+  step.step_het_comp = NO_VAL;
+  step.step_id = NO_VAL;
+  return step;
+}
+template <typename Message>
+auto& IdIn(Message& message) {
+  return message.step_id.job_id;
+}
+inline int CompleteJob(std::uint32_t id, std::uint32_t status) {
+  slurm_step_id_t step = WholeJob(id);
+  return slurm_complete_job(&step, status);
+}
+#else
+template <typename Message>
+auto& IdIn(Message& message) {
+  return message.job_id;
+}
+inline int CompleteJob(std::uint32_t id, std::uint32_t status) {
+  return slurm_complete_job(id, status);
+}
+#endif
+
+#if BERTH_SLURM_FROM(26, 5)
+inline slurm_step_id_t JobArgument(std::uint32_t id) { return WholeJob(id); }
+inline void FreeConf(slurm_conf_t* conf) { slurm_free_conf(conf); }
+#else
+inline std::uint32_t JobArgument(std::uint32_t id) { return id; }
+inline void FreeConf(slurm_conf_t* conf) { slurm_free_ctl_conf(conf); }
+#endif
+
+}  // namespace berth::slurm::versions
