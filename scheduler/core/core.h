@@ -1,0 +1,41 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "scheduler/core/events.h"
+
+namespace berth::core {
+
+struct State;
+
+struct Census {
+  std::map<std::string_view, int> pods;  // By what they are doing, with every name present.
+  int orphans = 0;
+  int drained_nodes = 0;
+};
+
+// Berth's decisions. It does no I/O and reads no clock, and one thread owns it.
+class Core {
+ public:
+  // `config` must outlive it.
+  Core(const Config& config, std::string installation);
+  ~Core();
+
+  std::vector<Action> Step(const Event& event, Time now);
+  // When to send a Tick, if no other event has come by then.
+  Time NextTick() const;
+
+  // Whether it has rebuilt its state from Kubernetes and Slurm.
+  bool Recovered() const;
+  // Walks every workload, so it is for metrics, not for each event.
+  Census TakeCensus() const;
+
+ private:
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace berth::core
