@@ -54,6 +54,7 @@ struct Config {
     Duration lease_duration{15'000};
     Duration renew_deadline{10'000};
     Duration retry_period{2000};
+    bool operator==(const LeaderElection&) const = default;
   } leader_election;
 
   struct Nodes {

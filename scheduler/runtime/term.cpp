@@ -1,0 +1,189 @@
+#include "scheduler/runtime/term.h"
+
+#include <unordered_map>
+
+#include "scheduler/core/core.h"
+#include "scheduler/runtime/kube_calls.h"
+#include "scheduler/runtime/slurm_calls.h"
+#include "scheduler/runtime/watches.h"
+#include "scheduler/runtime/worker_pool.h"
+
+namespace berth::runtime {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr std::size_t kMostHoldsWaiting = 1024;
+constexpr std::size_t kMostEventsWaiting = 20'000;
+constexpr Seconds kBetweenCensuses{1};
+
+template <typename T, typename... Candidates>
+constexpr bool kIsOneOf = (std::is_same_v<T, Candidates> || ...);
+
+class RunningTerm final : public Term {
+ public:
+  explicit RunningTerm(Context context)
+      : context_(std::move(context)), core_(context_.config, context_.installation) {
+    context_.leading = [this, leading = std::move(context_.leading)] {
+      return !ending_ && leading();
+    };
+    loop_ = std::jthread([this] { Loop(); });
+    watches_.emplace(context_, [this](core::Event event) { Deliver(std::move(event)); });
+  }
+
+  ~RunningTerm() override {
+    {
+      const std::lock_guard lock(mutex_);
+      ending_ = true;
+    }
+    delivered_.notify_one();
+    loop_.join();
+    watches_.reset();
+    for (WorkerPool* pool : {&submissions_, &slurm_control_, &slurm_polls_, &exclusions_,
+                             &bindings_, &kube_control_, &conditions_, &records_}) {
+      pool->Stop();
+    }
+    context_.health.Forget("leader's");
+    context_.metrics.SetCensus(core::Core(context_.config, "").TakeCensus());
+  }
+
+  bool Recovered() const override { return recovered_; }
+
+  bool AskHold(WorkloadKey key, JobId id, std::function<void(bool)> answer) override {
+    std::unique_lock lock(mutex_);
+    if (holds_.size() >= kMostHoldsWaiting) return false;
+    const std::uint64_t request = ++last_hold_;
+    holds_.emplace(request, std::move(answer));
+    lock.unlock();
+    Deliver(core::HoldAsked{request, std::move(key), id});
+    return true;
+  }
+
+ private:
+  // The wall clock as it was at the start, moving steadily since, so that a step cannot fire
+  // timers.
+  Time Now() const {
+    return started_on_wall_ + std::chrono::duration_cast<Duration>(Clock::now() - started_);
+  }
+
+  void Deliver(core::Event event) {
+    {
+      const std::lock_guard lock(mutex_);
+      inbox_.push_back(std::move(event));
+    }
+    delivered_.notify_one();
+  }
+
+  void Loop() {
+    Time census_due;
+    while (true) {
+      std::unique_lock lock(mutex_);
+      delivered_.wait_for(lock, core_.NextTick() - Now(),
+                          [&] { return ending_ || !inbox_.empty(); });
+      if (ending_) return;
+      std::vector<core::Event> events = std::exchange(inbox_, {});
+      lock.unlock();
+      if (events.empty()) events.emplace_back(core::Tick{});
+      for (const core::Event& event : events) {
+        for (core::Action& action : core_.Step(event, Now())) {
+          std::visit([&](auto& what) { Dispatch(std::move(what)); }, action);
+        }
+      }
+      recovered_ = core_.Recovered();
+      if (Now() >= census_due) {
+        census_due = Now() + kBetweenCensuses;
+        context_.metrics.SetCensus(core_.TakeCensus());
+      }
+    }
+  }
+
+  // Work of one kind never waits behind work of another: a binding, say, behind 5,000 conditions.
+  template <typename Action>
+  WorkerPool& PoolFor() {
+    using namespace core;
+    if (kIsOneOf<Action, SubmitJob, TestJob>) return submissions_;
+    if (kIsOneOf<Action, ListJobs, ReadCluster>) return slurm_polls_;
+    if (kIsOneOf<Action, ExcludeNodes>) return exclusions_;
+    if (kIsOneOf<Action, ReadJob, ReadParent, EndJob, DrainNode, UndrainNode>)
+      return slurm_control_;
+    if (kIsOneOf<Action, BindPod>) return bindings_;
+    if (kIsOneOf<Action, ExplainPod, SetNodeCondition, CheckOrphan>) return conditions_;
+    return kIsOneOf<Action, RecordEvent> ? records_ : kube_control_;
+  }
+
+  template <typename Action>
+  void Dispatch(Action action) {
+    WorkerPool& pool = PoolFor<Action>();
+    if (kIsOneOf<Action, core::RecordEvent> && pool.Backlog() >= kMostEventsWaiting) {
+      return context_.metrics.CountDroppedEvent();
+    }
+    pool.Post([this, action = std::move(action)] {
+      if constexpr (requires { slurm_.Perform(action); }) {
+        Deliver(slurm_.Perform(action));
+      } else if constexpr (std::is_void_v<decltype(kube_.Perform(action))>) {
+        kube_.Perform(action);
+      } else {
+        auto answer = kube_.Perform(action);
+        Count(answer);
+        Deliver(std::move(answer));
+      }
+    });
+  }
+
+  void Dispatch(core::Report report) {
+    Log(report.level, report.what, report.fields);
+    context_.metrics.CountDecision(report.what);
+  }
+
+  void Dispatch(core::AnswerHold hold) {
+    std::unique_lock lock(mutex_);
+    const auto answer = holds_.extract(hold.request);
+    lock.unlock();
+    // Without the lease, what the core knows may be out of date.
+    answer.mapped()(hold.released && context_.leading());
+  }
+
+  void Count(const auto&) {}
+  void Count(const core::BindAnswered& answer) {
+    if (answer.result) context_.metrics.CountBinding(Now() - answer.first_seen);
+  }
+  void Count(const core::PodEvicted& answer) {
+    if (answer.result) context_.metrics.CountEviction(answer.reason);
+  }
+
+  Context context_;
+  const Clock::time_point started_ = Clock::now();
+  const Time started_on_wall_ =
+      std::chrono::time_point_cast<Duration>(std::chrono::system_clock::now());
+  core::Core core_;
+  std::atomic<bool> recovered_ = false;
+
+  std::mutex mutex_;
+  std::condition_variable delivered_;
+  std::atomic<bool> ending_ = false;
+  std::vector<core::Event> inbox_;
+  std::uint64_t last_hold_ = 0;
+  std::unordered_map<std::uint64_t, std::function<void(bool)>> holds_;
+
+  // Last, so that they have stopped before anything that they use is destroyed.
+  SlurmCalls slurm_{context_};
+  KubeCalls kube_{context_};
+  WorkerPool submissions_{4};
+  WorkerPool slurm_control_{3};
+  WorkerPool slurm_polls_{2};
+  WorkerPool exclusions_{1};
+  WorkerPool bindings_{8};
+  WorkerPool kube_control_{4};
+  WorkerPool conditions_{2};
+  WorkerPool records_{1};
+  std::optional<Watches> watches_;
+  std::jthread loop_;
+};
+
+}  // namespace
+
+std::unique_ptr<Term> Term::Start(Context context) {
+  return std::make_unique<RunningTerm>(std::move(context));
+}
+
+}  // namespace berth::runtime
