@@ -8,6 +8,7 @@
 
 #include "bridge/http/server.h"
 #include "bridge/http/testing/fixtures.h"
+#include "bridge/kube/base64.h"
 #include "bridge/kube/credentials.h"
 
 namespace berth::kube {
@@ -284,6 +285,15 @@ TEST_F(ClientTest, ADamagedKubeconfigIsReadOrRefusedByName) {
     const bool sound = access ? access->server.starts_with("http")
                               : access.error().find(folder_.Path()) != std::string::npos;
     RC_ASSERT(sound);
+  }));
+}
+
+TEST(Base64, ReadsWhatItWritesAndNothingElse) {
+  EXPECT_EQ(FromBase64("YQ\n=="), "a");
+  for (const char* text : {"Y", "==", "Y=Q=", "YQ!!"}) EXPECT_FALSE(FromBase64(text)) << text;
+  EXPECT_TRUE(rc::check([](const std::string& bytes) {
+    RC_ASSERT(FromBase64(ToBase64(bytes)) == bytes);
+    RC_ASSERT(FromBase64(bytes).value_or("").size() <= bytes.size());
   }));
 }
 

@@ -1,7 +1,6 @@
 #include "bridge/kube/credentials.h"
 
 #include <fcntl.h>
-#include <openssl/evp.h>
 #include <poll.h>
 #include <spawn.h>
 #include <sys/wait.h>
@@ -12,6 +11,7 @@
 #include <nlohmann/json.hpp>
 #include <system_error>
 
+#include "bridge/kube/base64.h"
 #include "bridge/kube/codec.h"
 
 namespace berth::kube {
@@ -24,14 +24,6 @@ using std::chrono::steady_clock;
 constexpr Seconds kRereadFilesEvery{60};
 constexpr std::size_t kMaxPluginOutput = 1 << 20;
 
-std::string Base64(const std::string& bytes) {
-  std::string text((bytes.size() + 2) / 3 * 4, '\0');
-  EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()),
-                  reinterpret_cast<const unsigned char*>(bytes.data()),
-                  static_cast<int>(bytes.size()));
-  return text;
-}
-
 std::vector<std::string> PluginEnvironment(const Access& access, const std::string& authority_pem,
                                            bool interactive) {
   json spec = {{"interactive", interactive}};
@@ -39,7 +31,7 @@ std::vector<std::string> PluginEnvironment(const Access& access, const std::stri
     spec["cluster"] = {{"server", access.server},
                        {"tls-server-name", access.tls_server_name},
                        {"insecure-skip-tls-verify", !access.verify},
-                       {"certificate-authority-data", Base64(authority_pem)}};
+                       {"certificate-authority-data", ToBase64(authority_pem)}};
   }
   StringMap added = access.exec->environment;
   added["KUBERNETES_EXEC_INFO"] = DumpJson(

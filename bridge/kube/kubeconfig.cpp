@@ -2,12 +2,12 @@
 
 #include <fmt/core.h>
 #include <unistd.h>
-#include <yaml-cpp/binary.h>
 #include <yaml-cpp/yaml.h>
 
 #include <cstdlib>
 #include <sstream>
 
+#include "bridge/kube/base64.h"
 #include "bridge/model/file.h"
 
 namespace berth::kube {
@@ -81,13 +81,7 @@ Result<void> ReadMaterial(const Entry& entry, const std::string& key, Material& 
     material.file = PathIn(entry, Text(entry.node, key));
     return {};
   }
-  // yaml-cpp's decoder looks characters up without a range check.
-  constexpr const char* kBase64 =
-      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/=\r\n ";
-  if (encoded.find_first_not_of(kBase64) == std::string::npos && encoded.size() >= 4) {
-    const auto bytes = YAML::DecodeBase64(encoded);
-    material.text.assign(bytes.begin(), bytes.end());
-  }
+  material.text = FromBase64(encoded).value_or("");
   if (material.text.empty()) return Fail(key + "-data is not base64");
   return {};
 }
