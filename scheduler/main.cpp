@@ -2,6 +2,8 @@
 #include <iostream>
 
 #include "bridge/slurm/slurm.h"
+#include "scheduler/doctor/doctor.h"
+#include "scheduler/runtime/installation.h"
 #include "scheduler/runtime/serve.h"
 
 namespace {
@@ -10,6 +12,19 @@ void SetKillWait(berth::runtime::Flags& flags, const std::string& text) {
   const auto duration = berth::ParseDuration(text);
   if (!duration) throw CLI::ValidationError("--slurm-kill-wait", duration.error());
   flags.kill_wait = std::chrono::floor<berth::Seconds>(*duration);
+}
+
+using Task = std::function<berth::Result<int>(const berth::Config&, berth::kube::Client&,
+                                              berth::slurm::Slurm&)>;
+
+// Runs a subcommand with the configuration and the connections that the scheduler would have.
+berth::Result<int> RunTask(const berth::runtime::Flags& flags, const Task& task) {
+  const auto config = berth::LoadConfig(flags.config_files);
+  if (!config) return berth::Fail(config.error());
+  const auto client = berth::kube::Connect(flags.kubeconfig);
+  if (!client) return berth::Fail(client.error());
+  return task(berth::runtime::Effective(*config, flags, (*client)->DefaultNamespace()), **client,
+              *berth::slurm::Open());
 }
 
 }  // namespace
@@ -39,11 +54,34 @@ int main(int argc, char** argv) {
   app.add_option("--hold-listen", flags.hold_listen, "For the guard and the batch script")
       ->type_name("HOST:PORT")
       ->capture_default_str();
+  berth::DoctorOptions doctor_options;
+  CLI::App* doctor =
+      app.add_subcommand("doctor", "Check the installation, and give the fix for each fault")
+          ->fallthrough();
+  doctor->add_flag("--strict", doctor_options.strict, "Fail on warnings too");
+  bool evict = false;
+  CLI::App* vacate =
+      app.add_subcommand("vacate",
+                         "Succeed once no placeholder is left; run it before uninstalling")
+          ->fallthrough();
+  vacate->add_flag("--evict", evict, "Cancel the placeholders, which evicts their pods");
+  app.require_subcommand(0, 1);
   CLI11_PARSE(app, argc, argv);
 
-  if (const auto served = berth::runtime::Serve(flags, BERTH_VERSION); !served) {
-    std::cerr << "berth-scheduler: " << served.error() << "\n";
-    return 1;
+  berth::Result<int> status;
+  if (*doctor) {
+    status = RunTask(flags, [&](auto& config, auto& client, auto& slurm) {
+      return berth::RunDoctor(config, client, slurm, doctor_options);
+    });
+  } else if (*vacate) {
+    status = RunTask(flags, [&](auto& config, auto& client, auto& slurm) {
+      return berth::runtime::ReadInstallation(client, config).map([&](const auto& installation) {
+        return berth::RunVacate(installation, slurm, evict);
+      });
+    });
+  } else {
+    status = berth::runtime::Serve(flags, BERTH_VERSION).map([] { return 0; });
   }
-  return 0;
+  if (!status) std::cerr << "berth-scheduler: " << status.error() << "\n";
+  return status.value_or(1);
 }

@@ -25,6 +25,8 @@ rules:
 - {apiGroups: [apps], resources: [statefulsets], verbs: [get]}
 - {apiGroups: [leaderworkerset.x-k8s.io], resources: [leaderworkersets], verbs: [get]}
 - {apiGroups: [scheduling.x-k8s.io], resources: [podgroups], verbs: [get]}
+# For doctor.
+- {apiGroups: [admissionregistration.k8s.io], resources: [mutatingwebhookconfigurations], verbs: [list]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -1,0 +1,1 @@
+berth_library(berth_doctor LINKS berth_core berth_kube berth_placement berth_policy berth_slurm)

@@ -1,0 +1,354 @@
+#include "scheduler/doctor/checks.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "bridge/policy/plan.h"
+#include "bridge/policy/text.h"
+#include "scheduler/core/placeholder_kind.h"
+#include "scheduler/placement/placement.h"
+
+namespace berth::doctor {
+namespace {
+
+using enum Verdict;
+
+std::string FirstFew(std::vector<std::string> items, std::string_view separator = "; ") {
+  constexpr std::size_t kMost = 8;
+  if (items.size() > kMost) {
+    items[kMost] = fmt::format("and {} more", items.size() - kMost);
+    items.resize(kMost + 1);
+  }
+  return text::Join(items, separator);
+}
+
+// Consecutive releases get consecutive numbers: one every nine months, and from 23.11 every six.
+std::optional<int> ReleaseNumber(const std::string& version) {
+  const auto parts = text::Split(version, ".");
+  if (parts.size() < 2) return std::nullopt;
+  const auto year = text::ParseWhole(parts[0], 99);
+  const auto month = text::ParseWhole(parts[1], 12);
+  if (!year || !month) return std::nullopt;
+  const int months_after_23_11 = static_cast<int>(*year * 12 + *month) - (23 * 12 + 11);
+  return months_after_23_11 / (months_after_23_11 >= 0 ? 6 : 9);
+}
+
+// Each method is one check.
+class Examiner {
+ public:
+  Examiner(const Config& config, const Facts& facts)
+      : config_(config), facts_(facts), placement_(config) {
+    if (!SeesBothSides()) return;
+    placement_.SetSlurmNodes(*facts.slurm_nodes);
+    for (const Node& node : *facts.nodes) placement_.SetNode(node);
+    for (const PodPtr& pod : *facts.pods) placement_.SetPod(pod);
+  }
+
+  Finding Reachable() const {
+    if (facts_.settings || !SlurmIsAbsent()) return {kOk, "the controller takes connections"};
+    return {
+        kFailure, facts_.settings.error().message,
+        "check that slurmctld runs, and that SlurmctldHost resolves and is reachable from here"};
+  }
+
+  Finding Authentication() const {
+    if (!facts_.settings && SlurmIsAbsent()) return Needs("slurm");
+    if (!facts_.settings) {
+      return {kFailure, facts_.settings.error().message,
+              "use the cluster's own key and AuthType, and the controller's uid for SlurmUser; a "
+              "controller older than " +
+                  facts_.built_for + " fails in the same way"};
+    }
+    if (facts_.can_switch_user) return {kOk, "the controller accepts Berth's credentials"};
+    return {kFailure, "Berth cannot submit jobs as their owners",
+            "run it as root, with the capabilities SETUID and SETGID"};
+  }
+
+  Finding Version() const {
+    if (!facts_.settings) return Needs("slurm");
+    const std::string& version = facts_.settings->version;
+    const auto controller = ReleaseNumber(version);
+    const auto own = ReleaseNumber(facts_.built_for);
+    const std::string detail =
+        fmt::format("the controller is {}; Berth was built for {}", version, facts_.built_for);
+    if (controller == own) return {kOk, detail};
+    const int oldest = controller >= ReleaseNumber("24.11") ? 3 : 2;
+    const bool accepted = controller && own && *controller > *own && *controller - *own <= oldest;
+    return {accepted ? kWarning : kFailure, detail,
+            "build the image on a BASE_IMAGE that has Slurm " + version};
+  }
+
+  Finding Accounting() const {
+    if (!facts_.settings) return Needs("slurm");
+    if (!facts_.settings->has_accounting) {
+      return {kWarning, "Slurm keeps no accounts, so sacct and fair share will not see pods",
+              "run slurmdbd, and set AccountingStorageType=accounting_storage/slurmdbd"};
+    }
+    if (facts_.settings->stores_job_comment) return {kOk, "sacct records jobs and their comments"};
+    return {kWarning, "sacct does not record the comment that ties a job to its pod",
+            "add job_comment to AccountingStoreFlags in slurm.conf"};
+  }
+
+  Finding KillWait() const {
+    if (!facts_.settings) return Needs("slurm");
+    const Seconds actual = facts_.settings->kill_wait;
+    const Seconds assumed = config_.slurm.kill_wait.value_or(actual);
+    if (assumed > actual) {
+      return {kFailure,
+              fmt::format("Berth is told that KillWait is {} s, but it is {} s", assumed.count(),
+                          actual.count()),
+              "remove --slurm-kill-wait and slurm.killWait, or raise KillWait in slurm.conf"};
+    }
+    const Seconds longest = LongestGracePeriod(config_, assumed);
+    if (longest < Seconds(0)) {
+      return {
+          kFailure,
+          fmt::format("KillWait is {} s, which leaves no pod any time to stop", assumed.count()),
+          "raise KillWait in slurm.conf, or lower scheduler.terminationOffset"};
+    }
+    for (const auto& [name, profile] : config_.profiles) {
+      if (profile.grace_period.value_or(longest) <= longest) continue;
+      return {kFailure,
+              fmt::format("the grace period of profile {} is too long for KillWait", name),
+              fmt::format("set its terminationGracePeriodSeconds to {} or less", longest.count())};
+    }
+    return {kOk, fmt::format("{} s, so terminationGracePeriodSeconds may be up to {}",
+                             assumed.count(), longest.count())};
+  }
+
+  Finding Guard() const {
+    if (!facts_.settings) return Needs("slurm");
+    const auto kind = config_.placeholder.kind;
+    if (kind == PlaceholderKind::kBatch) return {kOk, "batch placeholders need no guard"};
+    if (core::ChooseKind({.epilogs = facts_.settings->epilogs}).kind ==
+        PlaceholderKind::kAllocation) {
+      return {kOk, "slurm.conf names the guard"};
+    }
+    return {kind ? kFailure : kWarning,
+            kind ? "no Epilog is the guard, so Slurm may reuse a node while its pod still runs"
+                 : "no Epilog is the guard, so Berth uses batch placeholders, which start slowly",
+            "install berth-epilog on every node and add Epilog=/usr/libexec/berth/berth-epilog"};
+  }
+
+  Finding Prolog() const {
+    if (!facts_.settings) return Needs("slurm");
+    const auto kind = config_.placeholder.kind;
+    if (!facts_.settings->has_prolog) return {kOk, "there is no Prolog"};
+    if (facts_.settings->prolog_runs_at_allocation || kind == PlaceholderKind::kBatch) {
+      return {kOk, "the Prolog runs before each pod"};
+    }
+    return {kind ? kFailure : kWarning,
+            kind ? "the Prolog does not run for allocation placeholders"
+                 : "the Prolog would not run for allocations, so Berth uses batch placeholders",
+            "add Alloc to PrologFlags in slurm.conf"};
+  }
+
+  Finding Hold() const {
+    if (config_.observe) return {kOk, "observe mode holds no node"};
+    if (config_.placeholder.hold_endpoints.empty()) {
+      return {kWarning,
+              "placeholder.holdUrl is not set, so nodes call the scheduler by its host name",
+              "set it to the hold endpoint's address as slurmd reaches it"};
+    }
+    if (facts_.hold_problems.empty()) return {kOk, "the hold endpoint answers from here"};
+    return {
+        kWarning, FirstFew(facts_.hold_problems),
+        "check that slurmd can reach placeholder.holdUrl; if it cannot, each pod drains its node"};
+  }
+
+  Finding Kubernetes() const {
+    if (facts_.kubernetes_problem.empty()) return {kOk, "the API server knows Berth"};
+    return {kFailure, facts_.kubernetes_problem, "check the kubeconfig or the service account"};
+  }
+
+  Finding Rights() const {
+    if (!facts_.kubernetes_problem.empty()) return Needs("kubernetes");
+    if (facts_.missing_rights.empty()) return {kOk, "Berth has the rights that its scope needs"};
+    return {kFailure, "Berth may not " + FirstFew(facts_.missing_rights),
+            "grant them; the chart does, for the namespaces in its value scheduler.scope"};
+  }
+
+  Finding Leader() const {
+    if (!facts_.kubernetes_problem.empty()) return Needs("kubernetes");
+    if (!config_.leader_election.enabled || config_.observe) return {kOk, "none is elected"};
+    if (facts_.leader) return {kOk, text::Quote(*facts_.leader) + " leads"};
+    return {kFailure, facts_.leader.error(), "start berth-scheduler, or read its log"};
+  }
+
+  Finding Webhook() const {
+    if (!facts_.kubernetes_problem.empty()) return Needs("kubernetes");
+    if (!facts_.webhook_replicas) {
+      return {kFailure, facts_.webhook_replicas.error(),
+              "read berth-webhook's log, and check that its caBundle is that of its certificate"};
+    }
+    if (*facts_.webhook_replicas > 0) {
+      return {kOk, fmt::format("registered, trusted, and answering at {} address(es)",
+                               *facts_.webhook_replicas)};
+    }
+    return {
+        config_.profiles.empty() ? kWarning : kFailure,
+        "it is not registered, so pods get no tolerations or profile, and are refused only late",
+        "set the chart's webhook.enabled"};
+  }
+
+  Finding Mapping() const {
+    if (!SeesBothSides()) return Needs("slurm, kubernetes and rbac");
+    std::vector<std::string> unmapped;
+    std::size_t awake = 0;
+    for (const SlurmNode& node : *facts_.slurm_nodes) {
+      if (node.asleep || node.down) continue;
+      ++awake;
+      if (const auto host = placement_.NodeOf(node.name); !host) unmapped.push_back(host.error());
+    }
+    if (unmapped.empty())
+      return {kOk, fmt::format("all {} running Slurm nodes have a Node", awake)};
+    return {unmapped.size() == awake ? kFailure : kWarning, FirstFew(unmapped),
+            "set nodes.mapping; if slurmd runs in pods, Berth must be able to see them"};
+  }
+
+  Finding NodeStates() const {
+    if (!facts_.slurm_nodes) return Needs("slurm");
+    std::vector<std::string> unusable;
+    for (const SlurmNode& node : *facts_.slurm_nodes) {
+      if (!node.invalid && !node.down && !node.drained) continue;
+      unusable.push_back(fmt::format("{} is {}{}", node.name,
+                                     node.invalid ? "invalid"
+                                     : node.down  ? "down"
+                                                  : "drained",
+                                     node.reason.empty() ? "" : ": " + text::Quote(node.reason)));
+    }
+    if (facts_.slurm_nodes->empty()) return {kFailure, "Slurm has no nodes", "start a slurmd"};
+    if (unusable.empty()) return {kOk, "none is drained, down or invalid"};
+    return {unusable.size() == facts_.slurm_nodes->size() ? kFailure : kWarning, FirstFew(unusable),
+            "mend the cause, then run scontrol update NodeName=NAME State=RESUME"};
+  }
+
+  Finding Room() const {
+    if (!SeesBothSides()) return Needs("slurm, kubernetes and rbac");
+    std::map<std::string, std::vector<const Pod*>> others;
+    for (const PodPtr& pod : *facts_.pods) {
+      if (pod->Finished() || pod->annotations.contains(names::kJobId)) continue;
+      others[pod->node_name].push_back(pod.get());
+    }
+    std::vector<std::string> cramped;
+    std::size_t mapped = 0;
+    std::size_t full = 0;
+    for (const SlurmNode& node : *facts_.slurm_nodes) {
+      const auto host = placement_.NodeOf(node.name);
+      if (!host) continue;
+      ++mapped;
+      for (const auto& [resource, least] : LeastUseful(node)) {
+        auto shortage = Shortage(*placement_.FindNode(*host), others[*host], resource, least);
+        if (!shortage) continue;
+        cramped.push_back(std::move(*shortage));
+        if (!resource.ends_with("/gpu")) ++full;
+        break;
+      }
+    }
+    if (cramped.empty()) return {kOk, "the other pods in sight leave room on each node"};
+    return {full == mapped ? kFailure : kWarning, FirstFew(cramped),
+            "give slurmd pods small requests and no GPU request: Slurm, not the kubelet, divides "
+            "the node"};
+  }
+
+  Finding Root() const {
+    if (!facts_.settings || !facts_.namespaces) return Needs("slurm, kubernetes and rbac");
+    std::vector<std::string> open;
+    for (const Namespace& ns : *facts_.namespaces) {
+      // Whoever can create a pod in one of these is an administrator already.
+      const bool is_system = ns.name.starts_with("kube-") || ns.name == config_.own_namespace;
+      if (!(is_system && config_.scheduler.cluster_scope) && AdmitsRoot(ns))
+        open.push_back(ns.name);
+    }
+    if (open.empty()) return {kOk, "no namespace lets a pod be Slurm's root"};
+    return {kWarning, "anyone who can create a pod can be Slurm's root in " + FirstFew(open, ", "),
+            "give a profile allow.userIds without 0, and impose it with the namespace label "
+            "berth.slurm/profile"};
+  }
+
+ private:
+  using Amounts = std::vector<std::pair<std::string_view, Quantity>>;
+
+  static Finding Needs(std::string_view checks) {
+    return {kUnchecked, fmt::format("needs {} to pass", checks)};
+  }
+
+  static Amounts LeastUseful(const SlurmNode& node) {
+    Amounts least = {{"cpu", Quantity::Whole(1)}, {"memory", Quantity::Whole(256 << 20)}};
+    if (node.gpus == 0) return least;
+    least.insert(least.end(),
+                 {{"nvidia.com/gpu", Quantity::Whole(1)}, {"amd.com/gpu", Quantity::Whole(1)}});
+    return least;
+  }
+
+  static std::optional<std::string> Shortage(const Node& node, const std::vector<const Pod*>& pods,
+                                             std::string_view resource, Quantity least) {
+    Quantity needed = least;
+    const Pod* largest = nullptr;
+    Quantity most;
+    for (const Pod* pod : pods) {
+      const Quantity amount = AmountOf(pod->requests, resource);
+      needed += amount;
+      if (amount > most) std::tie(largest, most) = std::pair(pod, amount);
+    }
+    const Quantity allocatable = AmountOf(node.allocatable, resource);
+    if (largest == nullptr || needed <= allocatable) return std::nullopt;
+    return fmt::format("on Node {}, pod {} requests {} of {} {}", node.name, largest->FullName(),
+                       FormatQuantity(most), FormatQuantity(allocatable), resource);
+  }
+
+  // Asks the real policy. A pod need not choose a profile, so only an imposed one can refuse.
+  bool AdmitsRoot(const Namespace& ns) const {
+    Pod pod{.ns = ns.name, .name = "probe", .scheduler_name = config_.scheduler.names.front()};
+    pod.grace_period = Seconds(0);
+    pod.requests = {{"cpu", Quantity::Whole(1)}, {"memory", Quantity::Whole(1 << 20)}};
+    const Surroundings surroundings{
+        .kill_wait = Seconds(86'400), .namespace_labels = &ns.labels, .at_admission = true};
+    // A profile that forbids the annotation may still leave the default, which is root.
+    for (const StringMap& annotations :
+         {StringMap{{std::string(names::kSunkPrefix) + "user-id", "0"}}, StringMap()}) {
+      pod.annotations = annotations;
+      const auto plan = PlanPlaceholder(config_, pod, surroundings);
+      if (plan && plan->request.user_id == 0) return true;
+    }
+    return false;
+  }
+
+  // libslurm gives the same kind of error either way; only its words tell the two apart.
+  bool SlurmIsAbsent() const {
+    const std::string message = text::Lower(facts_.settings.error().message);
+    return message.find("unable to") != std::string::npos ||
+           message.find("timed out") != std::string::npos;
+  }
+
+  bool SeesBothSides() const { return facts_.slurm_nodes && facts_.nodes && facts_.pods; }
+
+  const Config& config_;
+  const Facts& facts_;
+  Placement placement_;
+};
+
+}  // namespace
+
+std::vector<Finding> Examine(const Config& config, const Facts& facts) {
+  constexpr std::pair<const char*, Finding (Examiner::*)() const> kChecks[] = {
+      {"slurm", &Examiner::Reachable},    {"authentication", &Examiner::Authentication},
+      {"version", &Examiner::Version},    {"accounting", &Examiner::Accounting},
+      {"kill-wait", &Examiner::KillWait}, {"guard", &Examiner::Guard},
+      {"prolog", &Examiner::Prolog},      {"kubernetes", &Examiner::Kubernetes},
+      {"rbac", &Examiner::Rights},        {"leader", &Examiner::Leader},
+      {"hold", &Examiner::Hold},          {"webhook", &Examiner::Webhook},
+      {"mapping", &Examiner::Mapping},    {"node-state", &Examiner::NodeStates},
+      {"room", &Examiner::Room},          {"root", &Examiner::Root}};
+  const Examiner examiner(config, facts);
+  std::vector<Finding> findings;
+  for (const auto& [name, check] : kChecks) {
+    findings.push_back((examiner.*check)());
+    findings.back().check = name;
+  }
+  return findings;
+}
+
+}  // namespace berth::doctor

@@ -1,0 +1,178 @@
+#include "scheduler/doctor/checks.h"
+
+#include <gmock/gmock.h>
+
+#include <set>
+
+namespace berth::doctor {
+namespace {
+
+using enum Verdict;
+
+struct Site {
+  Config config;
+  Facts facts;
+
+  SlurmSettings& Settings() { return *facts.settings; }
+  SlurmNode& SlurmNodeAt(int index) { return facts.slurm_nodes->at(index); }
+  Profile& Tenants() { return config.profiles.at("tenants"); }
+  void FailSlurm(const std::string& message) {
+    facts.settings = tl::unexpected(SlurmError{.message = message});
+    facts.slurm_nodes = tl::unexpected(facts.settings.error());
+  }
+  void AddPod(const std::string& node, const std::string& resource, const std::string& amount,
+              const StringMap& annotations = {}) {
+    Pod pod{.uid = {node}, .ns = "slurm", .name = "slurmd-" + node, .annotations = annotations};
+    pod.node_name = node;
+    pod.requests[resource] = ParseQuantity(amount).value();
+    facts.pods->push_back(std::make_shared<Pod>(pod));
+  }
+};
+
+Site Healthy() {
+  Site site;
+  site.config = ParseConfig({{"test", R"(
+namespace: berth
+placeholder: {holdUrl: "http://hold"}
+profileConfig: {tenants: {allow: {userIds: [2001]}}})"}})
+                    .value();
+  site.facts = {.built_for = "24.11.5",
+                .can_switch_user = true,
+                .settings = SlurmSettings{.version = "24.11.1",
+                                          .epilogs = {"/etc/slurm/berth-epilog"},
+                                          .has_accounting = true,
+                                          .stores_job_comment = true},
+                .leader = "replica",
+                .webhook_replicas = 2,
+                .namespaces = std::vector<Namespace>{
+                    {"berth"}, {"kube-system"}, {"team", {{"berth.slurm/profile", "tenants"}}}}};
+  for (const std::string name : {"n1", "n2"}) {
+    site.facts.slurm_nodes->push_back({.name = name, .hostname = name, .address = name, .gpus = 2});
+    site.facts.nodes->push_back({.name = name,
+                                 .allocatable = {{"cpu", Quantity::Whole(8)},
+                                                 {"memory", Quantity::Whole(8LL << 30)},
+                                                 {"nvidia.com/gpu", Quantity::Whole(2)}}});
+  }
+  return site;
+}
+
+struct Case {
+  std::string check;
+  Verdict verdict;
+  std::string words;  // In the detail or the fix.
+  std::function<void(Site&)> change;
+};
+
+const std::vector<Case> kCases = {
+    {"slurm", kFailure, "SlurmctldHost",
+     [](Site& s) { s.FailSlurm("Unable to contact slurm controller"); }},
+    {"guard", kUnchecked, "needs slurm", [](Site& s) { s.FailSlurm("Socket timed out"); }},
+    {"authentication", kFailure, "own key",
+     [](Site& s) { s.FailSlurm("Protocol authentication error"); }},
+    {"authentication", kFailure, "SETUID", [](Site& s) { s.facts.can_switch_user = false; }},
+    {"version", kWarning, "Slurm 26.05.3", [](Site& s) { s.Settings().version = "26.05.3"; }},
+    {"version", kFailure, "BASE_IMAGE", [](Site& s) { s.Settings().version = "26.11.0"; }},
+    {"version", kFailure, "BASE_IMAGE", [](Site& s) { s.Settings().version = "24.05.8"; }},
+    {"version", kWarning, "for 23.02.7", [](Site& s) { s.facts.built_for = "23.02.7"; }},
+    {"version", kFailure, "for 22.05.8", [](Site& s) { s.facts.built_for = "22.05.8"; }},
+    {"version", kFailure, "is odd", [](Site& s) { s.Settings().version = "odd"; }},
+    {"accounting", kWarning, "slurmdbd", [](Site& s) { s.Settings().has_accounting = false; }},
+    {"accounting", kWarning, "job_comment",
+     [](Site& s) { s.Settings().stores_job_comment = false; }},
+    {"kill-wait", kOk, "up to 24", [](Site& s) { s.Tenants().grace_period = Seconds(24); }},
+    {"kill-wait", kFailure, "24 or less", [](Site& s) { s.Tenants().grace_period = Seconds(25); }},
+    {"kill-wait", kFailure, "raise KillWait", [](Site& s) { s.Settings().kill_wait = Seconds(5); }},
+    {"kill-wait", kFailure, "it is 30 s", [](Site& s) { s.config.slurm.kill_wait = Seconds(31); }},
+    {"guard", kWarning, "batch placeholders", [](Site& s) { s.Settings().epilogs = {"/other"}; }},
+    {"guard", kFailure, "Epilog=",
+     [](Site& s) {
+       s.Settings().epilogs.clear();
+       s.config.placeholder.kind = PlaceholderKind::kAllocation;
+     }},
+    {"prolog", kWarning, "PrologFlags", [](Site& s) { s.Settings().has_prolog = true; }},
+    {"prolog", kFailure, "PrologFlags",
+     [](Site& s) {
+       s.Settings().has_prolog = true;
+       s.config.placeholder.kind = PlaceholderKind::kAllocation;
+     }},
+    {"prolog", kOk, "runs before",
+     [](Site& s) { s.Settings().has_prolog = s.Settings().prolog_runs_at_allocation = true; }},
+    {"kubernetes", kFailure, "Unauthorized",
+     [](Site& s) { s.facts.kubernetes_problem = "Unauthorized"; }},
+    {"rbac", kFailure, "may not delete pods",
+     [](Site& s) { s.facts.missing_rights = {"delete pods"}; }},
+    {"rbac", kFailure, "and 12 more", [](Site& s) { s.facts.missing_rights.assign(20, "x"); }},
+    {"leader", kFailure, "nobody", [](Site& s) { s.facts.leader = Fail("nobody"); }},
+    {"hold", kWarning, "holdUrl", [](Site& s) { s.config.placeholder.hold_endpoints.clear(); }},
+    {"hold", kWarning, "refused", [](Site& s) { s.facts.hold_problems = {"refused"}; }},
+    {"webhook", kFailure, "untrusted",
+     [](Site& s) { s.facts.webhook_replicas = Fail("untrusted"); }},
+    {"webhook", kFailure, "not registered", [](Site& s) { s.facts.webhook_replicas = 0; }},
+    {"mapping", kWarning, "Slurm node n2", [](Site& s) { s.facts.nodes->pop_back(); }},
+    {"mapping", kFailure, "nodes.mapping", [](Site& s) { s.facts.nodes->clear(); }},
+    {"mapping", kOk, "all 1",
+     [](Site& s) {
+       s.facts.nodes->pop_back();
+       s.SlurmNodeAt(1).asleep = true;
+     }},
+    {"node-state", kWarning, "n1 is drained: \"bad fan\"",
+     [](Site& s) {
+       s.SlurmNodeAt(0).drained = true;
+       s.SlurmNodeAt(0).reason = "bad fan";
+     }},
+    {"node-state", kFailure, "n1 is down; n2 is invalid",
+     [](Site& s) { s.SlurmNodeAt(0).down = s.SlurmNodeAt(1).invalid = true; }},
+    {"room", kOk, "leave room", [](Site& s) { s.AddPod("n1", "cpu", "7"); }},
+    {"room", kOk, "leave room",
+     [](Site& s) {
+       s.AddPod("n1", "cpu", "8", {{std::string(names::kJobId), "1"}});
+     }},
+    {"room", kWarning, "slurmd-n1 requests 2 of 2 nvidia.com/gpu",
+     [](Site& s) { s.AddPod("n1", "nvidia.com/gpu", "2"); }},
+    {"room", kFailure, "7500m of 8 cpu",
+     [](Site& s) {
+       s.AddPod("n1", "cpu", "7500m");
+       s.AddPod("n2", "memory", "8Gi");
+     }},
+    {"root", kWarning, "root in free", [](Site& s) { s.facts.namespaces->push_back({"free"}); }},
+    {"root", kWarning, "root in team", [](Site& s) { s.Tenants().allow.user_ids.reset(); }},
+    {"root", kWarning, "root in team",
+     [](Site& s) {
+       s.Tenants().allow.user_ids.reset();
+       s.Tenants().deny_annotations = {"user-id"};
+     }},
+    {"root", kOk, "no namespace",
+     [](Site& s) {
+       s.Tenants().allow.user_ids.reset();
+       s.Tenants().pinned = {{"sunk.coreweave.com/user-id", "2001"}};
+     }},
+};
+
+TEST(Doctor, AHealthySitePassesEveryCheckAndEachCheckHasACaseThatDoesNot) {
+  std::set<std::string> can_complain;
+  for (const Case& c : kCases) {
+    if (c.verdict == kWarning || c.verdict == kFailure) can_complain.insert(c.check);
+  }
+  const Site site = Healthy();
+  for (const Finding& finding : Examine(site.config, site.facts)) {
+    EXPECT_EQ(finding.verdict, kOk) << finding.check << ": " << finding.detail;
+    EXPECT_EQ(can_complain.erase(finding.check), 1U) << finding.check;
+  }
+  EXPECT_THAT(can_complain, testing::IsEmpty());
+}
+
+TEST(Doctor, NamesEachFaultAndItsFix) {
+  for (const Case& c : kCases) {
+    Site site = Healthy();
+    c.change(site);
+    for (const Finding& finding : Examine(site.config, site.facts)) {
+      if (finding.check != c.check) continue;
+      EXPECT_EQ(finding.verdict, c.verdict) << c.check << ": " << finding.detail;
+      EXPECT_THAT(finding.detail + " " + finding.fix, testing::HasSubstr(c.words));
+      EXPECT_EQ(finding.fix.empty(), c.verdict == kOk || c.verdict == kUnchecked) << c.words;
+    }
+  }
+}
+
+}  // namespace
+}  // namespace berth::doctor

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "bridge/kube/client.h"
+#include "bridge/model/node.h"
+#include "bridge/model/pod.h"
+#include "bridge/policy/config.h"
+#include "bridge/slurm/slurm.h"
+
+namespace berth::doctor {
+
+// What doctor has seen of an installation.
+struct Facts {
+  std::string built_for;
+  bool can_switch_user = false;
+  SlurmResult<SlurmSettings> settings;
+  SlurmResult<std::vector<SlurmNode>> slurm_nodes;
+  std::vector<std::string> hold_problems;
+
+  std::string kubernetes_problem;  // If there is one, nothing below is known.
+  std::vector<std::string> missing_rights;
+  Result<std::string> leader;
+  // How many of the webhook's replicas answered; 0 when it is not registered.
+  Result<int> webhook_replicas;
+  Result<std::vector<Node>> nodes;
+  Result<std::vector<Namespace>> namespaces;  // In scope.
+  Result<std::vector<PodPtr>> pods;           // Bound, and in the scheduler's sight.
+};
+
+Facts Gather(const Config& config, kube::Client& client, slurm::Slurm& slurm);
+
+}  // namespace berth::doctor
