@@ -11,3 +11,5 @@ foreach(part bridge/model bridge/policy bridge/log bridge/http bridge/kube bridg
     add_subdirectory(${part})
   endif()
 endforeach()
+
+include(cmake/Packaging.cmake)

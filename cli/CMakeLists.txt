@@ -8,5 +8,5 @@ target_compile_definitions(kubectl-berth PRIVATE BERTH_VERSION="${PROJECT_VERSIO
 set(completer ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/kubectl_complete-berth)
 add_custom_command(TARGET kubectl-berth POST_BUILD
                    COMMAND ${CMAKE_COMMAND} -E create_symlink kubectl-berth ${completer})
-install(TARGETS kubectl-berth)
-install(FILES ${completer} TYPE BIN)
+install(TARGETS kubectl-berth COMPONENT cli)
+install(FILES ${completer} TYPE BIN COMPONENT cli)

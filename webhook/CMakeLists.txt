@@ -4,4 +4,4 @@ add_executable(berth-webhook main.cpp service.cpp)
 target_link_libraries(berth-webhook PRIVATE berth_admission berth_http berth_kube berth_log
                                             ${PROMETHEUS_CORE})
 target_compile_definitions(berth-webhook PRIVATE BERTH_VERSION="${PROJECT_VERSION}")
-install(TARGETS berth-webhook)
+install(TARGETS berth-webhook COMPONENT server)

@@ -14,6 +14,7 @@ done
 
 fetch_clusters() {
   install_cluster
+  install_helm
   install_modern_root
 }
 

@@ -1,15 +1,17 @@
 # shellcheck shell=bash
-# up [--no-guard] [--no-scheduler] [--no-webhook] [--cloud-node] [--slurm 24.11]
+# up [--no-guard] [--no-scheduler] [--no-webhook] [--cloud-node] [--slurm 24.11] [--helm]
 #    [--config FILE] [--slurm-conf LINE]...
 #   Builds if needed, starts the cluster and Berth, and returns when they are ready.
+#   With --helm, Berth runs as pods, from the Dockerfile and the chart, on Slurm 24.11.
 GUARD=1 SLURM_RELEASE=22.05 NODE_GPUS=2
-with_scheduler=1 with_webhook=1 config="" slurm_lines=()
+with_scheduler=1 with_webhook=1 with_helm=0 config="" slurm_lines=()
 while (($#)); do
   case $1 in
     --no-guard) GUARD=0 ;;
     --cloud-node) mapfile -t -O "${#slurm_lines[@]}" slurm_lines < <(cloud_slurm_lines) ;;
     --no-scheduler) with_scheduler=0 ;;
     --no-webhook) with_webhook=0 ;;
+    --helm) with_helm=1 SLURM_RELEASE=24.11 slurm_lines+=(SlurmctldParameters=enable_configless) ;;
     --config | --slurm-conf | --slurm)
       (($# > 1)) || die "$1 needs a value"
       case $1 in
@@ -33,8 +35,10 @@ if ! is_classic_slurm; then
   NODE_GPUS=4
   install_modern_root
 fi
-# A test run has built everything before its first cluster starts.
-if [[ -z ${BERTH_IS_BUILT:-} ]]; then
+if ((with_helm)); then
+  install_helm
+  build_image
+elif [[ -z ${BERTH_IS_BUILT:-} ]]; then # A test run has built everything already.
   ((with_scheduler == 0)) || build_scheduler
   ((with_webhook == 0)) || build berth-webhook
 fi
@@ -70,13 +74,16 @@ for component in controller-manager "${NODES[@]/#/kubelet-}" "${NODES[@]/#/slurm
   launch "$component" &
   tasks+=($!)
 done
-setup_berth "$config"
+((with_helm)) || setup_berth "$config"
 wait_all "${tasks[@]}"
 
-((with_scheduler == 0)) || launch scheduler
-if ((with_webhook)); then
-  setup_webhook
-  launch webhook
+if ((with_helm)); then
+  setup_helm "$config"
+  ((with_scheduler == 0)) || install_chart "$with_webhook"
+else
+  ((with_scheduler == 0)) || launch scheduler
+  ((with_webhook == 0)) || setup_webhook
+  ((with_webhook == 0)) || launch webhook
 fi
 trap - EXIT
 say "cluster '$BERTH_CLUSTER' is up after $((SECONDS - began)) s; try ./dev exec kubectl get nodes"

@@ -1,0 +1,164 @@
+{{/* What every pod's spec shares. Takes (list $ COMPONENT), scheduler or webhook. */}}
+{{- define "berth.podSettings" -}}
+{{- $root := first . -}}
+{{- $values := get $root.Values (last .) -}}
+serviceAccountName: {{ include "berth.fullname" $root }}-{{ last . }}
+enableServiceLinks: false
+securityContext:
+  seccompProfile: {type: RuntimeDefault}
+{{- with $root.Values.imagePullSecrets }}
+imagePullSecrets: {{ toJson . }}
+{{- end }}
+{{- range $key := list "nodeSelector" "tolerations" "affinity" "priorityClassName" "hostAliases" "dnsConfig" }}
+{{- with get $values $key }}
+{{ $key }}: {{ toJson . }}
+{{- end }}
+{{- end }}
+{{- if not $values.affinity }}
+affinity:
+  podAntiAffinity:
+    preferredDuringSchedulingIgnoredDuringExecution:
+    - weight: 100
+      podAffinityTerm:
+        topologyKey: kubernetes.io/hostname
+        labelSelector:
+          matchLabels: {{- include "berth.selector" . | nindent 12 }}
+{{- end }}
+{{- end -}}
+
+{{/* Takes (list $ UID CAPABILITIES). */}}
+{{- define "berth.containerSettings" -}}
+image: {{ include "berth.image" (first .) | quote }}
+imagePullPolicy: {{ (first .).Values.image.pullPolicy }}
+terminationMessagePolicy: FallbackToLogsOnError
+securityContext:
+  runAsUser: {{ index . 1 }}
+  runAsGroup: {{ index . 1 }}
+  runAsNonRoot: {{ ne (index . 1) 0 }}
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities:
+    drop: [ALL]
+    {{- with last . }}
+    add: {{ toJson . }}
+    {{- end }}
+{{- end -}}
+
+{{- define "berth.probes" -}}
+readinessProbe:
+  httpGet: {path: /readyz, port: metrics}
+  periodSeconds: 2
+  timeoutSeconds: 5
+startupProbe:
+  httpGet: {path: /healthz, port: metrics}
+  periodSeconds: 1
+  timeoutSeconds: 5
+  failureThreshold: 120
+livenessProbe:
+  httpGet: {path: /healthz, port: metrics}
+  timeoutSeconds: 5
+  failureThreshold: 6
+{{- end -}}
+
+{{- define "berth.slurmMounts" -}}
+- {name: sockets, mountPath: /run/{{ .Values.slurm.auth.type }}}
+{{- if .Values.slurm.passwd }}
+- {name: config, mountPath: /etc/passwd, subPath: passwd, readOnly: true}
+{{- end }}
+{{- if .Values.slurm.group }}
+- {name: config, mountPath: /etc/group, subPath: group, readOnly: true}
+{{- end }}
+{{- with .Values.scheduler.extraVolumeMounts }}
+{{ toYaml . }}
+{{- end }}
+{{- end -}}
+
+{{/* The sidecar that holds Slurm's key, and the volumes, of a pod that calls Slurm. */}}
+{{- define "berth.slurmAccess" -}}
+{{- $slurm := .Values.slurm -}}
+{{- $munge := eq $slurm.auth.type "munge" -}}
+{{- $key := printf "%s.key" $slurm.auth.type -}}
+{{- if not (or $slurm.confServer $slurm.confConfigMap) -}}
+{{- fail "set slurm.confServer to a configless controller, or slurm.confConfigMap to a ConfigMap with slurm.conf" -}}
+{{- end -}}
+initContainers:
+- name: {{ $munge | ternary "munged" "sackd" }}
+  restartPolicy: Always
+  {{- include "berth.containerSettings" (list . 0 list) | nindent 2 }}
+  {{- if $munge }}
+  # Without --force it objects to the modes and links of Kubernetes' volumes.
+  command: [munged, --foreground, --force, --num-threads=8, --key-file=/etc/slurm/munge.key,
+            --pid-file=/run/munge/pid, --seed-file=/run/munge/seed]
+  {{- else if $slurm.confConfigMap }}
+  command: [sackd, -D, -f, /etc/slurm/slurm.conf]
+  {{- else }}
+  command: [sackd, -D, --conf-server, {{ quote $slurm.confServer }}]
+  {{- end }}
+  startupProbe:
+    exec:
+      command: [test, -S, {{ $munge | ternary "/run/munge/munge.socket.2" "/run/slurm/sack.socket" }}]
+    periodSeconds: 1
+    timeoutSeconds: 5
+    failureThreshold: 120
+  resources: {{ toJson $slurm.resources }}
+  volumeMounts:
+  - {name: key, mountPath: /etc/slurm, readOnly: true}
+  {{- include "berth.slurmMounts" . | nindent 2 }}
+volumes:
+- name: config
+  configMap: {name: {{ include "berth.fullname" . }}-config}
+- name: sockets
+  emptyDir: {medium: Memory, sizeLimit: 64Mi}
+- name: key
+  projected:
+    sources:
+    - secret:
+        name: {{ quote $slurm.auth.secretName }}
+        items: [{key: {{ $slurm.auth.secretKey | default $key | quote }}, path: {{ $key }}, mode: 256}] # 0400
+{{- with $slurm.confConfigMap }}
+    - configMap: {name: {{ quote . }}}
+- name: slurm-conf
+  configMap: {name: {{ quote . }}}
+{{- end }}
+{{- with .Values.scheduler.extraVolumes }}
+{{ toYaml . }}
+{{- end }}
+{{- end -}}
+
+{{/* A container that runs berth-scheduler. Takes (list $ FIRST_ARGUMENTS). */}}
+{{- define "berth.schedulerContainer" -}}
+{{- $root := first . -}}
+{{- $slurm := $root.Values.slurm -}}
+{{- /* Slurm takes a job's owner from the caller's credentials. */ -}}
+{{ include "berth.containerSettings" (list $root 0 (list "SETUID" "SETGID")) }}
+command: [berth-scheduler]
+args:
+{{- range last . }}
+- {{ . }}
+{{- end }}
+- --config=/etc/berth/config.yaml
+{{- range include "berth.schedulerNames" $root | fromJsonArray }}
+- {{ printf "--scheduler-name=%s" . | quote }}
+{{- end }}
+{{- with $slurm.killWait }}
+- {{ printf "--slurm-kill-wait=%v" . | quote }}
+{{- end }}
+{{- range $root.Values.scheduler.extraArgs }}
+- {{ quote . }}
+{{- end }}
+env:
+{{- if $slurm.confConfigMap }}
+- {name: SLURM_CONF, value: /etc/slurm/slurm.conf}
+{{- else if eq $slurm.auth.type "slurm" }}
+- {name: SLURM_CONF, value: /run/slurm/conf/slurm.conf}
+{{- else }}
+- {name: SLURM_CONF_SERVER, value: {{ quote $slurm.confServer }}}
+{{- end }}
+resources: {{ toJson $root.Values.scheduler.resources }}
+volumeMounts:
+- {name: config, mountPath: /etc/berth, readOnly: true}
+{{- if $slurm.confConfigMap }}
+- {name: slurm-conf, mountPath: /etc/slurm, readOnly: true}
+{{- end }}
+{{ include "berth.slurmMounts" $root }}
+{{- end -}}

@@ -1,0 +1,78 @@
+{{/* A role and its binding. Takes a dict: root, suffix, account, rules, and namespace unless the
+     role is for the whole cluster. Without an account, every authenticated user gets it. */}}
+{{- define "berth.grant" }}
+{{- $name := printf "%s-%s" (include "berth.fullname" .root) .suffix }}
+{{- $kind := empty .namespace | ternary "ClusterRole" "Role" }}
+{{- $metadata := dict "name" $name "labels" (include "berth.labels" (list .root (.account | default "scheduler")) | fromYaml) }}
+{{- with .namespace }}{{ $_ := set $metadata "namespace" . }}{{ end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}
+metadata: {{- toYaml $metadata | nindent 2 }}
+rules: {{- .rules | trim | nindent 0 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}Binding
+metadata: {{- toYaml $metadata | nindent 2 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ $kind }}, name: {{ $name }}}
+subjects:
+{{- if .account }}
+- kind: ServiceAccount
+  name: {{ include "berth.fullname" .root }}-{{ .account }}
+  namespace: {{ quote .root.Release.Namespace }}
+{{- else }}
+- {apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:authenticated"}
+{{- end }}
+{{- end }}
+
+{{- define "berth.rules.workloads" }}
+- {apiGroups: [""], resources: [pods, persistentvolumeclaims], verbs: [get, list, watch]}
+- {apiGroups: [""], resources: [events], verbs: [create]}
+- {apiGroups: [batch], resources: [jobs], verbs: [get]}
+- {apiGroups: [apps], resources: [statefulsets], verbs: [get]}
+- {apiGroups: [leaderworkerset.x-k8s.io], resources: [leaderworkersets], verbs: [get]}
+- {apiGroups: [scheduling.x-k8s.io], resources: [podgroups], verbs: [get]}
+{{- if ne (.Values.scheduler.config.mode | default "") "observe" }}
+- {apiGroups: [""], resources: [pods], verbs: [delete]}
+- {apiGroups: [""], resources: [pods/binding], verbs: [create]}
+- {apiGroups: [""], resources: [pods/status, persistentvolumeclaims], verbs: [patch]}
+{{- end }}
+{{- end }}
+
+{{- define "berth.rules.cluster" }}
+- {apiGroups: [""], resources: [nodes, namespaces, persistentvolumes], verbs: [get, list, watch]}
+- {apiGroups: [""], resources: [persistentvolumes], verbs: [patch]}
+- {apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [get, list, watch]}
+- {apiGroups: [admissionregistration.k8s.io], resources: [mutatingwebhookconfigurations], verbs: [list]}
+{{- if dig "nodes" "publishCondition" false .Values.scheduler.config }}
+- {apiGroups: [""], resources: [nodes/status], verbs: [patch]}
+{{- end }}
+{{- end }}
+
+{{- define "berth.rules.home" }}
+{{- $instance := include "berth.instance" . }}
+- {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
+- {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ quote $instance }}], verbs: [get, update]}
+- {apiGroups: [""], resources: [configmaps], verbs: [create]}
+- {apiGroups: [""], resources: [configmaps], resourceNames: [{{ $instance }}-status], verbs: [get, patch]}
+- {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list]}
+{{- if .Values.slurm.slurmdPodsBeside }}
+- {apiGroups: [""], resources: [pods], verbs: [list, watch]}
+{{- end }}
+{{- end }}
+
+{{- define "berth.rules.status" }}
+- apiGroups: [""]
+  resources: [configmaps]
+  resourceNames: [{{ include "berth.instance" . }}-status]
+  verbs: [get, list, watch]
+{{- end }}
+
+{{- define "berth.rules.webhook" }}
+- apiGroups: [""]
+  resources: [namespaces]
+  verbs: [get]
+  {{- with include "berth.namespaces" . | fromJsonArray }}
+  resourceNames: {{ toJson . }}
+  {{- end }}
+{{- end }}

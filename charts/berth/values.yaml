@@ -1,0 +1,110 @@
+# The scheduler pods' app.kubernetes.io/name. SUNK's runbooks select sunk-scheduler.
+nameOverride: ""
+# The prefix of every object's name. Default: the release's name.
+fullnameOverride: ""
+
+# Built from the repository's Dockerfile, for the cluster's Slurm release.
+image:
+  repository: localhost/berth
+  tag: "" # Default: the chart's appVersion.
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+slurm:
+  auth:
+    type: slurm # slurm (a sackd sidecar) or munge (a munged sidecar).
+    # An existing Secret in the release's namespace.
+    secretName: slurm-auth-slurm
+    secretKey: "" # Default: slurm.key or munge.key.
+  # HOST[:PORT] of a controller with SlurmctldParameters=enable_configless.
+  confServer: slurm-controller:6817
+  # Instead of confServer: an existing ConfigMap with slurm.conf and the files that it includes.
+  confConfigMap: ""
+  # If given, these lines replace the image's /etc/passwd and /etc/group. SlurmUser must have the
+  # same uid here as on the controller, for example "slurm:x:401:401::/:/bin/false".
+  passwd: []
+  group: []
+  # In namespace scope: slurmd runs in pods of the release's namespace. Berth may then read those
+  # pods, to find each Slurm node's Node and the room that is left on it.
+  slurmdPodsBeside: false
+  # Overrides the KillWait that Berth reads from the controller, for example 30s.
+  killWait: ""
+  # Of the sidecar.
+  resources:
+    requests: {cpu: 10m, memory: 32Mi}
+    limits: {memory: 256Mi}
+
+scheduler:
+  enabled: true
+  # One name, or a list. Default: slurm-scheduler.
+  name: ""
+  scope:
+    type: cluster # cluster or namespace.
+    # For type namespace: a list, or names with commas between. Default: the release's namespace.
+    namespaces: []
+  # Any of Berth's configuration, such as scheduler.gpuTypes or placeholder.kind.
+  config: {}
+  replicas: 2
+  resources:
+    requests: {cpu: 100m, memory: 128Mi}
+    limits: {memory: 2Gi}
+  extraArgs: []
+  extraVolumes: []
+  extraVolumeMounts: [] # Of both the scheduler and its sidecar.
+  hostAliases: []
+  dnsConfig: {}
+  nodeSelector: {}
+  tolerations: []
+  affinity: {} # Default: replicas prefer different nodes.
+  priorityClassName: ""
+  podAnnotations: {}
+
+profileConfig: {}
+
+# Where the guard and batch placeholders ask whether a pod is gone. A job keeps the address that it
+# was submitted with, so keep it stable.
+hold:
+  # As slurmd reaches it: one URL, or a list. Default: the Service's clusterIP if that is set here,
+  # else its DNS name, which only a slurmd in a pod can resolve.
+  url: ""
+  service:
+    type: ClusterIP
+    port: 8081
+    clusterIP: ""
+    nodePort: null
+    annotations: {}
+
+webhook:
+  enabled: true
+  replicas: 2
+  certificate:
+    source: chart # chart, or cert-manager.
+    issuerRef: {} # For cert-manager. Default: a self-signed Issuer.
+  # Other users who may write a pod's Slurm job id: SUNK's scheduler, or a second Berth.
+  trustedUsers: []
+  resources:
+    requests: {cpu: 20m, memory: 64Mi}
+    limits: {memory: 1Gi}
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+  priorityClassName: ""
+  podAnnotations: {}
+
+podDisruptionBudget:
+  enabled: true
+
+networkPolicy:
+  enabled: false
+  # Lists of NetworkPolicy peers. An empty one admits everybody.
+  holdFrom: []
+  metricsFrom: []
+
+monitoring:
+  serviceMonitor: {enabled: false, interval: 30s, labels: {}}
+  alerts: {enabled: false, labels: {}}
+  dashboard: {enabled: false, labels: {grafana_dashboard: "1"}}
+
+uninstall:
+  # What `helm uninstall` does about pods that still have a placeholder: refuse, or evict.
+  pods: refuse
