@@ -215,6 +215,14 @@ bool IsWhole(const Workload& w, const Placeholder& p) {
 
 void AdvanceBinding(State& s, Workload& w, Placeholder& p) {
   if (p.parent_ended) return;
+  if (!WaitingTenants(w).empty() && !s.Due(w, p.held_until)) {
+    w.notice = Notice{
+        "SunkGangWaiting",
+        fmt::format("Waiting until {}: a member that was force-deleted while Berth was away could "
+                    "run in Slurm job {} until then",
+                    FormatTime(p.held_until), p.identity.id.value)};
+    return;
+  }
   if (IsCommitted(w, p)) {
     BindLatecomers(s, w, p);
   } else {

@@ -57,6 +57,8 @@ bool IsReallyOn(const State& s, const Tenant& tenant, const Placeholder* p) {
 }
 
 void AdvanceStuck(State& s, Workload& w, Tenant& tenant, const Placeholder* p) {
+  // Its Binding was in doubt, and has turned out not to have landed.
+  if (tenant.stuck && !tenant.MayRun()) Unseat(s, tenant);
   const auto node = s.nodes.find(tenant.slurm_node);
   if (tenant.stuck || !tenant.MayRun() || node == s.nodes.end()) return;
   const auto drain_at = DrainTime(s, tenant, p);

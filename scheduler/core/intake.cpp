@@ -62,6 +62,15 @@ bool Adopt(State& s, Workload& w, const Proposal& proposal) {
   return false;
 }
 
+// An orphan that could not be adopted must have ended before its successor is made.
+bool AwaitsEndOfOrphan(const State& s, const Workload& w) {
+  const auto [first, last] = s.orphans_by_key.equal_range(w.key);
+  return std::any_of(first, last, [&](const auto& entry) {
+    const Orphan& orphan = s.orphans.at(entry.second);
+    return orphan.ending && !orphan.job.Ended();
+  });
+}
+
 Submission SubmissionFor(const State& s, const Workload& w, const Proposal& proposal,
                          std::vector<std::string> excluded) {
   const Pod& first = *proposal.pods.front();
@@ -159,7 +168,7 @@ void AdvanceIntake(State& s, Workload& w) {
   if (!proposal) return;
   if (Adopt(s, w, *proposal)) {
     w.intake = Intake::kIdle;
-  } else if (w.intake != Intake::kVerifying) {
+  } else if (w.intake != Intake::kVerifying && !AwaitsEndOfOrphan(s, w)) {
     Submit(s, w, *proposal);
   }
 }

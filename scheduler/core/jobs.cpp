@@ -54,8 +54,11 @@ void ObserveRunning(State& s, Workload& w, Placeholder& p, Evidence evidence) {
 void Inherit(State& s, Workload& w, Placeholder& p, const JobMark& mark) {
   p.parent = mark.parent;
   const auto seen = std::count_if(w.tenants.begin(), w.tenants.end(), [&](const auto& entry) {
-    return entry.second.stage == Tenant::Stage::kBound && entry.second.job == p.identity.id;
+    const Tenant& tenant = entry.second;
+    return tenant.stage == Tenant::Stage::kBound && tenant.job == p.identity.id &&
+           !tenant.pod->Finished();
   });
+  // On a node with no pod in sight there may be one that was force-deleted.
   if (IsGang(w.key) && std::cmp_less(seen, p.job.nodes.size())) {
     p.held_until = s.now + std::min(mark.grace_period, s.KillWait()) + kForceDeleteMargin;
   }

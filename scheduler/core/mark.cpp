@@ -74,6 +74,12 @@ bool IsSameJob(const JobIdentity& identity, const Job& job) {
   return mark ? mark->key == identity.key : identity.submitted == job.submitted;
 }
 
+bool RunsOn(const Pod& pod, JobId id, const JobMark& mark) {
+  if (pod.node_name.empty() || pod.Finished()) return false;
+  const auto own = ReadPodMark(pod);
+  return own ? own->key == mark.key && own->job == id : pod.uid.value == mark.key.value;
+}
+
 std::string InstallationId(std::string_view instance, std::string_view own_namespace,
                            std::string_view cluster_uid) {
   return fmt::format("{}.{}", instance,

@@ -46,6 +46,9 @@ std::optional<PodMark> ReadPodMark(const Pod& pod);
 // A job's owner can rewrite its comment, so the time of submission serves too.
 bool IsSameJob(const JobIdentity& identity, const Job& job);
 
+// Whether the pod's containers may be running on the job that has this id and mark.
+bool RunsOn(const Pod& pod, JobId id, const JobMark& mark);
+
 // Differs between Kubernetes clusters, and between Berths in one.
 std::string InstallationId(std::string_view instance, std::string_view own_namespace,
                            std::string_view cluster_uid);

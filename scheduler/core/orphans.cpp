@@ -75,6 +75,7 @@ void NoteOrphans(State& s, bool inherited) {
     }
     s.orphans.emplace(job.id, std::move(orphan));
     s.orphans_by_key.emplace(mark->key, job.id);
+    if (Workload* w = s.Find(mark->key)) w->backoff.Interrupt();
     s.Touch(mark->key);
   }
 }
@@ -85,6 +86,7 @@ void ForgetOrphan(State& s, JobId id, const WorkloadKey& key) {
   if (entry == last) return;
   s.orphans_by_key.erase(entry);
   s.orphans.erase(id);
+  s.Touch(key);
 }
 
 void Sweep(State& s) {

@@ -175,19 +175,19 @@ void Handle(State& s, const PodDeleted& event) {
 
 void Unseat(State& s, Tenant& tenant) {
   s.placement.Vacate(tenant.pod->uid);
+  if (std::exchange(tenant.stuck, false))
+    s.nodes.at(tenant.slurm_node).stuck.erase(tenant.pod->uid);
   tenant.slurm_node.clear();
   tenant.node.clear();
 }
 
 void RemoveTenant(State& s, Workload& w, PodUid uid) {
   Tenant& tenant = w.tenants.at(uid);
-  const auto node = s.nodes.find(tenant.slurm_node);
   if (!tenant.deleted) s.departed[uid] = tenant.pod->resource_version;
   Unseat(s, tenant);
   s.workload_of.erase(uid);
   w.tenants.erase(uid);
   s.Touch(w.key);
-  if (node != s.nodes.end() && node->second.stuck.erase(uid) > 0) AdvanceDrain(s, node->second);
 }
 
 std::vector<Tenant*> WaitingTenants(Workload& w) {

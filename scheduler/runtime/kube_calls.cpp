@@ -75,13 +75,6 @@ core::Owner DecodeOwner(const json& object) {
           .leader_starts_first = kube::TextOf(Field(spec, "startupPolicy")) == "LeaderReady"};
 }
 
-bool RunsOn(const Pod& pod, const core::CheckOrphan& orphan) {
-  if (pod.node_name.empty() || pod.Finished()) return false;
-  const auto mark = core::ReadPodMark(pod);
-  if (!mark) return pod.uid.value == orphan.mark.key.value;
-  return mark->key == orphan.mark.key && mark->job == orphan.id;
-}
-
 void WarnUnlessOk(const kube::Response& response, std::string_view what, std::string object) {
   if (response.Ok()) return;
   Log(LogLevel::kWarning, what, {{"object", std::move(object)}, {"error", response.Problem()}});
@@ -180,7 +173,7 @@ core::OrphanChecked KubeCalls::Perform(const core::CheckOrphan& action) {
     const Result<json> page = BodyOf(response);
     if (!page) return {action.id, Fail(page.error())};
     for (const json& item : kube::ItemsOf(Field(*page, "items"))) {
-      if (RunsOn(kube::DecodePod(item), action)) return {action.id, true};
+      if (core::RunsOn(kube::DecodePod(item), action.id, mark)) return {action.id, true};
     }
     next = kube::TextOf(Field(*page, "metadata", "continue"));
   } while (!next.empty());

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <memory>
+#include <set>
+
+#include "scheduler/core/core.h"
+#include "scheduler/sim/world.h"
+
+namespace berth::sim {
+
+// The real core, behind a network that loses, delays, repeats and reorders its calls.
+class Replica {
+ public:
+  explicit Replica(World& world);
+
+  void Start();
+  // Forgets everything. Calls that are on their way may still arrive.
+  void Crash();
+  bool Running() const { return core_ != nullptr; }
+  // The watch misses changes for a while, and then lists again.
+  void ExpireWatch(Duration gap);
+  // Whether the core still keeps anything.
+  bool Idle() const;
+
+ private:
+  // Does nothing if the process has crashed by then.
+  void Later(Duration delay, std::function<void()> work);
+  Duration Latency();
+  void Deliver(const core::Event& event);
+  void Perform(const core::Action& action);
+  void Call(const core::Action& action, bool to_slurm, std::function<core::Event()> effect);
+  void AskHold(const SlurmJob& job, FakeSlurm::HoldAnswer answer);
+  void List();
+  void FollowWatch();
+
+  World& world_;
+  Timeline& timeline_;
+  std::unique_ptr<core::Core> core_;
+  int incarnation_ = 0;
+  int starts_ = 0;
+  std::optional<Time> tick_at_;
+
+  std::optional<std::size_t> watched_;  // How much of the history it has seen; absent: no watch.
+  bool listing_ = false;
+  std::set<PodUid> known_;
+  std::uint64_t last_hold_ = 0;
+  std::optional<bool> hold_answer_;
+};
+
+}  // namespace berth::sim

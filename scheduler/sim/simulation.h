@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdint>
+
+#include "bridge/model/result.h"
+
+namespace berth::sim {
+
+// What a run got to do, so that a test can tell that it proved something.
+struct Coverage {
+  int steps = 0;
+  int bindings = 0;
+  int gang_bindings = 0;
+  bool operator==(const Coverage&) const = default;
+};
+
+// Runs the real core in a world that the seed decides, and checks the promises after every step.
+// The error names the promise that was broken. `trace` prints all that happens.
+[[nodiscard]] Result<Coverage> Simulate(std::uint64_t seed, bool trace = false);
+
+}  // namespace berth::sim
