@@ -77,6 +77,23 @@ std::string Disruption(const json& pod) {
   return Field(pod, "metadata", "deletionTimestamp").is_null() ? "" : "the sandbox was deleted";
 }
 
+// Berth and the kubelet would try again for ever, but a caller wants an answer.
+bool IsHopeless(const PodView& view) {
+  if (view.state != "Waiting") {
+    return view.state == "Failed" ||
+           text::Contains(
+               {"ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName",
+                "CreateContainerConfigError", "CreateContainerError"},
+               view.reason);
+  }
+  // A condition has no field that tells a refusal from a wait.
+  const auto says = [&](std::string_view words) {
+    return view.message.find(words) != std::string::npos;
+  };
+  return says("Slurm rejected") || says("annotation ") || says("does not allow") ||
+         says("terminationGracePeriodSeconds") || says(names::kParentJob);
+}
+
 class Sandbox {
  public:
   Sandbox(const Session& session, const SandboxFlags& flags, std::string ns, std::string name,
@@ -243,19 +260,6 @@ class Sandbox {
         if (ValueOf(got, key) != value) Say("warning: the cluster's policy overrides " + key);
       }
     }
-  }
-
-  // Berth and the kubelet would try again for ever, but a caller wants an answer.
-  bool IsHopeless(const PodView& view) const {
-    if (view.state == "Failed") return true;
-    if (view.state == "Waiting" && !view.message.empty()) {
-      return !session_.Events(ns_, "reason=SlurmJobSubmitFailed,involvedObject.uid=" + Uid())
-                  .empty();
-    }
-    return text::Contains(
-        {"ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName",
-         "CreateContainerConfigError", "CreateContainerError"},
-        view.reason);
   }
 
   // The log has no cursor but time, so a later read starts at the last line and skips what is
