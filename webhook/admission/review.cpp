@@ -88,6 +88,11 @@ Result<json> ParseRequest(std::string_view body) {
     return Fail("the body is not an AdmissionReview of admission.k8s.io/v1");
   }
   if (TextOf(Field(*review, "request", "uid")).empty()) return Fail("request.uid is missing");
+  const json& request = review->at("request");
+  const std::string operation = TextOf(Field(request, "operation"));
+  if ((operation == "CREATE" || operation == "UPDATE") && !Field(request, "object").is_object()) {
+    return Fail("request.object is missing");
+  }
   return std::move(review->at("request"));
 }
 
