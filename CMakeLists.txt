@@ -6,10 +6,8 @@ include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 
 foreach(part bridge/model bridge/policy bridge/log bridge/http bridge/kube bridge/slurm
-             scheduler webhook cli fuzz e2e bench)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt)
-    add_subdirectory(${part})
-  endif()
+             scheduler webhook cli fuzz e2e)
+  add_subdirectory(${part})
 endforeach()
 
 include(cmake/Packaging.cmake)

@@ -7,7 +7,7 @@ TEST_CLUSTERS=()
 
 begin_results() {
   cd "$ROOT" || exit
-  RESULTS=$BUILD/test-results
+  RESULTS=$BUILD/test-results/$BERTH_CLUSTER
   rm -rf "$RESULTS"
   mkdir -p "$RESULTS"
   trap abandon_tasks EXIT

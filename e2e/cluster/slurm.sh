@@ -118,11 +118,12 @@ start_sackd() {
 
 # It asks for no password: only the control host's loopback reaches it. Its data is in memory.
 start_mariadb() {
-  inside test -d /run/mariadb || quietly inside mariadb-install-db --no-defaults --force \
-    --datadir=/run/mariadb --skip-test-db --innodb-log-file-size=16M
-  daemon mariadb mariadbd --no-defaults --user=root --datadir=/run/mariadb --skip-grant-tables \
-    --bind-address=127.0.0.1 --socket=/run/mariadb.socket --innodb-log-file-size=16M \
-    --innodb-use-native-aio=0 "$@"
+  # A starting server deletes every temporary table that it finds, so /tmp cannot be shared.
+  local options=(--no-defaults --datadir=/run/mariadb --tmpdir=/run --innodb-log-file-size=16M)
+  inside test -d /run/mariadb ||
+    quietly inside mariadb-install-db "${options[@]}" --force --skip-test-db
+  daemon mariadb mariadbd "${options[@]}" --user=root --skip-grant-tables \
+    --bind-address=127.0.0.1 --socket=/run/mariadb.socket --innodb-use-native-aio=0 "$@"
   await_daemon mariadb listening 3306
 }
 

@@ -116,6 +116,9 @@ std::string Exec(const Words& command, const std::string& input) {
 
 void Await(const std::string& what, const std::function<bool()>& holds,
            std::chrono::seconds limit) {
+  if (const char* chosen = std::getenv("BERTH_TEST_PATIENCE")) {
+    limit = std::chrono::seconds(std::stoi(chosen));
+  }
   const auto deadline = steady_clock::now() + limit;
   for (milliseconds pause{20};; pause = std::min(pause * 3 / 2, milliseconds{400})) {
     std::string last_error;

@@ -4,4 +4,5 @@
 [[ -f $STATE/log/${1:-}.log ]] || die "there is no log of '${1:-}'; ./dev status lists components"
 files=("$STATE/log/$1.log")
 ! is_node "$1" || files+=("$STATE"/log/*-"$1".log)
-exec tail --lines +1 "${@:2}" "${files[@]}"
+(($# > 1)) || set -- "$1" --lines +1
+exec tail "${@:2}" "${files[@]}"

@@ -27,7 +27,6 @@ while (($#)); do
 done
 [[ -z $config || -r $config ]] || die "--config needs a readable file, not '$config'"
 [[ $SLURM_RELEASE =~ ^(22\.05|24\.11)$ ]] || die "--slurm takes 22.05 or 24.11, not '$SLURM_RELEASE'"
-[[ -f $ROOT/scheduler/node/berth-epilog ]] || GUARD=0
 
 umask 022
 install_cluster
