@@ -15,6 +15,8 @@
 namespace berth::slurm {
 namespace {
 
+constexpr Seconds kLongestWithoutFullList{10};
+
 template <typename T>
 using Owned = std::unique_ptr<T, void (*)(T*)>;
 
@@ -125,6 +127,9 @@ class LibSlurm final : public Slurm {
 
   SlurmResult<std::shared_ptr<const std::vector<Job>>> ListJobs() override {
     const std::lock_guard lock(listing_mutex_);
+    // Backfill sets a job's expected start without counting that as a change.
+    const auto now = std::chrono::steady_clock::now();
+    if (now > loaded_at_ + kLongestWithoutFullList) listed_at_ = 0;
     job_info_msg_t* loaded = nullptr;
     if (const int rc = slurm_load_jobs(listed_at_, &loaded, SHOW_ALL | SHOW_LOCAL)) {
       const int error = ErrorOf(rc);
@@ -140,6 +145,7 @@ class LibSlurm final : public Slurm {
     }
     std::sort(jobs.begin(), jobs.end(), [](const Job& a, const Job& b) { return a.id < b.id; });
     listed_at_ = loaded->last_update;
+    loaded_at_ = now;
     return listing_ = std::make_shared<const std::vector<Job>>(std::move(jobs));
   }
 
@@ -243,6 +249,7 @@ class LibSlurm final : public Slurm {
   std::atomic<bool> starts_at_once_ = false;
   std::mutex listing_mutex_;
   time_t listed_at_ = 0;
+  std::chrono::steady_clock::time_point loaded_at_;
   std::shared_ptr<const std::vector<Job>> listing_;
 };
 

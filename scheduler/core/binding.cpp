@@ -215,6 +215,11 @@ bool IsWhole(const Workload& w, const Placeholder& p) {
 
 void AdvanceBinding(State& s, Workload& w, Placeholder& p) {
   if (p.parent_ended) return;
+  // Slurm may have ended the job since it last answered.
+  if (!s.SlurmProblem().empty()) {
+    w.notice = OutageNotice(s);
+    return;
+  }
   if (!WaitingTenants(w).empty() && !s.Due(w, p.held_until)) {
     w.notice = Notice{
         "SunkGangWaiting",

@@ -23,7 +23,7 @@ bool HasUnfinishedBusiness(const Workload& w) {
 }
 
 Placeholder PlaceholderFor(const State& s, const Workload& w, const Proposal& proposal) {
-  Placeholder p{.identity = {.key = w.key},
+  Placeholder p{.identity = {.installation = s.installation, .key = w.key},
                 .phase = Placeholder::Phase::kQueued,
                 .request = proposal.request,
                 .within = proposal.within,
@@ -47,7 +47,7 @@ bool Adopt(State& s, Workload& w, const Proposal& proposal) {
                         (job.state == JobState::kRunning && job.nodes.size() >= request.min_nodes);
     if (!matches || !usable || orphan.ending) continue;
     Placeholder& p = w.placeholders[job.id] = PlaceholderFor(s, w, proposal);
-    p.identity = {job.id, w.key, job.submitted};
+    p.identity = {job.id, s.installation, w.key, job.submitted};
     p.job = job;
     p.excluded_unknown = true;
     p.changed_at = s.NextTicket();
@@ -126,11 +126,36 @@ void Submit(State& s, Workload& w, const Proposal& proposal) {
   s.actions.emplace_back(SubmitJob{w.key, std::move(submission)});
 }
 
+// Slurm's errors name a field, but not its value.
+std::string Describe(const JobRequest& request) {
+  std::string text =
+      fmt::format("user-id {}, {} CPUs, {} MiB", request.user_id, request.cpus, request.memory_mib);
+  if (request.gpus > 0) text += fmt::format(", {} GPUs", request.gpus);
+  if (request.min_nodes > 1) text += fmt::format(" on each of {} nodes", request.min_nodes);
+  const std::pair<std::string_view, std::string_view> settings[] = {
+      {"GPU type", request.gpu_type},
+      {"partition", request.partition},
+      {"account", request.account},
+      {"qos", request.qos},
+      {"reservation", request.reservation},
+      {"wckey", request.wckey},
+      {"constraints", request.constraints},
+      {"prefer", request.prefer},
+      {"licenses", request.licenses},
+      {"required-nodes", request.required_nodes},
+      {"excluded-nodes", request.excluded_nodes},
+  };
+  for (const auto& [name, value] : settings) {
+    if (!value.empty()) text += fmt::format(", {} \"{}\"", name, value);
+  }
+  return text;
+}
+
 void Rejected(State& s, Workload& w, const std::string& why) {
   std::string message = fmt::format(
-      "Slurm rejected the placeholder job: {}. Check the pod's annotations and requests against "
-      "sinfo and sacctmgr; Berth tries again when the pod is edited, and from time to time",
-      why);
+      "Slurm rejected the placeholder job: {}. It asked for {}. Check these against sinfo and "
+      "sacctmgr; Berth tries again when the pod is edited, and from time to time",
+      why, Describe(*w.submitted.request));
   const std::string topic = message;
   if (!w.submitted.exclusion_summary.empty()) message += ". " + w.submitted.exclusion_summary;
   Postpone(s, w,
@@ -151,11 +176,7 @@ void AdvanceIntake(State& s, Workload& w) {
   if (w.intake == Intake::kSubmitting || w.intake == Intake::kObserved || w.in_line) return;
   if (WaitingTenants(w).empty() || HasUnfinishedBusiness(w)) return;
   if (!s.SlurmProblem().empty()) {
-    w.notice = Notice{"FailedScheduling",
-                      fmt::format("Slurm does not answer: {}. The pod is submitted when it does; "
-                                  "check slurmctld and its authentication",
-                                  s.SlurmProblem()),
-                      "outage"};
+    w.notice = OutageNotice(s);
     return;
   }
   if (!s.recovered_at || !s.Due(w, w.backoff.Until())) return;

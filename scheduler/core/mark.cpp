@@ -71,7 +71,8 @@ std::optional<PodMark> ReadPodMark(const Pod& pod) {
 bool IsSameJob(const JobIdentity& identity, const Job& job) {
   if (job.id != identity.id) return false;
   const auto mark = ReadJobMark(job.comment);
-  return mark ? mark->key == identity.key : identity.submitted == job.submitted;
+  if (!mark) return identity.submitted == job.submitted;
+  return mark->installation == identity.installation && mark->key == identity.key;
 }
 
 bool RunsOn(const Pod& pod, JobId id, const JobMark& mark) {

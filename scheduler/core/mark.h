@@ -34,6 +34,7 @@ struct PodMark {
 // Enough to know a placeholder from a later job with the same id.
 struct JobIdentity {
   JobId id;
+  std::string installation;
   WorkloadKey key;
   std::optional<Time> submitted;  // Known from the first time that Slurm described the job.
 };

@@ -48,6 +48,14 @@ void WarnTenants(State& s, Workload& w, const Placeholder& p, const char* reason
 
 }  // namespace
 
+Notice OutageNotice(const State& s) {
+  return {"FailedScheduling",
+          fmt::format("Slurm does not answer: {}. The pod is scheduled when it does; check "
+                      "slurmctld and its authentication",
+                      s.SlurmProblem()),
+          "outage"};
+}
+
 void AdvanceNotices(State& s, Workload& w) {
   for (auto& [uid, tenant] : w.tenants) {
     if (tenant.writing) continue;

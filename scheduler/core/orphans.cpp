@@ -15,12 +15,11 @@ bool MayHavePod(State& s, const Job& job, const JobMark& mark) {
   const bool finished = job.state == JobState::kCompleted ||
                         (job.state == JobState::kFailed && job.kind != PlaceholderKind::kBatch);
   if (job.nodes.empty() || finished) return false;
-  if (!IsGang(mark.key) && s.Find(mark.key) != nullptr) return false;  // Its one pod is in sight.
-  if (!job.Ended() || job.completing) return true;
-  return std::any_of(job.nodes.begin(), job.nodes.end(), [&](const std::string& name) {
-    const auto node = s.nodes.find(name);
-    return node != s.nodes.end() && JobInDrainReason(node->second.node.reason).has_value();
-  });
+  return IsGang(mark.key) || s.Find(mark.key) == nullptr;  // Unless its one pod is in sight.
+}
+
+JobIdentity IdentityOf(const Orphan& orphan) {
+  return {orphan.job.id, orphan.mark.installation, orphan.mark.key, orphan.job.submitted};
 }
 
 bool IsClaimed(State& s, const Job& job, const JobMark& mark) {
@@ -53,10 +52,14 @@ void NoteOrphans(State& s, bool inherited) {
   std::vector<std::pair<JobId, WorkloadKey>> over;
   for (auto& [id, orphan] : s.orphans) {
     const Job* job = s.Listed(id);
-    if (job != nullptr && IsSameJob({id, orphan.mark.key, orphan.job.submitted}, *job)) {
+    if (job != nullptr && IsSameJob(IdentityOf(orphan), *job)) {
       orphan.job = *job;
     } else {
       orphan.job.state = JobState::kCancelled;
+      // Slurm has given its id to another placeholder, which may need the entry.
+      if (job != nullptr && s.OwnMark(*job) && !IsClaimed(s, *job, *s.OwnMark(*job))) {
+        orphan.may_have_pod = false;
+      }
     }
     if (orphan.job.Ended() && !orphan.may_have_pod) over.emplace_back(id, orphan.mark.key);
   }
@@ -125,8 +128,8 @@ void Handle(State& s, const OrphanChecked& event) {
   s.Report(LogLevel::kWarning, "ending orphan", FieldsOf(orphan));
   orphan.spared = orphan.end_failed = false;
   orphan.ending = true;
-  s.actions.emplace_back(EndJob{{event.id, orphan.mark.key, orphan.job.submitted},
-                                may_have_run ? std::optional(0) : std::nullopt});
+  s.actions.emplace_back(
+      EndJob{IdentityOf(orphan), may_have_run ? std::optional(0) : std::nullopt});
 }
 
 }  // namespace berth::core

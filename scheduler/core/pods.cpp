@@ -76,7 +76,7 @@ void Seat(State& s, Tenant& tenant, const PodMark& mark) {
   const auto [entry, is_new] = w.placeholders.try_emplace(mark.job);
   Placeholder& p = entry->second;
   if (is_new) {
-    p.identity = {.id = mark.job, .key = w.key};
+    p.identity = {mark.job, s.installation, w.key};
     p.look_wanted = s.recovered_at.has_value();
     ForgetOrphan(s, mark.job, w.key);
   }

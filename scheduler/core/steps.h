@@ -67,6 +67,7 @@ void Handle(State& s, const JobEnded& event);
 void Handle(State& s, const PodEvicted& event);
 
 // notices.cpp: what pods are told.
+Notice OutageNotice(const State& s);
 void AdvanceNotices(State& s, Workload& w);
 void AdvanceWarnings(State& s, Workload& w, Placeholder& p);
 void Handle(State& s, const PodExplained& event);

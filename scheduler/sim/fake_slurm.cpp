@@ -34,7 +34,7 @@ JobPtr FakeSlurm::Submit(const Submission& submission) {
                 .partition = "all",
                 .comment = submission.comment,
                 .submitted = std::chrono::floor<Seconds>(timeline_.Now())};
-  const JobPtr added = jobs[job.id] =
+  const JobPtr added = jobs[job.id] = last_with_id[job.id] =
       std::make_shared<SlurmJob>(SlurmJob{job, submission, core::ReadJobMark(job.comment)});
   timeline_.Trace("slurm: job {} submitted {}", job.id.value, job.comment);
   if (job.kind == PlaceholderKind::kAllocation) Start(added);

@@ -44,6 +44,7 @@ class FakeSlurm {
   const bool guarded;
   const bool has_prolog;
   std::map<JobId, JobPtr> jobs;
+  std::map<JobId, JobPtr> last_with_id;  // Forgotten or not.
   std::map<std::string, SlurmNode> nodes;
   std::function<void(const SlurmJob&, HoldAnswer)> ask_hold;
 

@@ -74,7 +74,7 @@ void Replica::Perform(const core::Action& action) {
         } else if constexpr (requires { OnKubernetes(world_, what); }) {
           Call(action, false, [this, what] { return OnKubernetes(world_, what); });
         } else if constexpr (std::is_same_v<Action, core::BindPod>) {
-          Call(action, false, [this, what, job = world_.slurm.Find(what.mark.job)] {
+          Call(action, false, [this, what, job = world_.slurm.last_with_id[what.mark.job]] {
             return OnKubernetes(world_, what, job);
           });
         } else if constexpr (std::is_same_v<Action, core::AnswerHold>) {
