@@ -167,6 +167,8 @@ class Sandbox {
       }
       // Only a read that began after the end is sure to have had everything.
       if (!had_ended) continue;
+      // Deleted before its phase says so, a pod that failed would be accounted as completed.
+      if (TextOf(Field(pod_, "status", "phase")) == "Running") continue;
       if (!response.Ok()) Say("the output may be incomplete: " + response.Problem());
       const std::string reason = TextOf(Field(ended, "reason"));
       const std::string message = TextOf(Field(ended, "message"));

@@ -1,0 +1,45 @@
+# For the suites webhook and cli, which share a cluster.
+profileConfig:
+  slurm:
+    tags: [sunk]                    # become pod labels
+    pod:
+      metadata:
+        annotations:                # pinned: they override the client's values
+          sunk.coreweave.com/partition: sandboxes
+      spec:
+        schedulerName: tenant-slurm-slurm-scheduler
+        terminationGracePeriodSeconds: 24
+    namespace:
+      strategy: per-user            # or static, with a fixed namespace
+      autoCreate: true
+    network:
+      egress:
+        default: internet
+        modes:
+          internet: {type: internet}
+          none: {type: none}
+  tenant:
+    tags: [tier=tenant]
+    pod:
+      metadata:
+        annotations: {sunk.coreweave.com/account: research}
+      spec:
+        terminationGracePeriodSeconds: 3
+        tolerations: [{key: example.com/pool, value: tenant, effect: NoSchedule}]
+    defaultAnnotations: {sunk.coreweave.com/partition: sandboxes}
+    defaultRequests: {cpu: 250m, memory: 32Mi}
+    allow:
+      userIds: [2001, 2100-2199]
+      groupIds: 2001, 2100-2199
+      partitions: [sandboxes]
+      qos: [normal]
+      reservations: []
+    denyAnnotations: [priority]
+  strict:
+    onConflict: reject
+    pod:
+      metadata:
+        annotations: {sunk.coreweave.com/partition: hpc-prod}
+    allow: {accounts: [prod]}
+  shared:
+    namespace: {strategy: static, name: shared-sandboxes}
