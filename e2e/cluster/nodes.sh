@@ -128,7 +128,7 @@ run_kubelet() {
   write_kubelet_config "$node" >"$STATE/nodes/$node/kubelet.yaml"
   node_daemon "$node" "kubelet-$node" kubelet --config "$STATE/nodes/$node/kubelet.yaml" \
     --kubeconfig "$STATE/$node.kubeconfig" --node-ip "$(node_address "$node")" \
-    --node-labels "gpu.nvidia.com/class=$(gpu_class "$node")" --housekeeping-interval 60s
+    --node-labels "gpu.nvidia.com/class=$(gpu_class "$node")" --housekeeping-interval 60s "${@:2}"
   await_daemon "kubelet-$node" on_node "$node" curl --fail --silent http://127.0.0.1:10248/healthz
   await_daemon "kubelet-$node" node_is_ready "$name"
   gpus="{\"nvidia.com/gpu\": \"$NODE_GPUS\"}"
