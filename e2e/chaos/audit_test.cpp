@@ -1,0 +1,48 @@
+// The audit can fail.
+
+#include "e2e/chaos/audit.h"
+
+#include <gmock/gmock.h>
+
+namespace berth::e2e {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+
+Record Job(const std::string& id, const std::string& submit, const std::string& end,
+           const std::string& state = "COMPLETED") {
+  Record job;
+  for (const auto& [field, value] : std::map<std::string, std::string>{{"JobID", id},
+                                                                       {"JobName", "ns/pod"},
+                                                                       {"Submit", submit},
+                                                                       {"End", end},
+                                                                       {"State", state}}) {
+    job.Add(field, value);
+  }
+  return job;
+}
+
+TEST(Audit, FindsAnOverlap) {
+  const Stay pod{"pod", "n1", 4, 10, 20};
+  EXPECT_THAT(FindOverlaps({pod, {"job", "n1", 8, 19.9, 30}}, 8),
+              ElementsAre(HasSubstr("pod job")));
+  EXPECT_THAT(FindOverlaps({pod, {"later", "n1", 8, 20.1, 30}, {"beside", "n2", 8, 10, 20}}, 8),
+              IsEmpty());
+}
+
+TEST(Audit, FindsADuplicate) {
+  EXPECT_THAT(FindDuplicates({Job("1", "10", "20"), Job("2", "19", "30")}),
+              ElementsAre(HasSubstr("1 and 2")));
+  EXPECT_THAT(FindDuplicates({Job("1", "10", "20"), Job("2", "20", "30")}), IsEmpty());
+}
+
+TEST(Audit, FindsAWrongDeletion) {
+  const Record cancelled = Job("1", "10", "20", "CANCELLED by 0");
+  EXPECT_THAT(FindWrongDeletions({"ns/pod"}, {cancelled}, {}), ElementsAre(HasSubstr("ns/pod")));
+  EXPECT_THAT(FindWrongDeletions({"ns/pod"}, {cancelled}, {"1"}), IsEmpty());
+}
+
+}  // namespace
+}  // namespace berth::e2e

@@ -1,0 +1,71 @@
+// One replica acts at a time, and a change of leader disturbs no pod.
+
+#include "e2e/faults/fixture.h"
+
+namespace berth::e2e {
+namespace {
+
+using testing::HasSubstr;
+
+constexpr int kSecondReplica = 8090;
+
+class Failover : public FaultTest {
+ protected:
+  void SetUp() override {
+    FaultTest::SetUp();
+    AwaitReadiness("leading");
+    running_ = Run(OnN1("running"));
+    queued_ = Enqueue("queued");
+    Start("scheduler2");
+    EXPECT_THAT(Readiness(kSecondReplica), HasSubstr("standing by"));
+  }
+
+  void ExpectBusinessAsUsual() const {
+    Run(OnN1("new"));
+    ExpectKeptItsPlace("queued", queued_);
+    ExpectUnharmed("running", running_);
+  }
+
+  static std::string TimeOfLast(const std::string& component, const std::string& message) {
+    std::string time;
+    for (const std::string& line : Split(Dev({"logs", component, "--lines=500"}), '\n')) {
+      if (Contains(line, "\"" + message + "\"")) time = Object::Parse(line)["/time"];
+    }
+    if (time.empty()) throw Failure(component + " has not logged '" + message + "'");
+    return time;
+  }
+
+  std::string running_;
+  std::string queued_;
+};
+
+TEST_F(Failover, AStandbyTakesOverFromAKilledLeader) {
+  Kill("scheduler");
+  AwaitReadiness("leading", kSecondReplica);
+  ExpectBusinessAsUsual();
+}
+
+TEST_F(Failover, ALeaderThatLosesItsLeaseStopsBeforeAnotherStarts) {
+  const std::string began = TimeOfLast("scheduler", "leading");
+  CutApiLink();
+  AwaitReadiness("leading", kSecondReplica);
+  EXPECT_EQ(Metric("berth_leader"), 0);
+  EXPECT_THAT(Readiness(), HasSubstr("503"));
+  const std::string stopped = TimeOfLast("scheduler", "stopped leading");
+  EXPECT_GT(stopped, began);
+  EXPECT_LT(stopped, TimeOfLast("scheduler2", "leading"));
+  MendApiLink();
+  AwaitReadiness("standing by");
+  ExpectBusinessAsUsual();
+}
+
+TEST_F(Failover, ARollingUpgradeDisturbsNoPod) {
+  EXPECT_EQ(Stop("scheduler"), 0);
+  AwaitReadiness("leading", kSecondReplica);
+  Start("scheduler");
+  Restart("scheduler2");
+  ExpectBusinessAsUsual();
+}
+
+}  // namespace
+}  // namespace berth::e2e
