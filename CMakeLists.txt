@@ -6,8 +6,13 @@ include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 
 foreach(part bridge/model bridge/policy bridge/log bridge/http bridge/kube bridge/slurm
-             scheduler webhook cli fuzz e2e)
+             scheduler webhook cli)
   add_subdirectory(${part})
 endforeach()
+if(BERTH_TESTS)
+  add_subdirectory(fuzz)
+  add_subdirectory(e2e)
+  add_subdirectory(bench)
+endif()
 
 include(cmake/Packaging.cmake)

@@ -1,7 +1,3 @@
-if(NOT BERTH_TESTS)
-  return()
-endif()
-
 file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
 add_library(berth_e2e STATIC ${support})
 target_compile_options(berth_e2e PRIVATE -O0)

@@ -1,7 +1,3 @@
-if(NOT BERTH_TESTS)
-  return()
-endif()
-
 add_library(berth_fuzz_targets STATIC targets.cpp)
 target_link_libraries(berth_fuzz_targets PUBLIC berth_admission)
 target_compile_options(berth_fuzz_targets PRIVATE -O0)

@@ -54,6 +54,8 @@ AccountingStorageEnforce=associations,limits,qos
 AccountingStorageTRES=gres/gpu,gres/gpu:a100,gres/gpu:h100,license/solver
 AccountingStoreFlags=job_comment
 TrackWCKey=yes
+END
+  ((${#NODES[@]} == 0)) || cat <<END
 NodeName=n[1-2] $machine Gres=gpu:a100:$NODE_GPUS Features=east
 NodeName=n[3-4] $machine Gres=gpu:h100:$NODE_GPUS Features=west
 PartitionName=all Nodes=n[1-4] Default=YES

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # up [--no-guard] [--no-scheduler] [--no-webhook] [--cloud-node] [--slurm 24.11] [--helm]
-#    [--config FILE] [--slurm-conf LINE]...
+#    [--no-nodes] [--config FILE] [--slurm-conf LINE]...
 #   Builds if needed, starts the cluster and Berth, and returns when they are ready.
 #   With --helm, Berth runs as pods, from the Dockerfile and the chart, on Slurm 24.11.
 GUARD=1 SLURM_RELEASE=22.05 NODE_GPUS=2
@@ -9,6 +9,7 @@ while (($#)); do
   case $1 in
     --no-guard) GUARD=0 ;;
     --cloud-node) mapfile -t -O "${#slurm_lines[@]}" slurm_lines < <(cloud_slurm_lines) ;;
+    --no-nodes) NODES=() ;;
     --no-scheduler) with_scheduler=0 ;;
     --no-webhook) with_webhook=0 ;;
     --helm) with_helm=1 SLURM_RELEASE=24.11 slurm_lines+=(SlurmctldParameters=enable_configless) ;;

@@ -1,0 +1,88 @@
+# shellcheck shell=bash
+# The benchmark's cluster, and the schedulers that take turns on it.
+
+BENCH_NODES=48
+BENCH_NODE_CPUS=256
+
+fake_node() {
+  jq --null-input --arg name "$1" --arg cpu "$BENCH_NODE_CPUS" '
+    {$cpu, memory: "1Ti", pods: "1000"} as $room | {apiVersion: "v1", kind: "Node",
+    metadata: {$name, labels: {"kubernetes.io/hostname": $name}},
+    status: {capacity: $room, allocatable: $room, conditions: [{type: "Ready", status: "True"}]}}'
+}
+
+# start_large_cluster [OPTION...]: real slurmd, so that the guard runs, but Nodes with no kubelet.
+# Node 0 is the backlog's.
+start_large_cluster() {
+  local node nodes=()
+  for ((node = 0; node <= BENCH_NODES; node++)); do nodes+=("b$node"); done
+  "$ROOT/dev" up --no-nodes --no-scheduler --no-webhook \
+    --slurm-conf "NodeName=b[0-$BENCH_NODES] NodeAddr=control Port=[7000-$((7000 + BENCH_NODES))] CPUs=$BENCH_NODE_CPUS RealMemory=1048576" \
+    --slurm-conf "PartitionName=all Nodes=b[1-$BENCH_NODES] Default=YES" \
+    --slurm-conf "PartitionName=full Nodes=b0" \
+    --slurm-conf SchedulerParameters=default_queue_depth=100 \
+    --slurm-conf MaxJobCount=50000 --slurm-conf MinJobAge=10 "$@"
+  require_cluster
+  halt controller-manager TERM # It would evict the pods of Nodes that send no heartbeat.
+  for node in "${nodes[@]}"; do launch "spare-slurmd-$node"; done
+  for node in "${nodes[@]}"; do fake_node "$node"; done | quietly kube create --filename -
+  quietly kube taint nodes --all node.kubernetes.io/not-ready-
+  echo 'placeholder: {kind: batch}' >"$STATE/berth/batch.yaml"
+}
+
+start_contestant() {
+  case $1 in
+    floor) ;;
+    kube) start_kube_scheduler ;;
+    kube_tuned)
+      cat >"$STATE/tuned.yaml" <<END
+apiVersion: kubescheduler.config.k8s.io/v1
+kind: KubeSchedulerConfiguration
+clientConnection: {kubeconfig: $STATE/kube-scheduler.kubeconfig, qps: 5000, burst: 10000}
+END
+      start_kube_scheduler --config "$STATE/tuned.yaml"
+      ;;
+    berth) run_scheduler scheduler 1 ;;
+    berth_batch) run_scheduler scheduler 1 --config "$STATE/berth/batch.yaml" ;;
+    berth_webhook)
+      run_scheduler scheduler 1
+      [[ ! -f $STATE/berth/webhook.yaml ]] ||
+        quietly kube create --validate=false --filename "$STATE/berth/webhook.yaml"
+      launch webhook
+      ;;
+  esac
+}
+
+slurm_is_empty() { [[ -z $(inside squeue --all --noheader) ]]; }
+
+stop_contestant() {
+  await "the placeholders to end" slurm_is_empty
+  halt scheduler TERM
+  halt kube-scheduler TERM
+  running webhook || return 0
+  quietly kube delete --filename "$STATE/berth/webhook.yaml"
+  rm "$STATE/run/webhook.registered"
+  halt webhook TERM
+}
+
+# metric PATTERN: the sum of Berth's series that match.
+metric() {
+  inside curl --fail --silent http://127.0.0.1:8080/metrics |
+    awk -v pattern="^$1" '$0 ~ pattern { sum += $NF } END { print sum + 0 }'
+}
+
+metric_reaches() { (($(metric "$1") >= $2)); }
+
+# cpu_milliseconds COMPONENT
+cpu_milliseconds() {
+  local PID
+  find_pid "$1"
+  awk -v tick="$(getconf CLK_TCK)" '{ print ($14 + $15) * 1000 / tick }' "/proc/$PID/stat"
+}
+
+# resident_mib COMPONENT
+resident_mib() {
+  local PID
+  find_pid "$1"
+  awk '/^VmRSS/ { print $2 / 1024 }' "/proc/$PID/status"
+}

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "bench/fleet.h"
+
+// The loads. Each returns its samples.
+namespace berth::bench {
+
+using Samples = std::vector<double>;
+
+// Milliseconds from create to bound, one pod at a time.
+Samples Latency(Fleet& fleet, std::size_t count);
+// Pods a second, from the first create to the last binding.
+Samples Burst(Fleet& fleet, std::size_t count);
+// Milliseconds from create to bound, while 50 pods a second start, and as many end.
+Samples Churn(Fleet& fleet, std::size_t count);
+// Makes pods, and waits for nothing.
+Samples Backlog(Fleet& fleet, std::size_t count);
+
+// These two need kubelets, and Slurm's configuration and credentials.
+
+// Milliseconds from a pod's last container having stopped to Slurm having freed its node.
+Samples Release(Fleet& fleet, std::size_t count);
+// Milliseconds from cancelling a pod's job to its process reporting SIGTERM.
+Samples Cancel(Fleet& fleet, kube::Client& client, std::size_t count);
+
+}  // namespace berth::bench

@@ -1,0 +1,113 @@
+# shellcheck shell=bash
+# What the benchmark measures. Every result is a line of $SAMPLES, which summary.jq reads.
+
+# record MEASURE CONTESTANT JSON_ARRAY
+record() {
+  jq --compact-output --arg measure "$1" --arg contestant "$2" '{$measure, $contestant, samples: .}' \
+    <<<"$3" >>"$SAMPLES"
+  say "$1, $2: median $(jq 'sort | .[length / 2 | floor]' <<<"$3")"
+}
+
+# drive CONTESTANT LOAD PODS [OPTION...]
+drive() {
+  local options=(--no-kubelets)
+  case $1 in
+    floor) options+=(--scheduler-name none --bind-to b1) ;;
+    kube*) options+=(--scheduler-name default-scheduler) ;;
+  esac
+  inside berth-bench "$2" --pods "$3" "${options[@]}" "${@:4}"
+}
+
+# take_turns LOAD PODS CONTESTANT...: one at a time, so that none pays for another's watches.
+take_turns() {
+  local contestant samples
+  for contestant in "${@:3}"; do
+    start_contestant "$contestant"
+    samples=$(drive "$contestant" "$1" "$2")
+    record "$1" "$contestant" "$samples"
+    stop_contestant
+  done
+}
+
+# On the ordinary local cluster, which has kubelets.
+measure_endings() {
+  local load samples
+  "$ROOT/dev" up
+  require_cluster
+  for load in latency release cancel; do
+    samples=$(inside berth-bench "$load" --pods "$1")
+    record "kubelets_$load" berth "$samples"
+  done
+}
+
+# Over a pod's whole life. The polls of these few seconds count too.
+measure_calls() {
+  start_contestant berth
+  drive berth burst "$1" >/dev/null
+  await "the placeholders to end" slurm_is_empty
+  record slurm_calls_per_pod berth "$(jq -n "[$(metric berth_slurm_calls_total) / $1]")"
+  record api_writes_per_pod berth \
+    "$(jq -n "[$(metric 'berth_kubernetes_requests_total.*(POST|PATCH|DELETE)') / $1]")"
+  stop_contestant
+}
+
+# measure_backlog WAITING PODS
+measure_backlog() {
+  local samples
+  # Under 22.05's default, first in first out, a job waiting in any partition holds up every new one.
+  start_large_cluster --slurm-conf PriorityType=priority/multifactor
+  start_contestant berth
+  quietly inside sbatch --partition full --exclusive --chdir /tmp --output /dev/null \
+    --wrap 'sleep 3600'
+  samples=$(drive berth latency "$2")
+  record before_backlog berth "$samples"
+  drive berth backlog "$1" --partition full --keep >/dev/null
+  await "the backlog to be queued" metric_reaches 'berth_pods.*queued' "$1"
+  await "each pod to be told why" metric_reaches 'berth_kubernetes_requests_total.*201.*POST' "$1"
+  await "each pod to be told why" metric_reaches 'berth_kubernetes_requests_total.*200.*PATCH' "$1"
+  samples=$(drive berth latency "$2")
+  record backlog berth "$samples"
+}
+
+# measure_cpu NAME PODS [OPTION...]: until the last pod's event is written.
+measure_cpu() {
+  local before
+  start_contestant berth
+  before=$(cpu_milliseconds scheduler)
+  drive berth burst "${@:2}" --keep >/dev/null
+  await "the events" metric_reaches 'berth_kubernetes_requests_total.*201.*POST' $((2 * $2))
+  record "$1" berth "$(jq -n "[($(cpu_milliseconds scheduler) - $before) / $2]")"
+}
+
+# kube-scheduler only lists the pods here, which costs it less than scheduling them would.
+measure_scale() {
+  local began
+  start_large_cluster
+  measure_cpu cpu_per_pod_1x $(($1 / 10))
+  start_large_cluster
+  measure_cpu cpu_per_pod_10x "$1"
+  record rss berth "[$(resident_mib scheduler)]"
+  halt scheduler KILL
+  began=$EPOCHREALTIME
+  start_contestant berth
+  record recovery berth "$(jq -n "[($EPOCHREALTIME - $began) * 1000]")"
+  start_contestant kube_tuned
+  record rss kube_tuned "[$(resident_mib kube-scheduler)]"
+}
+
+# measure_all ROUNDS DIVISOR: with every number of pods divided by DIVISOR.
+measure_all() {
+  local round
+  measure_endings $((20 / $2))
+  start_large_cluster
+  for ((round = 1; round <= $1; round++)); do
+    take_turns latency $((300 / $2)) floor kube kube_tuned berth berth_webhook
+    take_turns latency $((10 / $2)) berth_batch
+    take_turns burst $((1000 / $2)) floor kube kube_tuned berth
+    take_turns churn $((3000 / $2)) kube_tuned berth
+  done
+  take_turns burst $((100 / $2)) berth_batch
+  measure_calls $((1000 / $2))
+  measure_backlog $((5000 / $2)) $((300 / $2))
+  measure_scale $((10000 / $2))
+}

@@ -1,0 +1,37 @@
+# From the lines that measures.sh records to figures and ratios. Percentiles are by nearest rank,
+# over the samples of all rounds.
+def percentile(p): sort | .[(length * p | ceil) - 1];
+def rounded: . * 100 | round / 100;
+
+def figures: (map(.samples[]) as $all | {
+  samples: ($all | length),
+  p50: ($all | percentile(0.5)),
+  p99: ($all | percentile(0.99)),
+  p50_by_round: map(.samples | percentile(0.5)),
+  p99_by_round: map(.samples | percentile(0.99))
+});
+
+(group_by(.measure) | map({
+  key: .[0].measure,
+  value: (group_by(.contestant) | map({key: .[0].contestant, value: figures}) | from_entries)
+}) | from_entries) as $m
+# Berth is compared with whichever kube-scheduler did better.
+| ([$m.latency.kube.p50, $m.latency.kube_tuned.p50] | min) as $kube_p50
+| ([$m.latency.kube.p99, $m.latency.kube_tuned.p99] | min) as $kube_p99
+| {
+  machine: $machine,
+  measures: $m,
+  ratios: {
+    latency_p50: ($m.latency.berth.p50 / $kube_p50),
+    latency_p99: ($m.latency.berth.p99 / $kube_p99),
+    latency_p50_webhook: ($m.latency.berth_webhook.p50 / $kube_p50),
+    batch_over_allocation: ($m.latency.berth_batch.p50 / $m.latency.berth.p50),
+    burst_vs_tuned: ($m.burst.berth.p50 / $m.burst.kube_tuned.p50),
+    burst_vs_default: ($m.burst.berth.p50 / $m.burst.kube.p50),
+    churn_p99: ($m.churn.berth.p99 / $m.churn.kube_tuned.p99),
+    backlog_p50: ($m.backlog.berth.p50 / $m.before_backlog.berth.p50),
+    cpu_per_pod_10x: ($m.cpu_per_pod_10x.berth.p50 / $m.cpu_per_pod_1x.berth.p50),
+    rss: ($m.rss.berth.p50 / $m.rss.kube_tuned.p50)
+  }
+}
+| walk(if type == "number" then rounded else . end)

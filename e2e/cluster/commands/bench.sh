@@ -1,0 +1,37 @@
+# shellcheck shell=bash
+# bench [--quick] [--json FILE]
+#   Measures Berth beside kube-scheduler, on clusters of its own. It takes about 25 minutes, and
+#   needs an idle machine. --quick runs one round with a tenth of the pods.
+rounds=3 divisor=1 json=""
+while (($#)); do
+  case $1 in
+    --quick) rounds=1 divisor=10 ;;
+    --json)
+      { [[ -n ${2:-} ]] && touch "$2"; } || die "--json needs a file that can be written"
+      json=$2 && shift
+      ;;
+    *) die "bench has no option '$1'; see ./dev help" ;;
+  esac
+  shift
+done
+# shellcheck source=bench/cluster.sh
+source "$ROOT/bench/cluster.sh"
+# shellcheck source=bench/measures.sh
+source "$ROOT/bench/measures.sh"
+
+require_root
+build berth-bench berth-scheduler berth-webhook
+export BERTH_CLUSTER=$BERTH_CLUSTER-bench BERTH_IS_BUILT=1
+STATE=$CACHE/clusters/$BERTH_CLUSTER
+BERTH_CONFIG=(--config "$STATE/berth/base.yaml" --config "$STATE/berth/added.yaml")
+SAMPLES=$BUILD/bench/samples.jsonl
+: >"$SAMPLES"
+trap tear_down EXIT
+measure_all "$rounds" "$divisor"
+
+machine="$(nproc) cores of$(sed -n 's/^model name\s*://p;T;q' /proc/cpuinfo)"
+jq --slurp --arg machine "$machine" --from-file "$ROOT/bench/summary.jq" "$SAMPLES" \
+  >"$BUILD/bench/summary.json"
+[[ -z $json ]] || cat "$BUILD/bench/summary.json" >"$json"
+jq --raw-output '.ratios | to_entries[] | "\(.key): \(.value)"' "$BUILD/bench/summary.json"
+say "every sample, and a summary, are in $BUILD/bench"

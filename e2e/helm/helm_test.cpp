@@ -1,0 +1,183 @@
+// Berth as pods, from the real image and chart. Each test starts from `./dev up --helm`.
+#include <gmock/gmock.h>
+
+#include "e2e/support/fixture.h"
+
+namespace berth::e2e {
+namespace {
+
+using testing::HasSubstr;
+using testing::Not;
+
+const Words kHome = {"--namespace", "berth-system"};
+
+Output TryHelm(const Words& arguments) {
+  return TryExec(Concat(Concat({"helm"}, arguments), kHome));
+}
+
+std::string AtHome(const Words& arguments, const std::string& input = "") {
+  return Exec(Concat(Concat({"kubectl"}, kHome), arguments), input);
+}
+
+// Returns once no pod of an earlier revision is left.
+void Install(const Words& options = {}) {
+  Exec(Concat(Concat({"helm", "upgrade", "--install", "berth", "charts/berth", "--wait", "--values",
+                      StateFolder() + "/berth/values.yaml"},
+                     kHome),
+              options));
+  for (const char* name : {"deployment/berth-scheduler", "deployment/berth-webhook"}) {
+    AtHome({"rollout", "status", name});
+  }
+  Await("the old pods to go", [] { return !Contains(AtHome({"get", "pods"}), "Terminating"); });
+}
+
+std::string Certificate() {
+  return AtHome({"get", "secret", "berth-webhook", "-ojsonpath={.data}"});
+}
+
+std::string Leader() {
+  return AtHome({"get", "lease", "berth", "-ojsonpath={.spec.holderIdentity}"});
+}
+
+class Helm : public ClusterTest {
+ protected:
+  void SetUp() override {
+    ClusterTest::SetUp();
+    Defer([] {
+      if (HasFailure()) {
+        std::cout << AtHome({"get", "pods", "-owide"}) << "\n"
+                  << AtHome({"logs", "-lapp.kubernetes.io/part-of=berth", "--all-containers",
+                             "--prefix", "--tail=30", "--ignore-errors"})
+                  << "\n";
+      }
+      Install();
+    });
+  }
+
+  // The node comes back undrained only if the guard reached the hold Service.
+  void RunAndCancelAPodOfUser2001() {
+    Create(Pod("p").Sunk("user-id", "2001").Sunk("account", "prod"));
+    const Object pod = AwaitRunning("p");
+    const Record job = AwaitSacct(JobOf(pod), "RUNNING");
+    EXPECT_EQ(job["UID"], "2001");
+    EXPECT_EQ(job["Account"], "prod");
+    EXPECT_EQ(job["NodeList"], NodeOf(pod));
+    EXPECT_THAT(pod["/spec/tolerations"], HasSubstr("sunk.coreweave.com/lock"));
+    Exec({"scancel", JobOf(pod)});
+    AwaitGone("p");
+    Await("an idle node", [&] { return ShowNode(NodeOf(pod))["State"] == "IDLE"; });
+  }
+
+  static void ExpectNothingLeft() {
+    Await("the release's objects to go", [] {
+      const std::string left = AtHome(
+          {"get", "-oname",
+           "all,configmaps,secrets,leases,serviceaccounts,roles,rolebindings,pdb,clusterroles,"
+           "clusterrolebindings,mutatingwebhookconfigurations,validatingwebhookconfigurations,"
+           "validatingadmissionpolicies,validatingadmissionpolicybindings"});
+      if (Contains(left, "berth")) throw Failure(left);
+      return true;
+    });
+    EXPECT_THAT(Queue(), testing::IsEmpty());
+    EXPECT_THAT(Exec({"sinfo", "--noheader", "--format=%T"}), "idle");
+  }
+};
+
+TEST_F(Helm, SchedulesAPodAsItsUserAndPassesItsOwnTest) {
+  RunAndCancelAPodOfUser2001();
+  const Output test = TryHelm({"test", "berth", "--logs"});
+  EXPECT_EQ(test.status, 0) << test.out << test.err;
+  EXPECT_THAT(test.out, HasSubstr("answering at 2 address"));
+  EXPECT_THAT(test.out, HasSubstr("built for 24.11"));
+  EXPECT_THAT(AtHome({"logs", "-lapp.kubernetes.io/name=berth", "--tail=-1"}),
+              Not(HasSubstr("forbidden")));
+}
+
+TEST_F(Helm, AnUpgradeKeepsTheRunningPodTheQueuedOneAndTheCertificate) {
+  const auto whole_node = [](const std::string& name) {
+    return Pod(name).Sunk("required-nodes", "n1").Sunk("exclusive", "none");
+  };
+  Create(whole_node("running"));
+  const Object running = AwaitRunning("running");
+  Create(whole_node("queued"));
+  const std::string queued_job = AwaitPlaceholder("queued")["JobID"];
+  const std::string certificate = Certificate();
+  const std::string leader = Leader();
+
+  Install({"--set", "scheduler.config.scheduler.pollInterval=500ms"});
+  Await("a new leader", [&] { return !Leader().empty() && Leader() != leader; });
+  EXPECT_TRUE(Certificate() == certificate);
+  EXPECT_EQ(GetPod("running")["/status/phase"], "Running");
+  EXPECT_EQ(ShowJob(JobOf(running))["JobState"], "RUNNING");
+  Delete("running");
+  EXPECT_EQ(JobOf(AwaitRunning("queued")), queued_job);
+  AwaitSacct(JobOf(running), "COMPLETED");
+}
+
+TEST_F(Helm, AChangeOfScopeMovesTheRightsAndLeavesRunningPodsAlone) {
+  const std::string outside = NewNamespace();
+  Create(Pod("old").Namespace(outside));
+  const Object old = AwaitRunning(outside + "/old");
+
+  Install({"--set", "scheduler.scope.type=namespace,scheduler.scope.namespaces=" + Namespace()});
+  EXPECT_EQ(TryExec({"kubectl", "auth", "can-i", "list", "pods", "-n", outside, "--as",
+                     "system:serviceaccount:berth-system:berth-scheduler"})
+                .out,
+            "no\n");
+  Create(Pod("new").Namespace(outside));
+  RunAndCancelAPodOfUser2001();
+  EXPECT_EQ(TryHelm({"test", "berth"}).status, 0);
+  EXPECT_EQ(NodeOf(GetPod(outside + "/new")), "");
+  EXPECT_EQ(ShowJob(JobOf(old))["JobState"], "RUNNING");
+
+  Install();
+  AwaitRunning(outside + "/new");
+  Delete(outside + "/old");
+  AwaitSacct(JobOf(old), "COMPLETED");
+}
+
+TEST_F(Helm, WorksWithMungeAndAConfigMap) {
+  // The controller keeps auth/slurm, and takes munge beside it.
+  Start("munge");
+  ReconfigureSlurm({"AuthAltTypes=auth/munge"});
+  AtHome({"create", "configmap", "slurm-conf",
+          "--from-literal=slurm.conf=ClusterName=local\nSlurmctldHost=control\nSlurmUser=slurm\n"
+          "AuthType=auth/munge\nSelectType=select/cons_tres\n"});
+  Defer([] { AtHome({"delete", "configmap", "slurm-conf"}); });
+  Install({"--set",
+           "slurm.auth.type=munge,slurm.auth.secretKey=slurm.key,"
+           "slurm.confConfigMap=slurm-conf,slurm.passwd={slurm:x:401:401::/:/bin/false}"});
+  RunAndCancelAPodOfUser2001();
+  Install();
+}
+
+TEST_F(Helm, UninstallWaitsForPodsToBeGoneAndThenLeavesNothing) {
+  EXPECT_EQ(TryHelm({"test", "berth"}).status, 0);
+  Create(Pod("p"));
+  AwaitRunning("p");
+  const Output refused = TryHelm({"uninstall", "berth"});
+  EXPECT_NE(refused.status, 0);
+  EXPECT_THAT(refused.out + refused.err, HasSubstr("still has placeholders"));
+  EXPECT_EQ(GetPod("p")["/status/phase"], "Running");
+
+  Delete("p");
+  AwaitGone("p");
+  const Output removed = TryHelm({"uninstall", "berth", "--wait"});
+  EXPECT_EQ(removed.status, 0) << removed.out << removed.err;
+  ExpectNothingLeft();
+}
+
+TEST_F(Helm, UninstallCanEvictInstead) {
+  Install({"--set", "uninstall.pods=evict"});
+  Create(Pod("running").Sunk("required-nodes", "n1"));
+  AwaitRunning("running");
+  Create(Pod("queued").Sunk("required-nodes", "n1").Sunk("exclusive", "none"));
+  AwaitPlaceholder("queued");
+  const Output removed = TryHelm({"uninstall", "berth", "--wait"});
+  EXPECT_EQ(removed.status, 0) << removed.out << removed.err;
+  EXPECT_FALSE(GetPod("running").Exists());
+  ExpectNothingLeft();
+}
+
+}  // namespace
+}  // namespace berth::e2e
