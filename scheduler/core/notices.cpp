@@ -6,7 +6,10 @@ namespace berth::core {
 namespace {
 
 // Details such as the expected start change all the time, and each change would cost a write.
-constexpr Seconds kBetweenDetails{10};
+// However many pods wait, such writes come to at most ten a second.
+Duration BetweenDetails(const State& s) {
+  return std::max<Duration>(Seconds(10), Duration(100) * std::ssize(s.review.waiting));
+}
 
 const std::string& TopicOf(const Notice& notice) {
   return notice.topic.empty() ? notice.message : notice.topic;
@@ -32,7 +35,7 @@ void Tell(State& s, Workload& w, Tenant& tenant, const Notice& notice) {
       s.actions.emplace_back(RecordEvent{tenant.pod, warning, notice.reason, notice.message});
     }
   }
-  if (shown || s.config.observe || !s.Due(w, tenant.told_at + kBetweenDetails)) return;
+  if (shown || s.config.observe || !s.Due(w, tenant.told_at + BetweenDetails(s))) return;
   Write(s, w, tenant, notice);
 }
 

@@ -21,8 +21,10 @@ Notice QueuedNotice(const State& s, const Placeholder& p) {
                                     reason, job.partition);
   if (job.start) message += "; expected start " + FormatTime(*job.start);
   if (!p.exclusion_summary.empty()) message += "; " + p.exclusion_summary;
+  // Slurm's passes take turns to give a long queue these two reasons.
+  const bool in_turn = reason == "Priority" || reason == "Resources";
   return {"FailedScheduling", WithUnavailableNodes(s, std::move(message), *p.request),
-          fmt::format("{} {}", job.id.value, reason)};
+          fmt::format("{} {}", job.id.value, in_turn ? "in turn" : reason)};
 }
 
 void RefreshExclusions(State& s, Workload& w, Placeholder& p) {
