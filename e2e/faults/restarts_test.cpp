@@ -110,7 +110,7 @@ TEST_F(Restarts, ADryRunOfTheSweepOnlyReportsOrphans) {
   const std::string orphan = Sbatch({"--hold", "--comment=" + mark});
   Await("two reports", [] { return Decisions("dry run: would end orphan") >= 2; });
   EXPECT_EQ(ShowJob(orphan)["JobState"], "PENDING");
-  EXPECT_EQ(Metric("berth_orphan_jobs"), 1);
+  Await("the gauge to count it", [] { return Metric("berth_orphan_jobs") == 1; });
   Restart("scheduler", "scheduler: {orphanJobSweep: {interval: 1s}}");
   AwaitJobState(orphan, "CANCELLED");
 }

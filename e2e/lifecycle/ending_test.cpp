@@ -154,10 +154,7 @@ TEST_F(EndingTest, APodKeptByAFinalizerFreesItsNodeOnceItHasStopped) {
 
 TEST_F(EndingTest, APodThatOutlastsKillWaitDrainsItsNodeUntilItIsGone) {
   ReconfigureSlurm({"KillWait=10"});
-  Await("Berth to read the new KillWait", [] {
-    return ApiGet("/api/v1/namespaces/berth-system/configmaps/berth-status")
-               ["/data/killWaitSeconds"] == "10";
-  });
+  AwaitKillWaitRead(10);
   RunStubborn();
   const std::string next = Sbatch({"--exclusive", "--nodelist=" + node_});
   Pause("kubelet-" + node_);

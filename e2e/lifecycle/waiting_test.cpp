@@ -76,7 +76,8 @@ TEST_F(WaitingTest, APodIsBoundOnlyAfterTheProlog) {
       TempFile("#!/bin/sh\necho started >" + latch + "\n" + "until /bin/grep -q open " + latch +
                "; do /bin/sleep 0.2; done\n");
   Exec({"chmod", "+x", prolog});
-  ReconfigureSlurm({"Prolog=" + prolog, "PrologFlags=Alloc"});
+  ReconfigureSlurm({"Prolog=" + prolog, "PrologFlags=Alloc", "KillWait=31"});
+  AwaitKillWaitRead(31);
   Defer([latch] { WriteFile(latch, "open"); });
 
   Create(Pod("pod"));

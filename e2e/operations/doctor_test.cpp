@@ -42,7 +42,7 @@ TEST_F(Doctor, PassesTheLocalClusterButWarnsThatAnyoneCanBeRoot) {
 }
 
 TEST_F(Doctor, TellsAnAbsentControllerFromAWrongKey) {
-  const std::string conf = ReadFile(StateFolder() + "/slurm/slurm.conf");
+  const std::string conf = ReadSlurmConf();
   const auto with = [&](const std::string& lines) {
     return Visit{.wrapper = {"env", "SLURM_CONF=" + TempFile(conf + lines)}};
   };

@@ -10,7 +10,8 @@ using Packages = InstalledTest;
 
 TEST_F(Packages, RunAPodFromOutsideTheCheckout) {
   const std::string folder = ScratchFolder();
-  RunHere({"cpack", "--config", BERTH_BUILD_FOLDER "/CPackConfig.cmake", "-B", folder});
+  const std::string settings = BERTH_BUILD_FOLDER "/CPackConfig.cmake";
+  RunHere({"cpack", "--config", settings, "-B", folder});
   const auto package = [&](const std::string& name) {
     return Split(RunHere({"find", folder, "-maxdepth", "1", "-name", name + "_*.deb"}), '\n').at(0);
   };

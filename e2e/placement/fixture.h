@@ -36,10 +36,9 @@ class PlacementTest : public ClusterTest {
 
   // Unlike ReconfigureSlurm it can add nodes, which takes a restart of the controller.
   void ExtendSlurm(const Words& lines) {
-    const std::string path = StateFolder() + "/slurm/slurm.conf";
-    const std::string before = ReadFile(path);
-    const auto load = [path](const std::string& content) {
-      WriteFile(path, content);
+    const std::string before = ReadSlurmConf();
+    const auto load = [](const std::string& content) {
+      ReplaceSlurmConf(content);
       Dev({"restart", "slurmctld"});
     };
     Defer([=, this] {

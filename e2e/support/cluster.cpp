@@ -1,6 +1,7 @@
 #include "e2e/support/cluster.h"
 
 #include <cctype>
+#include <cstdio>
 #include <optional>
 
 namespace berth::e2e {
@@ -72,6 +73,16 @@ bool HasGuard() { return Setting("GUARD") == "1"; }
 
 std::string SlurmRelease() { return Setting("SLURM_RELEASE"); }
 
+std::string ReadSlurmConf() { return ReadFile(StateFolder() + "/slurm/slurm.conf"); }
+
+void ReplaceSlurmConf(const std::string& content) {
+  const std::string path = StateFolder() + "/slurm/slurm.conf";
+  WriteFile(path + ".new", content);
+  if (std::rename((path + ".new").c_str(), path.c_str()) != 0) {
+    throw Failure("cannot replace " + path);
+  }
+}
+
 double Metric(const std::string& prefix, int port) {
   const std::string url = "http://127.0.0.1:" + std::to_string(port) + "/metrics";
   std::optional<double> sum;
@@ -124,7 +135,8 @@ std::vector<Record> Sacct(const Words& options) {
 Record AwaitSacct(const std::string& id, const std::string& state) {
   return AwaitState(id, "State", state, [&] {
     const std::vector<Record> jobs = Sacct({"--jobs=" + id});
-    return jobs.empty() ? Record() : jobs.back();
+    // A short job's end reaches the database before its start, which has most of the fields.
+    return jobs.empty() || jobs.back()["Partition"].empty() ? Record() : jobs.back();
   });
 }
 

@@ -18,6 +18,10 @@ bool HasGuard();
 // "22.05" or "24.11".
 std::string SlurmRelease();
 
+std::string ReadSlurmConf();
+// In one step: a slurmd that is still obeying the last reconfigure dies of an empty file.
+void ReplaceSlurmConf(const std::string& content);
+
 // The sum of the series that start with `prefix`: a name, or a name with labels. Throws if there
 // is none. The ports of scheduler, scheduler2 and the webhook are 8080, 8090 and 8082.
 double Metric(const std::string& prefix, int port = 8080);

@@ -37,7 +37,7 @@ void Attempt(const std::function<void()>& step) {
 }
 
 void LoadSlurmConf(const std::string& content) {
-  WriteFile(StateFolder() + "/slurm/slurm.conf", content);
+  ReplaceSlurmConf(content);
   Exec({"scontrol", "reconfigure"});
 }
 
@@ -70,6 +70,13 @@ void ResumeNodes() {
 std::string JobOf(const Object& pod) { return pod.Annotation("sunk.coreweave.com/slurm-job-id"); }
 
 std::string NodeOf(const Object& pod) { return pod["/spec/nodeName"]; }
+
+void AwaitKillWaitRead(int seconds) {
+  Await("Berth to read the new KillWait", [&] {
+    return ApiGet("/api/v1/namespaces/berth-system/configmaps/berth-status")
+               ["/data/killWaitSeconds"] == std::to_string(seconds);
+  });
+}
 
 void ClusterTest::SetUp() { NewNamespace(); }
 
@@ -295,7 +302,7 @@ void ClusterTest::Restart(const std::string& component, const std::string& confi
 }
 
 void ClusterTest::ReconfigureSlurm(const Words& lines) {
-  const std::string before = ReadFile(StateFolder() + "/slurm/slurm.conf");
+  const std::string before = ReadSlurmConf();
   Defer([before] { LoadSlurmConf(before); });
   Words kept = Split(before, '\n');
   for (const std::string& line : lines) {

@@ -16,6 +16,9 @@ namespace berth::e2e {
 std::string JobOf(const Object& pod);
 std::string NodeOf(const Object& pod);
 
+// Berth reads slurm.conf once a poll. A new KillWait in its status shows that it has.
+void AwaitKillWaitRead(int seconds);
+
 // Gives a test a namespace of its own. Afterwards it shows the state of a cluster on which the
 // test failed, undoes what the helpers below changed, removes the test's pods and batch jobs,
 // resumes drained nodes, and fails the test if a placeholder stays behind.

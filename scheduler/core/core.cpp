@@ -108,7 +108,8 @@ bool Core::Recovered() const { return state_->recovered_at.has_value(); }
 
 Census Core::TakeCensus() const {
   const State& s = *state_;
-  Census census{.orphans = static_cast<int>(s.orphans.size())};
+  Census census;
+  for (const auto& [id, orphan] : s.orphans) census.orphans += orphan.job.Ended() ? 0 : 1;
   for (const std::string_view activity :
        {"submitting", "blocked", "queued", "starting", "running", "ending", "stuck"}) {
     census.pods[activity] = 0;

@@ -23,7 +23,7 @@ TEST(HoldPath, WhatIsTakenIsWhatWasSent) {
     const auto rest = *rc::gen::scale(
         0.1, rc::gen::container<std::string>(rc::gen::elementOf(std::string("a-19//.% "))));
     const auto path = ParseHoldPath("/v1/hold/" + rest);
-    RC_ASSERT(!path || path->key.value + "/" + std::to_string(path->job.value) == rest);
+    if (path) RC_ASSERT(path->key.value + "/" + std::to_string(path->job.value) == rest);
   }));
 }
 

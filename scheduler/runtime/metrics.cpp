@@ -42,7 +42,7 @@ struct Metrics::Families {
   prometheus::Gauge& config_valid =
       Gauges("berth_config_valid", "0 while an edited configuration is being ignored").Add({});
   prometheus::Gauge& orphans =
-      Gauges("berth_orphan_jobs", "Jobs with Berth's mark and no pod in sight").Add({});
+      Gauges("berth_orphan_jobs", "Unfinished jobs with Berth's mark and no pod in sight").Add({});
   prometheus::Gauge& drained =
       Gauges("berth_drained_nodes", "Slurm nodes that Berth has drained").Add({});
   CounterFamily& decisions = Counters("berth_decisions_total", "Decisions, as the log names them");

@@ -16,7 +16,10 @@ show() {
 
 queue() { show squeue --format='%.5i %.16j %.9P %.9u %.10T %.8N'; }
 
-job_is() { [[ $(inside sacct --noheader --parsable2 -X --jobs "$1" --format State) == "$2" ]]; }
+# A short job's end is accounted before its start, which has the partition and most else.
+job_is() {
+  [[ $(inside sacct --noheader --parsable2 -X --jobs "$1" --format State,Partition) == "$2|"?* ]]
+}
 
 pod_field() { kube get pod "$1" --output "jsonpath={$2}"; }
 
