@@ -17,7 +17,7 @@ using kube::Field;
 using kube::TextOf;
 using nlohmann::json;
 
-constexpr std::chrono::minutes kPatience{5};
+constexpr std::chrono::minutes kPatience{3};
 
 std::string PodsOf(const std::string& ns) {
   return "/api/v1/namespaces/" + kube::Escape(ns) + "/pods";

@@ -92,17 +92,24 @@ Samples Cancel(Fleet& fleet, kube::Client& client, std::size_t count) {
   Samples samples;
   while (samples.size() < count) {
     const std::size_t pod =
-        fleet.Create("trap 'echo term; exit' TERM; echo ready; sleep 60 & wait");
+        fleet.Create("trap 'echo term; sleep 1; exit' TERM; sleep 3; echo ready; sleep 60 & wait");
     const JobId job = JobOnceRunning(fleet, pod);
-    std::optional<Clock::time_point> cancelled;
-    std::optional<Clock::time_point> signalled;
-    const auto on_output = [&](std::string_view output) {
-      if (output.find("term") != std::string_view::npos) signalled = Clock::now();
-      if (cancelled) return !signalled;
-      cancelled = Clock::now();
+    std::optional<std::chrono::system_clock::time_point> cancelled;
+    std::optional<Time> signalled;
+    std::string log;
+    // The kubelet can pass a line on a second late, so its own stamp counts, by the node's clock.
+    const auto on_output = [&](std::string_view data) {
+      log += data;
+      if (log.ends_with(" term\n")) {
+        const std::string last = log.substr(log.find('\n') + 1);
+        signalled = ParseTime(last.substr(0, last.find(' ')));
+        return false;
+      }
+      if (cancelled) return true;
+      cancelled = std::chrono::system_clock::now();
       return slurm->Cancel(job).has_value();
     };
-    client.Stream(fleet.PathOf(pod) + "/log?follow=true", on_output, {});
+    client.Stream(fleet.PathOf(pod) + "/log?follow=true&timestamps=true", on_output, {});
     if (!signalled) throw std::runtime_error("the pod did not report SIGTERM");
     samples.push_back(Milliseconds(*signalled - *cancelled));
   }

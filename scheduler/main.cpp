@@ -1,3 +1,5 @@
+#include <malloc.h>
+
 #include <CLI/CLI.hpp>
 #include <iostream>
 
@@ -30,6 +32,8 @@ berth::Result<int> RunTask(const berth::runtime::Flags& flags, const Task& task)
 }  // namespace
 
 int main(int argc, char** argv) {
+  // Each of glibc's arenas keeps the space of the longest job list that passed through it.
+  mallopt(M_ARENA_MAX, 2);
   berth::runtime::Flags flags;
   CLI::App app("A Kubernetes scheduler that lets Slurm place pods.", "berth-scheduler");
   app.set_version_flag("--version", "berth-scheduler " BERTH_VERSION ", built for Slurm " +

@@ -84,10 +84,10 @@ start_controller_manager() {
   await_daemon controller-manager api /api/v1/namespaces/default/serviceaccounts/default
 }
 
-# Kubernetes' own scheduler, for comparison. `up` does not start it.
+# Kubernetes' own scheduler, for comparison, and so with Go's default GOGC. `up` does not start it.
 start_kube_scheduler() {
   write_kubeconfig kube-scheduler /CN=system:kube-scheduler
-  daemon kube-scheduler kube-scheduler --kubeconfig "$STATE/kube-scheduler.kubeconfig" \
-    --leader-elect=false --bind-address 127.0.0.1 "$@"
+  daemon kube-scheduler env GOGC=100 kube-scheduler \
+    --kubeconfig "$STATE/kube-scheduler.kubeconfig" --leader-elect=false --bind-address 127.0.0.1 "$@"
   await_daemon kube-scheduler http_ok --insecure https://127.0.0.1:10259/readyz
 }

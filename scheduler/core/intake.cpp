@@ -112,16 +112,16 @@ void Submit(State& s, Workload& w, const Proposal& proposal) {
   }
   w.intake = Intake::kSubmitting;
   ++s.submitting;
-  w.submitted = PlaceholderFor(s, w, proposal);
-  w.submitted.excluded = feasible.excluded;
-  w.submitted.exclusion_summary = std::move(feasible.summary);
+  w.submitted = std::make_unique<Placeholder>(PlaceholderFor(s, w, proposal));
+  w.submitted->excluded = feasible.excluded;
+  w.submitted->exclusion_summary = std::move(feasible.summary);
   Submission submission = SubmissionFor(s, w, proposal, std::move(feasible.excluded));
   if (s.config.observe) {
     s.actions.emplace_back(TestJob{w.key, std::move(submission)});
     return;
   }
   s.placement.Expect(proposal.pods.front(), proposal.request, submission.excluded);
-  w.submitted.expected = proposal.pods.front()->uid;
+  w.submitted->expected = proposal.pods.front()->uid;
   ++s.unsettled;
   s.actions.emplace_back(SubmitJob{w.key, std::move(submission)});
 }
@@ -155,11 +155,12 @@ void Rejected(State& s, Workload& w, const std::string& why) {
   std::string message = fmt::format(
       "Slurm rejected the placeholder job: {}. It asked for {}. Check these against sinfo and "
       "sacctmgr; Berth tries again when the pod is edited, and from time to time",
-      why, Describe(*w.submitted.request));
+      why, Describe(*w.submitted->request));
   const std::string topic = message;
-  if (!w.submitted.exclusion_summary.empty()) message += ". " + w.submitted.exclusion_summary;
-  Postpone(s, w,
-           {"SlurmJobSubmitFailed", WithUnavailableNodes(s, message, *w.submitted.request), topic});
+  if (!w.submitted->exclusion_summary.empty()) message += ". " + w.submitted->exclusion_summary;
+  Postpone(
+      s, w,
+      {"SlurmJobSubmitFailed", WithUnavailableNodes(s, message, *w.submitted->request), topic});
 }
 
 Workload& Answered(State& s, const WorkloadKey& key) {
@@ -223,7 +224,7 @@ void Handle(State& s, const JobSubmitted& event) {
     const JobId id = event.job->id;
     // Slurm has lost its state and counts from the start again: the earlier job is no more.
     if (Placeholder* earlier = s.Find(w.key, id)) Settle(s, *earlier);
-    Placeholder& p = w.placeholders[id] = std::exchange(w.submitted, {});
+    Placeholder& p = w.placeholders[id] = std::move(*std::exchange(w.submitted, nullptr));
     p.identity.id = id;
     p.changed_at = s.NextTicket();
     ForgetOrphan(s, id, w.key);
@@ -233,7 +234,7 @@ void Handle(State& s, const JobSubmitted& event) {
     ObserveJob(s, w, p, &*event.job, s.NextTicket(), Evidence::kSubmission);
     return;
   }
-  Settle(s, w.submitted);
+  Settle(s, *w.submitted);
   const SlurmError& error = event.job.error();
   if (error.kind == SlurmError::Kind::kRefused) return Rejected(s, w, error.message);
   // A stalled controller may take up the call and the next list in either order. Hence two lists.
@@ -251,7 +252,7 @@ void Handle(State& s, const JobSubmitted& event) {
 void Handle(State& s, const JobTested& event) {
   Workload& w = Answered(s, event.key);
   if (!event.job) return Rejected(s, w, event.job.error().message);
-  const JobRequest& request = *w.submitted.request;
+  const JobRequest& request = *w.submitted->request;
   w.intake = Intake::kObserved;
   w.notice = Notice{
       "SlurmObserved",

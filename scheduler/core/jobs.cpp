@@ -34,6 +34,7 @@ void ObserveRunning(State& s, Workload& w, Placeholder& p, Evidence evidence) {
     Enter(s, p, Phase::kStarting);
     p.since = s.now;
     p.granted_at = p.changed_at;
+    p.excluded = std::vector<std::string>();  // It can name every node of the cluster.
     w.notice.reset();
   }
   if (p.phase != Phase::kStarting) return;
@@ -85,7 +86,8 @@ void ObserveJob(State& s, Workload& w, Placeholder& p, const Job* job, Ticket ti
                 Evidence evidence) {
   if (p.gone) return;
   const bool outdated = ticket < p.changed_at;
-  if (job == nullptr || !IsSameJob(p.identity, *job)) {
+  const bool changed = job == nullptr || p.job != *job;
+  if (job == nullptr || (changed && !IsSameJob(p.identity, *job))) {
     if (outdated) return;
     // Its absence from a list is only a hint.
     p.gone = evidence == Evidence::kExactRead;
@@ -95,8 +97,7 @@ void ObserveJob(State& s, Workload& w, Placeholder& p, const Job* job, Ticket ti
     return;
   }
   if (p.job.Ended() ? !job->Ended() : outdated && !job->Ended()) return;
-  const bool changed = p.job != *job;
-  p.job = *job;
+  if (changed) p.job = *job;
   if (evidence != Evidence::kSubmission) p.identity.submitted = job->submitted;
   if (p.phase == Phase::kUnconfirmed) {
     if (const auto mark = s.OwnMark(*job)) Inherit(s, w, p, *mark);

@@ -14,11 +14,13 @@ namespace {
 constexpr std::string_view kVersion = "berth/1 ";
 
 std::string_view FieldOf(std::string_view mark, std::string_view name) {
-  const std::string opening = fmt::format(" {}=", name);
-  const std::size_t start = mark.find(opening);
-  if (start == std::string_view::npos) return {};
-  mark.remove_prefix(start + opening.size());
-  return mark.substr(0, mark.find(' '));
+  for (std::size_t space = mark.find(' '); space != mark.npos; space = mark.find(' ')) {
+    mark.remove_prefix(space + 1);
+    if (!mark.starts_with(name) || !mark.substr(name.size()).starts_with('=')) continue;
+    mark.remove_prefix(name.size() + 1);
+    return mark.substr(0, mark.find(' '));
+  }
+  return {};
 }
 
 std::optional<std::uint32_t> ParseNumber(std::string_view text) {

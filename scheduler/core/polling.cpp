@@ -8,6 +8,8 @@ namespace {
 
 // Publishing gets no answer, so it is repeated in case it was lost.
 constexpr Seconds kRepublishAfter{30};
+// Only a list shows that a job was suspended or forgotten, so their cost cannot delay them longer.
+constexpr Duration kLongestRest{2000};
 
 bool Begin(const State& s, Poll& poll) {
   if (poll.asking || s.now < std::max(poll.due, poll.backoff.Until())) return false;
@@ -120,9 +122,11 @@ void AdvancePolls(State& s) {
 
 void Handle(State& s, const JobsListed& event) {
   if (!Finish(s, s.job_poll, event.jobs)) return;
-  // A long list holds the controller's lock, so Berth spends at most a fifth of its time on them.
-  s.job_poll.backoff.Delay(s.now +
-                           std::min<Duration>((s.now - s.job_poll.asked_at) * 4, Seconds(2)));
+  // A long list holds the controller's lock, so Berth spends at most a twentieth of its time on
+  // them, or a fifth while a pod depends on the next.
+  const Duration took = s.now - s.job_poll.asked_at;
+  s.job_poll.due = std::max(s.job_poll.due, s.now + std::min(took * 19, kLongestRest));
+  s.job_poll.backoff.Delay(s.now + std::min(took * 4, kLongestRest));
   if (std::exchange(s.list_again, false)) s.ListJobsWithin(Duration(0));
   s.jobs = *event.jobs;
   s.jobs_ticket = event.ticket;

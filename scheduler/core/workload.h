@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
@@ -123,7 +124,7 @@ struct Workload {
 
   Intake intake = Intake::kIdle;
   Backoff backoff;
-  Placeholder submitted;  // While kSubmitting: all but the job.
+  std::unique_ptr<Placeholder> submitted;  // While kSubmitting: all but the job.
   Ticket verify_after = 0;
   int listings_to_verify = 0;
   bool in_line = false;

@@ -62,7 +62,13 @@ void Cluster::SetBound(const PodUid& uid, const PodPtr& pod) {
   if (!before || !pod || !PlacedAlike(*before, *pod) || before->ip != pod->ip) {
     NoticeSlurmd(pod ? pod : before);
   }
-  EditResident(uid, [&](Resident& resident) { resident.bound = pod; });
+  EditResident(uid, [&](Resident& resident) {
+    resident.bound = pod;
+    // One copy of the pod will do for both.
+    if (pod && resident.placeholder && resident.placeholder->pod->requests == pod->requests) {
+      resident.placeholder->pod = pod;
+    }
+  });
   if (!before || !pod || !PlacedAlike(*before, *pod)) ++generation;
 }
 

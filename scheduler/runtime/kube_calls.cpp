@@ -180,13 +180,13 @@ core::OrphanChecked KubeCalls::Perform(const core::CheckOrphan& action) {
   return {action.id, false};
 }
 
-void KubeCalls::Perform(const core::RecordEvent& action) {
+void KubeCalls::Record(const core::RecordEvent& action, Time happened) {
   const Pod& pod = *action.pod;
   const auto nanoseconds = std::chrono::system_clock::now().time_since_epoch().count();
   // A name of its own makes the write safe to repeat. A pod's name may be too long to extend.
   const std::string name =
       fmt::format("{}.{:x}", pod.name.size() <= 200 ? pod.name : pod.uid.value, nanoseconds);
-  const std::string now = Now();
+  const std::string time = FormatTime(happened);
   const json event = {
       {"metadata", {{"name", name}}},
       {"involvedObject",
@@ -199,8 +199,8 @@ void KubeCalls::Perform(const core::RecordEvent& action) {
       {"reason", action.reason},
       {"message", action.message},
       {"source", {{"component", pod.scheduler_name}}},
-      {"firstTimestamp", now},
-      {"lastTimestamp", now},
+      {"firstTimestamp", time},
+      {"lastTimestamp", time},
       {"count", 1},
   };
   const kube::Request request{"POST", PathIn(pod.ns, "events", ""), DumpJson(event)};

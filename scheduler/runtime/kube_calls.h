@@ -15,7 +15,7 @@ class KubeCalls {
   core::PodEvicted Perform(const core::EvictPod& action);
   core::OwnerRead Perform(const core::ReadOwner& action);
   core::OrphanChecked Perform(const core::CheckOrphan& action);
-  void Perform(const core::RecordEvent& action);
+  void Record(const core::RecordEvent& action, Time happened);
   void Perform(const core::PrepareVolume& action);
   void Perform(const core::SetNodeCondition& action);
   void Perform(const core::PublishStatus& action);

@@ -15,6 +15,7 @@ using Clock = std::chrono::steady_clock;
 
 constexpr std::size_t kMostHoldsWaiting = 1024;
 constexpr std::size_t kMostEventsWaiting = 20'000;
+constexpr Seconds kLongestEventDelay{2};
 constexpr Seconds kBetweenCensuses{1};
 
 template <typename T, typename... Candidates>
@@ -108,16 +109,12 @@ class RunningTerm final : public Term {
       return slurm_control_;
     if (kIsOneOf<Action, BindPod>) return bindings_;
     if (kIsOneOf<Action, ExplainPod, SetNodeCondition, CheckOrphan>) return conditions_;
-    return kIsOneOf<Action, RecordEvent> ? records_ : kube_control_;
+    return kube_control_;
   }
 
   template <typename Action>
   void Dispatch(Action action) {
-    WorkerPool& pool = PoolFor<Action>();
-    if (kIsOneOf<Action, core::RecordEvent> && pool.Backlog() >= kMostEventsWaiting) {
-      return context_.metrics.CountDroppedEvent();
-    }
-    pool.Post([this, action = std::move(action)] {
+    PoolFor<Action>().Post([this, action = std::move(action)] {
       if constexpr (requires { slurm_.Perform(action); }) {
         Deliver(slurm_.Perform(action));
       } else if constexpr (std::is_void_v<decltype(kube_.Perform(action))>) {
@@ -127,6 +124,19 @@ class RunningTerm final : public Term {
         Count(answer);
         Deliver(std::move(answer));
       }
+    });
+  }
+
+  // An event costs the API server as much as a binding, so in a burst it lets the bindings go
+  // first.
+  void Dispatch(core::RecordEvent event) {
+    if (records_.Unfinished() >= kMostEventsWaiting) return context_.metrics.CountDroppedEvent();
+    records_.Post([this, event = std::move(event), happened = Now()] {
+      while (submissions_.Unfinished() + bindings_.Unfinished() > 1 && !ending_ &&
+             Now() < happened + kLongestEventDelay) {
+        std::this_thread::sleep_for(Duration(50));
+      }
+      kube_.Record(event, happened);
     });
   }
 

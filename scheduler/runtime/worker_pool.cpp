@@ -9,14 +9,10 @@ WorkerPool::WorkerPool(int threads) {
 void WorkerPool::Post(std::function<void()> task) {
   {
     const std::lock_guard lock(mutex_);
+    ++unfinished_;
     tasks_.push_back(std::move(task));
   }
   posted_.notify_one();
-}
-
-std::size_t WorkerPool::Backlog() {
-  const std::lock_guard lock(mutex_);
-  return tasks_.size();
 }
 
 void WorkerPool::Stop() {
@@ -37,6 +33,7 @@ void WorkerPool::Work() {
     tasks_.pop_front();
     lock.unlock();
     task();
+    --unfinished_;
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <deque>
 #include <functional>
@@ -16,7 +17,8 @@ class WorkerPool {
   ~WorkerPool() { Stop(); }
 
   void Post(std::function<void()> task);
-  std::size_t Backlog();
+  // The tasks that wait or run.
+  std::size_t Unfinished() const { return unfinished_; }
   // Waits for the tasks that are running.
   void Stop();
 
@@ -26,6 +28,7 @@ class WorkerPool {
   std::mutex mutex_;
   std::condition_variable posted_;
   std::deque<std::function<void()>> tasks_;
+  std::atomic<std::size_t> unfinished_ = 0;
   bool stopping_ = false;
   std::vector<std::jthread> threads_;
 };
