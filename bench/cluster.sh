@@ -17,7 +17,7 @@ start_large_cluster() {
   local node nodes=()
   for ((node = 0; node <= BENCH_NODES; node++)); do nodes+=("b$node"); done
   "$ROOT/dev" up --no-nodes --no-scheduler --no-webhook \
-    --slurm-conf "NodeName=b[0-$BENCH_NODES] NodeAddr=control Port=[7000-$((7000 + BENCH_NODES))] CPUs=$BENCH_NODE_CPUS RealMemory=1048576" \
+    --slurm-conf "NodeName=b[0-$BENCH_NODES] NodeAddr=control Port=[7000-$((7000 + BENCH_NODES))] Sockets=2 CoresPerSocket=$((BENCH_NODE_CPUS / 2)) RealMemory=1048576" \
     --slurm-conf "PartitionName=all Nodes=b[1-$BENCH_NODES] Default=YES" \
     --slurm-conf "PartitionName=full Nodes=b0" \
     --slurm-conf SchedulerParameters=default_queue_depth=100 \
@@ -80,9 +80,9 @@ cpu_milliseconds() {
   awk -v tick="$(getconf CLK_TCK)" '{ print ($14 + $15) * 1000 / tick }' "/proc/$PID/stat"
 }
 
-# resident_mib COMPONENT
+# resident_mib COMPONENT [VmHWM]: now, or at its peak.
 resident_mib() {
   local PID
   find_pid "$1"
-  awk '/^VmRSS/ { print $2 / 1024 }' "/proc/$PID/status"
+  awk -v field="${2:-VmRSS}:" '$1 == field { print $2 / 1024 }' "/proc/$PID/status"
 }

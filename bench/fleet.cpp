@@ -33,13 +33,13 @@ Fleet::Fleet(kube::Client& client, Subject subject)
   const auto listed = [this] {
     const std::lock_guard lock(mutex_);
     listed_ = true;
-    seen_.notify_all();
+    list_read_.notify_all();
   };
   watch_ = kube::StartWatch(
       client_, PodsOf(subject_.ns) + "?labelSelector=" + kube::Escape("berth-bench=" + run_),
       {.on_item = see, .on_listed = listed, .on_changed = see, .on_deleted = see});
   std::unique_lock lock(mutex_);
-  if (!seen_.wait_for(lock, Seconds(30), [this] { return listed_; })) {
+  if (!list_read_.wait_for(lock, Seconds(30), [this] { return listed_; })) {
     throw std::runtime_error("cannot list the pods of namespace " + subject_.ns);
   }
 }
@@ -49,7 +49,9 @@ std::string Fleet::NameOf(std::size_t pod) const { return fmt::format("{}-{}", r
 std::string Fleet::PathOf(std::size_t pod) const { return PodsOf(subject_.ns) + "/" + NameOf(pod); }
 
 void Fleet::Send(const kube::Request& request) {
+  connections_.acquire();
   const kube::Response response = client_.Send(request);
+  connections_.release();
   if (response.Ok()) return;
   throw std::runtime_error(request.method + " " + request.path + ": " + response.Problem());
 }
@@ -58,6 +60,7 @@ std::size_t Fleet::Create(const std::string& script) {
   std::unique_lock lock(mutex_);
   const std::size_t number = pods_.size();
   pods_.push_back({Clock::now()});
+  seen_.emplace_back();
   lock.unlock();
   const json container = {{"name", "main"},
                           {"image", "busybox:stable"},
@@ -99,18 +102,20 @@ void Fleet::See(const json& pod) {
   const std::string phase = TextOf(Field(pod, "status", "phase"));
   if (Field(pod, "spec", "nodeName").is_null()) return;
   const std::lock_guard lock(mutex_);
-  Sighting& sighting = pods_.at(std::stoul(name.substr(run_.size() + 1)));
+  const std::size_t number = std::stoul(name.substr(run_.size() + 1));
+  Sighting& sighting = pods_.at(number);
   sighting.job = TextOf(Field(pod, "metadata", "annotations", names::kJobId.data()));
   sighting.bound = sighting.bound.value_or(now);
   if (phase != "Pending") sighting.running = sighting.running.value_or(now);
   if (phase == "Succeeded" || phase == "Failed")
     sighting.finished = sighting.finished.value_or(now);
-  seen_.notify_all();
+  seen_[number].notify_all();
 }
 
 Fleet::Sighting Fleet::Await(std::size_t pod, Stage stage) {
   std::unique_lock lock(mutex_);
-  if (!seen_.wait_for(lock, kPatience, [&] { return (pods_.at(pod).*stage).has_value(); })) {
+  if (!seen_.at(pod).wait_for(lock, kPatience,
+                              [&] { return (pods_.at(pod).*stage).has_value(); })) {
     throw std::runtime_error("gave up waiting; see kubectl describe pod " + NameOf(pod));
   }
   return pods_.at(pod);

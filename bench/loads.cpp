@@ -43,6 +43,16 @@ Samples Latency(Fleet& fleet, std::size_t count) {
   return samples;
 }
 
+Samples Lone(Fleet& fleet, std::size_t count) {
+  Samples samples;
+  while (samples.size() < count) {
+    const std::size_t pod = fleet.Create("true");
+    samples.push_back(TimeToBind(fleet, pod));
+    fleet.Await(pod, &Sighting::finished);
+  }
+  return samples;
+}
+
 Samples Burst(Fleet& fleet, std::size_t count) {
   const auto began = Clock::now();
   InParallel(count, kCreators, [&](std::size_t) { fleet.Create(); });

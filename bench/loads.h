@@ -16,8 +16,10 @@ Samples Churn(Fleet& fleet, std::size_t count);
 // Makes pods, and waits for nothing.
 Samples Backlog(Fleet& fleet, std::size_t count);
 
-// These two need kubelets, and Slurm's configuration and credentials.
+// These need kubelets, and the last two also Slurm's configuration and credentials.
 
+// Milliseconds from create to bound, with the pod before having finished.
+Samples Lone(Fleet& fleet, std::size_t count);
 // Milliseconds from a pod's last container having stopped to Slurm having freed its node.
 Samples Release(Fleet& fleet, std::size_t count);
 // Milliseconds from cancelling a pod's job to its process reporting SIGTERM.

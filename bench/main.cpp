@@ -13,8 +13,11 @@ Samples Measure(const std::string& load, const Subject& subject, std::size_t cou
   Fleet fleet(**client, subject);
   if (load == "churn") return Churn(fleet, count);
   if (load == "cancel") return Cancel(fleet, **client, count);
-  const std::map<std::string, Samples (*)(Fleet&, std::size_t)> loads = {
-      {"latency", Latency}, {"burst", Burst}, {"backlog", Backlog}, {"release", Release}};
+  const std::map<std::string, Samples (*)(Fleet&, std::size_t)> loads = {{"latency", Latency},
+                                                                         {"lone", Lone},
+                                                                         {"burst", Burst},
+                                                                         {"backlog", Backlog},
+                                                                         {"release", Release}};
   Samples samples = loads.at(load)(fleet, count);
   if (!keep) fleet.EndAll();
   return samples;
@@ -33,7 +36,7 @@ int main(int argc, char** argv) {
   bool keep = false;
   app.add_option("load", load, "What to measure")
       ->required()
-      ->check(CLI::IsMember({"latency", "burst", "churn", "backlog", "release", "cancel"}));
+      ->check(CLI::IsMember({"latency", "lone", "burst", "churn", "backlog", "release", "cancel"}));
   app.add_option("--pods", count, "How many pods")->check(CLI::Range(1, 100'000));
   app.add_option("--scheduler-name", subject.scheduler_name, "The pods' spec.schedulerName");
   app.add_option("--namespace", subject.ns, "Where to make them");

@@ -34,7 +34,7 @@ measure_endings() {
   local load samples
   "$ROOT/dev" up
   require_cluster
-  for load in latency release cancel; do
+  for load in lone release cancel; do
     samples=$(inside berth-bench "$load" --pods "$1")
     record "kubelets_$load" berth "$samples"
   done
@@ -79,6 +79,12 @@ measure_cpu() {
   record "$1" berth "$(jq -n "[($(cpu_milliseconds scheduler) - $before) / $2]")"
 }
 
+# measure_memory CONTESTANT COMPONENT: once a second for 20 s, since it rises and falls.
+measure_memory() {
+  record rss "$1" "$(for _ in {1..20}; do sleep 1 && resident_mib "$2"; done | jq --slurp .)"
+  record peak_rss "$1" "[$(resident_mib "$2" VmHWM)]"
+}
+
 # kube-scheduler only lists the pods here, which costs it less than scheduling them would.
 measure_scale() {
   local began
@@ -86,13 +92,13 @@ measure_scale() {
   measure_cpu cpu_per_pod_1x $(($1 / 10))
   start_large_cluster
   measure_cpu cpu_per_pod_10x "$1"
-  record rss berth "[$(resident_mib scheduler)]"
+  measure_memory berth scheduler
   halt scheduler KILL
   began=$EPOCHREALTIME
   start_contestant berth
   record recovery berth "$(jq -n "[($EPOCHREALTIME - $began) * 1000]")"
   start_contestant kube_tuned
-  record rss kube_tuned "[$(resident_mib kube-scheduler)]"
+  measure_memory kube_tuned kube-scheduler
 }
 
 # measure_all ROUNDS DIVISOR: with every number of pods divided by DIVISOR.

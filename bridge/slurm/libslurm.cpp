@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <malloc.h>
 
 #include <algorithm>
 #include <atomic>
@@ -16,6 +17,7 @@ namespace berth::slurm {
 namespace {
 
 constexpr Seconds kLongestWithoutFullList{10};
+constexpr std::size_t kLongList = 4000;
 
 template <typename T>
 using Owned = std::unique_ptr<T, void (*)(T*)>;
@@ -137,7 +139,7 @@ class LibSlurm final : public Slurm {
       listed_at_ = 0;
       return Failure(error);
     }
-    const Owned<job_info_msg_t> owned(loaded, slurm_free_job_info_msg);
+    Owned<job_info_msg_t> owned(loaded, slurm_free_job_info_msg);
     std::vector<Job> jobs;
     jobs.reserve(loaded->record_count);
     for (const slurm_job_info_t& record : std::span(loaded->job_array, loaded->record_count)) {
@@ -146,6 +148,9 @@ class LibSlurm final : public Slurm {
     std::sort(jobs.begin(), jobs.end(), [](const Job& a, const Job& b) { return a.id < b.id; });
     listed_at_ = loaded->last_update;
     loaded_at_ = now;
+    owned.reset();
+    // libslurm needs 2.5 KB a job while it reads a list, which malloc would keep.
+    if (jobs.size() > kLongList) malloc_trim(0);
     return listing_ = std::make_shared<const std::vector<Job>>(std::move(jobs));
   }
 
