@@ -64,16 +64,17 @@ Samples Burst(Fleet& fleet, std::size_t count) {
 }
 
 // Each pod has its moment whatever became of the others, so a stall cannot thin out the load.
-Samples Churn(Fleet& fleet, std::size_t count) {
+Samples Churn(Fleet& fleet, std::size_t count, int rate) {
+  const auto between = Clock::duration(Seconds(1)) / rate;
   constexpr int kMostPodsAlive = 500;
   Samples samples(count);
   const auto began = Clock::now() + Seconds(1);
   InParallel(count, kMostPodsAlive, [&](std::size_t turn) {
-    const auto due = began + kBetweenPods * turn;
+    const auto due = began + between * turn;
     std::this_thread::sleep_until(due);
     const std::size_t pod = fleet.Create();
     samples[turn] = Milliseconds(*fleet.Await(pod, &Sighting::bound).bound - due);
-    std::this_thread::sleep_until(due + kChurnLifetime + kBetweenPods / 2);
+    std::this_thread::sleep_until(due + kChurnLifetime + between / 2);
     fleet.End(pod);
   });
   return samples;

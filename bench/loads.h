@@ -11,8 +11,8 @@ using Samples = std::vector<double>;
 Samples Latency(Fleet& fleet, std::size_t count);
 // Pods a second, from the first create to the last binding.
 Samples Burst(Fleet& fleet, std::size_t count);
-// Milliseconds from create to bound, while 50 pods a second start, and as many end.
-Samples Churn(Fleet& fleet, std::size_t count);
+// Milliseconds from create to bound, while `rate` pods a second start, and as many end.
+Samples Churn(Fleet& fleet, std::size_t count, int rate);
 // Makes pods, and waits for nothing.
 Samples Backlog(Fleet& fleet, std::size_t count);
 

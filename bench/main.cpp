@@ -7,11 +7,12 @@
 namespace berth::bench {
 namespace {
 
-Samples Measure(const std::string& load, const Subject& subject, std::size_t count, bool keep) {
+Samples Measure(const std::string& load, const Subject& subject, std::size_t count, int rate,
+                bool keep) {
   const auto client = kube::Connect("");
   if (!client) throw std::runtime_error(client.error());
   Fleet fleet(**client, subject);
-  if (load == "churn") return Churn(fleet, count);
+  if (load == "churn") return Churn(fleet, count, rate);
   if (load == "cancel") return Cancel(fleet, **client, count);
   const std::map<std::string, Samples (*)(Fleet&, std::size_t)> loads = {{"latency", Latency},
                                                                          {"lone", Lone},
@@ -33,11 +34,13 @@ int main(int argc, char** argv) {
   berth::bench::Subject subject;
   std::string load;
   std::size_t count = 100;
+  int rate = 50;
   bool keep = false;
   app.add_option("load", load, "What to measure")
       ->required()
       ->check(CLI::IsMember({"latency", "lone", "burst", "churn", "backlog", "release", "cancel"}));
   app.add_option("--pods", count, "How many pods")->check(CLI::Range(1, 100'000));
+  app.add_option("--rate", rate, "Pods a second, for churn")->check(CLI::Range(1, 200));
   app.add_option("--scheduler-name", subject.scheduler_name, "The pods' spec.schedulerName");
   app.add_option("--namespace", subject.ns, "Where to make them");
   app.add_option("--partition", subject.partition, "Their Slurm partition");
@@ -46,7 +49,8 @@ int main(int argc, char** argv) {
   app.add_flag("--keep", keep, "Leave the pods; they have the label berth-bench");
   CLI11_PARSE(app, argc, argv);
   try {
-    fmt::print("[{:.2f}]\n", fmt::join(berth::bench::Measure(load, subject, count, keep), ","));
+    fmt::print("[{:.2f}]\n",
+               fmt::join(berth::bench::Measure(load, subject, count, rate, keep), ","));
   } catch (const std::exception& failure) {
     fmt::print(stderr, "berth-bench: {}\n", failure.what());
     return 1;
