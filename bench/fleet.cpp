@@ -49,9 +49,7 @@ std::string Fleet::NameOf(std::size_t pod) const { return fmt::format("{}-{}", r
 std::string Fleet::PathOf(std::size_t pod) const { return PodsOf(subject_.ns) + "/" + NameOf(pod); }
 
 void Fleet::Send(const kube::Request& request) {
-  connections_.acquire();
   const kube::Response response = client_.Send(request);
-  connections_.release();
   if (response.Ok()) return;
   throw std::runtime_error(request.method + " " + request.path + ": " + response.Problem());
 }

@@ -4,7 +4,6 @@
 #include <condition_variable>
 #include <deque>
 #include <mutex>
-#include <semaphore>
 #include <nlohmann/json_fwd.hpp>
 #include <optional>
 #include <thread>
@@ -55,11 +54,9 @@ class Fleet {
   kube::Client& client_;
   const Subject subject_;
   const std::string run_;
-  // With no limit, a slow answer brings new connections, whose handshakes slow the next.
-  std::counting_semaphore<> connections_{8};
   std::mutex mutex_;
   std::condition_variable list_read_;
-  std::deque<std::condition_variable> seen_;  // One a pod: hundreds of threads may be waiting.
+  std::deque<std::condition_variable> seen_;  // One a pod, so that only its waiter wakes.
   std::deque<Sighting> pods_;
   bool listed_ = false;
   std::jthread watch_;

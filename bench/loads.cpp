@@ -1,5 +1,7 @@
 #include "bench/loads.h"
 
+#include <future>
+
 #include "bridge/slurm/slurm.h"
 
 namespace berth::bench {
@@ -63,18 +65,28 @@ Samples Burst(Fleet& fleet, std::size_t count) {
   return {static_cast<double>(count) * 1000 / Milliseconds(last - began)};
 }
 
-// Each pod has its moment whatever became of the others, so a stall cannot thin out the load.
+// Each pod is timed from its moment, whatever became of the others, so a stall cannot hide. A
+// thread for each pod would cost a small machine more than the scheduler does.
 Samples Churn(Fleet& fleet, std::size_t count, int rate) {
   const auto between = Clock::duration(Seconds(1)) / rate;
-  constexpr int kMostPodsAlive = 500;
-  Samples samples(count);
   const auto began = Clock::now() + Seconds(1);
-  InParallel(count, kMostPodsAlive, [&](std::size_t turn) {
+  std::vector<std::promise<std::size_t>> pods(count);
+  const std::jthread starts([&] {
+    InParallel(count, kCreators, [&](std::size_t turn) {
+      std::this_thread::sleep_until(began + between * turn);
+      try {
+        pods[turn].set_value(fleet.Create());
+      } catch (const std::runtime_error&) {
+        pods[turn].set_exception(std::current_exception());
+      }
+    });
+  });
+  Samples samples(count);
+  InParallel(count, kCreators, [&](std::size_t turn) {
     const auto due = began + between * turn;
-    std::this_thread::sleep_until(due);
-    const std::size_t pod = fleet.Create();
-    samples[turn] = Milliseconds(*fleet.Await(pod, &Sighting::bound).bound - due);
     std::this_thread::sleep_until(due + kChurnLifetime + between / 2);
+    const std::size_t pod = pods[turn].get_future().get();
+    samples[turn] = Milliseconds(*fleet.Await(pod, &Sighting::bound).bound - due);
     fleet.End(pod);
   });
   return samples;

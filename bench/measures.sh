@@ -29,17 +29,6 @@ take_turns() {
   done
 }
 
-# Tells a scheduler's cliff from the machine's: at half the rate, a small one has time to spare.
-measure_half_churn() {
-  local contestant samples
-  for contestant in kube_tuned berth; do
-    start_contestant "$contestant"
-    samples=$(drive "$contestant" churn "$1" --rate 25)
-    record half_churn "$contestant" "$samples"
-    stop_contestant
-  done
-}
-
 # On the ordinary local cluster, which has kubelets.
 measure_endings() {
   local load samples
@@ -123,7 +112,6 @@ measure_all() {
     take_turns burst $((1000 / $2)) floor kube kube_tuned berth
     take_turns churn $((3000 / $2)) kube_tuned berth
   done
-  measure_half_churn $((1500 / $2))
   take_turns burst $((100 / $2)) berth_batch
   measure_calls $((1000 / $2))
   measure_backlog $((5000 / $2)) $((300 / $2))
