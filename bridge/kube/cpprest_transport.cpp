@@ -191,7 +191,10 @@ class CpprestTransport final : public Transport {
     if (!exchange.bearer_token.empty()) {
       formed.headers().add("Authorization", "Bearer " + std::string(exchange.bearer_token));
     }
-    if (!request.body.empty()) formed.set_body(request.body, std::string(request.content_type));
+    if (request.body.empty()) return formed;
+    // As bytes: given a string, cpprestsdk casts its buffer to an unrelated type.
+    formed.set_body(std::vector<unsigned char>(request.body.begin(), request.body.end()));
+    formed.headers().set_content_type(std::string(request.content_type));
     return formed;
   }
 
