@@ -113,6 +113,9 @@ tlsCertFile: $STATE/pki/$1.crt
 tlsPrivateKeyFile: $STATE/pki/$1.key
 volumePluginDir: /var/lib/kubelet/volume-plugins
 END
+  # Without that cgroup a resize crashes the kubelet, and under load it imagines one now and then.
+  [[ $("$CACHE/bin/kubelet" --help) != *'InPlacePodVerticalScaling='* ]] ||
+    echo "featureGates: {InPlacePodVerticalScaling: false}"
 }
 
 node_is_ready() {

@@ -18,9 +18,11 @@ class NoWayAround : public WebhookTest {
     }
   }
 
+  // These kubelets cannot resize, so the API server lets only a pod that has not started ask to.
+  static Pod NeverStarting(Pod pod) { return pod.Set("/spec/containers/0/image", R"("absent")"); }
+
   Output Resize(const std::string& resource, const std::string& amount) const {
     const std::string name = GetPod("p")["/spec/containers/0/name"];
-    // A dry run, because a kubelet with no cgroup for each pod, as here, crashes on a resize.
     return TryKubectl({"patch", "pod", "p", "--subresource=resize", "--dry-run=server", "-p",
                        R"({"spec": {"containers": [{"name": ")" + name +
                            R"(", "resources": {"requests": {")" + resource + R"(": ")" + amount +
@@ -79,8 +81,8 @@ TEST_F(NoWayAround, ValuesFromAJobOrAParentMeetThePolicy) {
 }
 
 TEST_F(NoWayAround, APodGrowsOnlyWithinItsPlaceholder) {
-  Create(Pod("p").Request("cpu", "1500m"));
-  AwaitRunning("p");
+  Create(NeverStarting(Pod("p").Request("cpu", "1500m")));
+  AwaitBound("p");
   EXPECT_THAT(Refusal(Resize("cpu", "2001m")),
               HasSubstr("beyond the 2 that its Slurm placeholder"));
   EXPECT_THAT(Refusal(Resize("memory", "65Mi")), HasSubstr("beyond the 64Mi"));
@@ -103,7 +105,7 @@ TEST_F(NoWayAround, BerthsOwnWritesNeverReachTheWebhook) {
 }
 
 TEST_F(Outage, NobodyForgesOrAltersWhatBerthWrites) {
-  Create(Pod("p"));
+  Create(NeverStarting(Pod("p")));
   const std::string job = JobOf(AwaitBound("p"));
   Kill("webhook");
 
