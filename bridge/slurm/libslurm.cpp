@@ -112,7 +112,7 @@ class LibSlurm final : public Slurm {
       if (error == ESLURM_INVALID_JOB_ID) return std::nullopt;
       return Failure(error);
     }
-    const Owned<job_info_msg_t> owned(loaded, slurm_free_job_info_msg);
+    const Owned<job_info_msg_t> owned(loaded, versions::FreeJobs);
     // The id of an array or a heterogeneous job brings all of its parts.
     for (const slurm_job_info_t& record : std::span(loaded->job_array, loaded->record_count)) {
       if (versions::IdIn(record) != id.value) continue;
@@ -139,7 +139,7 @@ class LibSlurm final : public Slurm {
       listed_at_ = 0;
       return Failure(error);
     }
-    Owned<job_info_msg_t> owned(loaded, slurm_free_job_info_msg);
+    Owned<job_info_msg_t> owned(loaded, versions::FreeJobs);
     std::vector<Job> jobs;
     jobs.reserve(loaded->record_count);
     for (const slurm_job_info_t& record : std::span(loaded->job_array, loaded->record_count)) {
@@ -188,7 +188,7 @@ class LibSlurm final : public Slurm {
     if (const int rc = slurm_load_node(0, &loaded, SHOW_ALL | SHOW_FUTURE | SHOW_LOCAL)) {
       return Failure(ErrorOf(rc));
     }
-    const Owned<node_info_msg_t> nodes(loaded, slurm_free_node_info_msg);
+    const Owned<node_info_msg_t> nodes(loaded, versions::FreeNodes);
     return DecodeNodes(*nodes, **partitions);
   }
 
@@ -197,7 +197,7 @@ class LibSlurm final : public Slurm {
     if (const int rc = slurm_load_node_single(&loaded, std::string(name).data(), SHOW_ALL)) {
       return Failure(ErrorOf(rc));
     }
-    const Owned<node_info_msg_t> owned(loaded, slurm_free_node_info_msg);
+    const Owned<node_info_msg_t> owned(loaded, versions::FreeNodes);
     if (loaded->record_count == 0 || loaded->node_array[0].name == nullptr) {
       return Failure(ESLURM_INVALID_NODE_NAME);
     }

@@ -8,12 +8,14 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #define BERTH_SLURM_FROM(year, month) (SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(year, month, 0))
 
 // The library exports these, but not every release's header declares them.
+extern "C" void slurm_xfree(void** pointer);
 extern "C" void slurm_free_will_run_response_msg(void* response);
 #if BERTH_SLURM_FROM(24, 5)
 extern "C" const char* slurm_job_state_reason_string(job_state_reason reason);
@@ -35,6 +37,29 @@ inline constexpr const char* kGresPrefix = "gres:";
 // The reply does not say, but these releases keep the user_id that was sent.
 inline std::optional<std::uint32_t> OwnerOf(const resource_allocation_response_msg_t&) {
   return std::nullopt;
+}
+#endif
+
+#if BERTH_SLURM_FROM(23, 2)
+inline void FreeJobs(job_info_msg_t* jobs) { slurm_free_job_info_msg(jobs); }
+inline void FreeNodes(node_info_msg_t* nodes) { slurm_free_node_info_msg(nodes); }
+#else
+// These releases forget some fields, which would leak at every poll.
+inline void Free(std::initializer_list<char**> fields) {
+  for (char** field : fields) slurm_xfree(reinterpret_cast<void**>(field));
+}
+inline void FreeJobs(job_info_msg_t* jobs) {
+  for (slurm_job_info_t& job : std::span(jobs->job_array, jobs->record_count)) {
+    Free({&job.admin_comment, &job.cluster_features, &job.cronspec, &job.prefer,
+          &job.system_comment});
+  }
+  slurm_free_job_info_msg(jobs);
+}
+inline void FreeNodes(node_info_msg_t* nodes) {
+  for (node_info_t& node : std::span(nodes->node_array, nodes->record_count)) {
+    Free({&node.bcast_address, &node.comment, &node.extra});
+  }
+  slurm_free_node_info_msg(nodes);
 }
 #endif
 

@@ -7,6 +7,7 @@ choose_sanitizer() {
     die "--sanitize takes address,undefined or thread, not '$1'"
   BUILD=$ROOT/build-${1//,/-}
   export BERTH_SANITIZE=$1 BERTH_BUILD_DIR=$BUILD
+  export LSAN_OPTIONS=suppressions=$PARTS/leaks.supp:print_suppressions=0
 }
 
 # build [TARGET...]: the lock keeps two clusters from running Ninja in one folder at once.

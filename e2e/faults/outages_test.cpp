@@ -144,9 +144,10 @@ spec:
 }
 
 TEST_F(Outages, SlurmsJobTableIsFull) {
-  // Finished jobs count too, until MinJobAge has passed.
+  // Finished jobs count too, so none may be purged meanwhile.
+  ReconfigureSlurm({"MinJobAge=0"});
   const std::size_t known = Split(Exec({"squeue", "--all", "--states=all", "-h"}), '\n').size();
-  ReconfigureSlurm({"MinJobAge=0", "MaxJobCount=" + std::to_string(known)});
+  ReconfigureSlurm({"MaxJobCount=" + std::to_string(known)});
   Restart("slurmctld");
   Defer([this] { ReconfigureSlurm({"MaxJobCount=10000"}); });
   Create(OnN1("new"));

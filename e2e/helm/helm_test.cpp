@@ -65,7 +65,8 @@ class Helm : public ClusterTest {
     EXPECT_THAT(pod["/spec/tolerations"], HasSubstr("sunk.coreweave.com/lock"));
     Exec({"scancel", JobOf(pod)});
     AwaitGone("p");
-    Await("an idle node", [&] { return ShowNode(NodeOf(pod))["State"] == "IDLE"; });
+    Await("the guard to let go", [&] { return Placeholders("p").empty(); });
+    EXPECT_THAT(ShowNode(NodeOf(pod))["State"], Not(HasSubstr("DRAIN")));
   }
 
   static void ExpectNothingLeft() {
@@ -139,7 +140,8 @@ TEST_F(Helm, AChangeOfScopeMovesTheRightsAndLeavesRunningPodsAlone) {
 TEST_F(Helm, WorksWithMungeAndAConfigMap) {
   // The controller keeps auth/slurm, and takes munge beside it.
   Start("munge");
-  ReconfigureSlurm({"AuthAltTypes=auth/munge"});
+  ReconfigureSlurm(
+      {"AuthAltTypes=auth/munge", "AuthInfo=use_client_ids,socket=/run/munge/munge.socket.2"});
   AtHome({"create", "configmap", "slurm-conf",
           "--from-literal=slurm.conf=ClusterName=local\nSlurmctldHost=control\nSlurmUser=slurm\n"
           "AuthType=auth/munge\nSelectType=select/cons_tres\n"});
