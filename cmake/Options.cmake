@@ -34,6 +34,8 @@ if(BERTH_SANITIZE)
   add_compile_options(-fsanitize=${BERTH_SANITIZE} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer -g1 -O0)
   add_link_options(-fsanitize=${BERTH_SANITIZE})
+  # Asio uses fences, which TSan warns that it cannot follow.
+  add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>")
 endif()
 add_compile_definitions(_GLIBCXX_ASSERTIONS)
 include_directories(${PROJECT_SOURCE_DIR})
