@@ -90,9 +90,10 @@ initContainers:
   command: [munged, --foreground, --force, --num-threads=8, --key-file=/etc/slurm/munge.key,
             --pid-file=/run/munge/pid, --seed-file=/run/munge/seed]
   {{- else if $slurm.confConfigMap }}
-  command: [sackd, -D, -f, /etc/slurm/slurm.conf]
+  command: [/usr/sbin/sackd, -D, -f, /etc/slurm/slurm.conf]
   {{- else }}
-  command: [sackd, -D, --conf-server, {{ quote $slurm.confServer }}]
+  # By its full path, or it cannot start itself again at a reconfigure.
+  command: [/usr/sbin/sackd, -D, --conf-server, {{ quote $slurm.confServer }}]
   {{- end }}
   startupProbe:
     exec:
