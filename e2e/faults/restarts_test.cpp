@@ -65,6 +65,10 @@ TEST_F(Restarts, AJobWithAnOldJobsIdIsLeftAlone) {
   const std::string id = Run(OnN1("pod"));
   Kill("scheduler");
   ReconfigureSlurm({"FirstJobId=" + id});
+  Kill("slurmctld");
+  // Even with -c it would go on from the last id that it saved.
+  const std::string saved = StateFolder() + "/slurm/state/job_state";
+  Exec({"rm", "--force", saved, saved + ".old", saved + ".new"});
   Restart("slurmctld", "", {"-c"});  // Forgets every job.
   ASSERT_EQ(Sbatch({"--nodelist=n3"}), id);
   AwaitJobState(id, "RUNNING");

@@ -162,8 +162,9 @@ class Replica {
     lock.unlock();
     if (!term) return;
     metrics_.SetLeader(false);
-    term.reset();
+    // Said first: ending a term waits for calls that hang, although it makes no new ones.
     Log(LogLevel::kInfo, "stopped leading");
+    term.reset();
   }
 
   void Reconfigure(Config& config, Result<Config> edited) {
