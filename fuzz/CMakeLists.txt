@@ -17,4 +17,8 @@ if(BERTH_SANITIZE MATCHES fuzzer-no-link)
     target_compile_definitions(${program} PRIVATE BERTH_FUZZ_TARGET=Fuzz${target})
     target_link_libraries(${program} PRIVATE berth_fuzz_targets -fsanitize=fuzzer)
   endforeach()
+else()
+  # So that the compiler and clang-tidy see the entry point too.
+  add_library(berth_fuzz_entry OBJECT libfuzzer.cpp)
+  target_compile_definitions(berth_fuzz_entry PRIVATE BERTH_FUZZ_TARGET=FuzzQuantity)
 endif()

@@ -21,11 +21,9 @@ check_shell() {
   } | sort --unique | xargs -d '\n' shellcheck
 }
 
-# check_tidy [FILE...]: by default every file of the build.
+# check_tidy [FILE...]: by default every one.
 check_tidy() {
-  {
-    if (($#)); then realpath "$@"; else source_files '*.cpp'; fi
-  } | grep --fixed-strings --line-regexp --file <(jq -r '.[].file' "$BUILD/compile_commands.json") |
+  if (($#)); then realpath "$@"; else source_files '*.cpp'; fi |
     xargs -d '\n' --max-args 1 --max-procs "$(nproc)" \
       nice -n 19 "$PARTS/bin/cached-tidy" "$ROOT" "$BUILD" "${XDG_CACHE_HOME:-$HOME/.cache}/berth-tidy"
 }
