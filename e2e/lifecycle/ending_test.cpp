@@ -126,8 +126,10 @@ TEST_F(EndingTest, TheTimeLimitEvictsThePodWhileSlurmHoldsTheNode) {
 }
 
 TEST_F(EndingTest, ANodeFailureEvictsThePodAndTheNodeStaysDown) {
+  // With 2, any answer returns the node to service, and 24.11 counts one up to 2 s after it came.
+  ReconfigureSlurm({"ReturnToService=1"});
   RunStubborn();
-  Pause("slurmd-" + node_);  // Slurm would return a node that answers to service.
+  Pause("slurmd-" + node_);
   Exec({"scontrol", "update", "NodeName=" + node_, "State=DOWN", "Reason=broken fan"});
   ExpectEvictedFor("NODE_FAIL");
   AwaitJobState(job_, "NODE_FAIL");
