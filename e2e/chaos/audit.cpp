@@ -44,7 +44,6 @@ Words FindDuplicates(const std::vector<Record>& jobs) {
   Words findings;
   std::map<std::string, Record> latest;
   for (const Record& job : jobs) {
-    if (!Contains(job["JobName"], "/")) continue;
     const auto earlier = latest.find(job["JobName"]);
     if (earlier != latest.end() && job["Submit"] < earlier->second["End"]) {
       findings.push_back(job["JobName"] + " had jobs " + earlier->second["JobID"] + " and " +

@@ -24,7 +24,7 @@ std::vector<Stay> ReadStays(const std::string& folder);
 // Moments at which a node's processes had been promised more CPUs than it has.
 Words FindOverlaps(const std::vector<Stay>& stays, int node_cpus);
 
-// Pods that had two placeholders at once, by sacct.
+// Pods that had two placeholders at once, by sacct. No two pods may have had one name.
 Words FindDuplicates(const std::vector<Record>& jobs);
 
 // `missing` are the pods, as NAMESPACE/NAME, that are gone although nobody asked for that.

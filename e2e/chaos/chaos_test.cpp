@@ -174,8 +174,8 @@ class Chaos : public ClusterTest {
     Await(
         "every job to end, or else it has leaked", [] { return Queue().empty(); }, kLimit);
     Await("every node to be resumed", [] { return Exec({"sinfo", "-hR"}).empty(); });
-    Await("sacct to catch up", [] {
-      return std::ranges::none_of(Sacct(),
+    Await("sacct to catch up", [this] {
+      return std::ranges::none_of(AccountedPlaceholders(),
                                   [](const Record& job) { return job["End"] == "Unknown"; });
     });
   }
@@ -201,13 +201,14 @@ TEST_F(Chaos, NothingIsLeakedDuplicatedWronglyDeletedOrOverlapped) {
   }
   Words missing;
   for (const std::string& name : expected_) missing.push_back(Namespace() + "/" + name);
-  const std::vector<Record> jobs = Sacct();
+  const std::vector<Record> jobs = AccountedPlaceholders();
   const std::vector<Stay> stays = ReadStays(pulses_);
   EXPECT_THAT(FindOverlaps(stays, kNodeCpus), IsEmpty());
   EXPECT_THAT(FindDuplicates(jobs), IsEmpty());
   EXPECT_THAT(FindWrongDeletions(missing, jobs, cancelled_), IsEmpty());
   const auto pods = std::ranges::count_if(stays, [](auto& stay) { return stay.name[0] == 'p'; });
   EXPECT_GT(pods, 0) << "nothing ran, so nothing is proved";
+  EXPECT_GE(std::ssize(jobs), pods) << "sacct has fewer placeholders than pods ran";
   std::cout << "chaos: seed " << seed_ << ", " << faults << " faults; " << pods << " pods and "
             << std::ssize(stays) - pods << " batch jobs ran; Slurm ended " << missing.size()
             << " pods" << std::endl;

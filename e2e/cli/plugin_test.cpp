@@ -88,8 +88,8 @@ TEST_F(Plugin, RunPassesOnOutputAndStatusAndCleansUp) {
   EXPECT_TRUE(Policies(Namespace()).empty());
 
   Await("the sandbox in sacct", [&] {
-    for (const Record& job : Sacct()) {
-      if (!job["JobName"].starts_with(Namespace() + "/sandbox-")) continue;
+    for (const Record& job : AccountedPlaceholders()) {
+      if (!Contains(job["JobName"], "/sandbox-")) continue;
       return job["Partition"] == "sandboxes" && job["UID"] == "2001" && job["State"] == "FAILED";
     }
     return false;

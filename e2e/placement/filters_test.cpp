@@ -28,10 +28,7 @@ class Filters : public PlacementTest {
   // Jobs that Slurm has ever had for this test's pods, once it has reported `last`.
   std::size_t JobsSubmitted(const std::string& last) const {
     AwaitSacct(last, "RUNNING");
-    const std::vector<Record> jobs = Sacct();
-    return std::count_if(jobs.begin(), jobs.end(), [&](const Record& job) {
-      return job["JobName"].starts_with(Namespace() + "/");
-    });
+    return AccountedPlaceholders().size();
   }
 };
 

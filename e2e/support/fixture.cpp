@@ -201,6 +201,13 @@ std::vector<Record> ClusterTest::Placeholders(const std::string& pod) const {
   return jobs;
 }
 
+std::vector<Record> ClusterTest::AccountedPlaceholders() const {
+  std::vector<Record> jobs = Sacct();
+  std::erase_if(jobs,
+                [&](const Record& job) { return !job["JobName"].starts_with(Namespace() + "/"); });
+  return jobs;
+}
+
 Object ClusterTest::AwaitPod(const std::string& pod, const std::string& what,
                              const std::function<bool(const Object&)>& holds) const {
   Object latest;

@@ -54,6 +54,8 @@ class ClusterTest : public ::testing::Test {
   std::vector<Object> Events(const std::string& pod, const std::string& reason = "") const;
   // The unfinished Slurm jobs named after the pod.
   std::vector<Record> Placeholders(const std::string& pod) const;
+  // What sacct has on this test's placeholders. Earlier tests have used the cluster too.
+  std::vector<Record> AccountedPlaceholders() const;
 
   Object AwaitPod(const std::string& pod, const std::string& what,
                   const std::function<bool(const Object&)>& holds) const;
