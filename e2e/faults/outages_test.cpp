@@ -71,7 +71,18 @@ TEST_F(Outages, MungeIsKilled) {
   ExpectRecovery();
 }
 
-TEST_F(Outages, AccountingIsKilledAndSlurmReconfigured) {
+TEST_F(Outages, MungeHangsOverASubmission) {
+  Pause("munge");
+  Create(OnN1("new"));
+  AwaitReportedDown("slurm");
+  AwaitUnscheduled("new", "Slurm does not answer: a call has hung");
+  Resume("munge");
+  ExpectRecovery();
+}
+
+TEST_F(Outages, AccountingHangsIsKilledAndSlurmReconfigured) {
+  Pause("slurmdbd");
+  Run(OnN1("early"));
   Kill("slurmdbd");
   Create(OnN1("new"));
   const std::string job = JobOf(AwaitRunning("new"));
@@ -79,6 +90,14 @@ TEST_F(Outages, AccountingIsKilledAndSlurmReconfigured) {
   Exec({"scontrol", "reconfigure"});
   ExpectRecovery();
   AwaitSacct(job, "RUNNING");
+}
+
+TEST_F(Outages, TheApiServerHangs) {
+  Pause("apiserver");
+  AwaitReportedDown("kubernetes");
+  Resume("apiserver");
+  Create(OnN1("new"));
+  ExpectRecovery();
 }
 
 // A restarted API server has no history, so the watches expire too.

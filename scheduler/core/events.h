@@ -78,6 +78,11 @@ struct ClusterRead {
   SlurmResult<SlurmCluster> cluster;
 };
 
+// A call to Slurm is overdue, and may still be answered.
+struct SlurmStalled {
+  std::string problem;  // Empty once none is.
+};
+
 struct JobEnded {
   JobIdentity job;
   SlurmResult<void> result;
@@ -120,9 +125,9 @@ struct OrphanChecked {
   Result<bool> in_use;
 };
 
-using Event =
-    std::variant<Tick, Synced, PodChanged, PodDeleted, PlacementChanged, HoldAsked, JobSubmitted,
-                 JobTested, JobRead, ParentRead, JobsListed, ClusterRead, JobEnded, NodesExcluded,
-                 DrainChanged, BindAnswered, PodExplained, PodEvicted, OwnerRead, OrphanChecked>;
+using Event = std::variant<Tick, Synced, PodChanged, PodDeleted, PlacementChanged, HoldAsked,
+                           JobSubmitted, JobTested, JobRead, ParentRead, JobsListed, ClusterRead,
+                           SlurmStalled, JobEnded, NodesExcluded, DrainChanged, BindAnswered,
+                           PodExplained, PodEvicted, OwnerRead, OrphanChecked>;
 
 }  // namespace berth::core

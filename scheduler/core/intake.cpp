@@ -174,7 +174,8 @@ Workload& Answered(State& s, const WorkloadKey& key) {
 }  // namespace
 
 void AdvanceIntake(State& s, Workload& w) {
-  if (w.intake == Intake::kSubmitting || w.intake == Intake::kObserved || w.in_line) return;
+  const bool under_way = w.intake == Intake::kSubmitting || w.in_line;
+  if (w.intake == Intake::kObserved || (under_way && s.SlurmProblem().empty())) return;
   if (WaitingTenants(w).empty() || HasUnfinishedBusiness(w)) return;
   if (!s.SlurmProblem().empty()) {
     w.notice = OutageNotice(s);

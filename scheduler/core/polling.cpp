@@ -18,25 +18,29 @@ bool Begin(const State& s, Poll& poll) {
   return true;
 }
 
+// `source` is one of those that make up SlurmProblem.
+void SetProblem(State& s, std::string& source, const std::string& problem) {
+  const bool was_failing = !s.SlurmProblem().empty();
+  source = problem;
+  if (was_failing != s.SlurmProblem().empty()) return;
+  if (was_failing) {
+    s.Report(LogLevel::kInfo, "Slurm answers again", {});
+  } else {
+    s.Report(LogLevel::kError, "Slurm does not answer", {{"error", problem}});
+  }
+  s.TouchAll();
+}
+
 // Returns whether Slurm answered.
 template <typename T>
 bool Finish(State& s, Poll& poll, const SlurmResult<T>& result) {
-  const bool was_failing = !s.SlurmProblem().empty();
   poll.asking = false;
   poll.due = s.now + s.config.scheduler.poll_interval;
-  poll.problem = result ? "" : result.error().message;
+  SetProblem(s, poll.problem, result ? "" : result.error().message);
   if (result) {
     poll.backoff.Reset();
   } else {
     poll.backoff.Fail(s.now, Duration(500), 0, Seconds(4));
-  }
-  if (was_failing == s.SlurmProblem().empty()) {
-    if (result) {
-      s.Report(LogLevel::kInfo, "Slurm answers again", {});
-    } else {
-      s.Report(LogLevel::kError, "Slurm does not answer", {{"error", poll.problem}});
-    }
-    s.TouchAll();
   }
   return result.has_value();
 }
@@ -153,5 +157,7 @@ void Handle(State& s, const ClusterRead& event) {
   ObserveNodes(s, event.cluster->nodes, event.ticket);
   PublishNodeConditions(s);
 }
+
+void Handle(State& s, const SlurmStalled& event) { SetProblem(s, s.stall, event.problem); }
 
 }  // namespace berth::core

@@ -37,7 +37,8 @@ std::optional<JobMark> State::OwnMark(const Job& job) const {
 Seconds State::KillWait() const { return config.slurm.kill_wait.value_or(settings->kill_wait); }
 
 const std::string& State::SlurmProblem() const {
-  return job_poll.problem.empty() ? cluster_poll.problem : job_poll.problem;
+  if (!job_poll.problem.empty()) return job_poll.problem;
+  return cluster_poll.problem.empty() ? stall : cluster_poll.problem;
 }
 
 void State::Touch(const WorkloadKey& key) {

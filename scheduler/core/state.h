@@ -100,6 +100,7 @@ struct State {
   Ticket jobs_ticket = 0;
   Poll job_poll;
   bool list_again = false;
+  std::string stall;  // See SlurmStalled.
 
   std::map<JobId, Orphan> orphans;
   std::multimap<WorkloadKey, JobId> orphans_by_key;

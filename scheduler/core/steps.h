@@ -95,5 +95,6 @@ void Handle(State& s, const OrphanChecked& event);
 void AdvancePolls(State& s);
 void Handle(State& s, const JobsListed& event);
 void Handle(State& s, const ClusterRead& event);
+void Handle(State& s, const SlurmStalled& event);
 
 }  // namespace berth::core

@@ -140,7 +140,7 @@ class Replica {
   void ProbeSlurm(const std::stop_token& stop) {
     for (; !stop.stop_requested(); kube::Pause(kBetweenProbes, stop)) {
       if (spell_ != 0) continue;
-      const auto settings = slurm_->ReadSettings();
+      const auto settings = health_.WatchSlurmCall([this] { return slurm_->ReadSettings(); });
       health_.Set(Dependency::kSlurm, "controller", settings ? "" : settings.error().message);
     }
   }

@@ -33,7 +33,7 @@ auto SlurmCalls::Call(std::string_view name, int cost, Function function) -> dec
   AwaitTurn(cost);
   if (!context_.leading()) return tl::unexpected(SlurmError{.message = "no longer the leader"});
   const auto start = Clock::now();
-  auto result = function();
+  auto result = context_.health.WatchSlurmCall(function);
   const char* outcome = "ok";
   if (!result)
     outcome = result.error().kind == SlurmError::Kind::kRefused ? "refused" : "no_answer";

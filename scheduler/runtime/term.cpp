@@ -77,6 +77,7 @@ class RunningTerm final : public Term {
 
   void Loop() {
     Time census_due;
+    std::string told_stall;
     while (true) {
       std::unique_lock lock(mutex_);
       delivered_.wait_for(lock, core_.NextTick() - Now(),
@@ -84,6 +85,10 @@ class RunningTerm final : public Term {
       if (ending_) return;
       std::vector<core::Event> events = std::exchange(inbox_, {});
       lock.unlock();
+      if (std::string stall = context_.health.SlurmStall(); stall != told_stall) {
+        told_stall = stall;
+        events.emplace_back(core::SlurmStalled{std::move(stall)});
+      }
       if (events.empty()) events.emplace_back(core::Tick{});
       for (const core::Event& event : events) {
         for (core::Action& action : core_.Step(event, Now())) {

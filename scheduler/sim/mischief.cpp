@@ -156,6 +156,12 @@ void StopSlurm(World& world, Replica&) {
   world.slurm_down_until = world.timeline.Now() + Outage(world);
 }
 
+void HangSlurm(World& world, Replica& berth) {
+  // The delay catches some calls on their way back.
+  CreatePod(world, berth);
+  world.timeline.After(world.timeline.UpTo(Duration(40)), [&] { berth.HangSlurm(Outage(world)); });
+}
+
 void StopApiServer(World& world, Replica& berth) {
   world.api_down_until = world.timeline.Now() + Outage(world);
   berth.ExpireWatch(Duration(0));
@@ -167,11 +173,11 @@ struct Mischief {
 };
 
 constexpr Mischief kMischiefs[] = {
-    {22, CreatePod},          {12, FillGang},      {5, CreateSandbox},
+    {19, CreatePod},          {12, FillGang},      {5, CreateSandbox},
     {12, DeletePod},          {6, ForceDeletePod}, {4, EditPod},
     {8, SubmitForeignJob},    {12, EndJob},        {1, FailNode},
     {2, DrainForMaintenance}, {8, CrashBerth},     {4, ExpireWatch},
-    {2, StopSlurm},           {2, StopApiServer},
+    {2, StopSlurm},           {3, HangSlurm},      {2, StopApiServer},
 };
 
 }  // namespace

@@ -54,6 +54,20 @@ Duration Replica::Latency() {
   return timeline_.UpTo(timeline_.Percent(world_.fault_percent) ? Seconds(3) : Duration(10));
 }
 
+void Replica::HangSlurm(Duration length) {
+  if (timeline_.Now() < world_.slurm_hung_until) return;
+  timeline_.Trace("slurm: hangs");
+  world_.slurm_hung_until = timeline_.Now() + length;
+  if (!core_) return;
+  Later(timeline_.UpTo(length), [this] { Deliver(core::SlurmStalled{"a call has hung"}); });
+  Later(length + Duration(1), [this] { Deliver(core::SlurmStalled{}); });
+}
+
+void Replica::OnceSlurmMoves(std::function<void()> work) {
+  if (timeline_.Now() >= world_.slurm_hung_until) return work();
+  timeline_.After(world_.slurm_hung_until - timeline_.Now() + Latency(), std::move(work));
+}
+
 void Replica::Deliver(const core::Event& event) {
   for (const core::Action& action : core_->Step(event, timeline_.Now())) Perform(action);
   const Time next = std::max(core_->NextTick(), timeline_.Now() + Duration(1));
@@ -106,12 +120,18 @@ void Replica::Call(const core::Action& action, bool to_slurm, std::function<core
     if (fate == Fate::kRequestLost) return;
     if (fate == Fate::kArrivesAfterTimeOut) arrival = time_out + timeline_.UpTo(Seconds(20));
   }
-  timeline_.After(arrival, [=, this, incarnation = incarnation_, start = starts_] {
+  // A call that hangs has no time-out, so only those that will be answered can.
+  const auto after = [=, this](Duration delay, const std::function<void()>& work) {
+    timeline_.After(delay, [=, this] { to_slurm&& answered ? OnceSlurmMoves(work) : work(); });
+  };
+  after(arrival, [=, this, incarnation = incarnation_, start = starts_] {
     if (to_slurm && start != starts_) return;
     core::Event answer = effect();
     if (fate == Fate::kRepeated) answer = effect();
-    if (!answered || incarnation != incarnation_) return;
-    Later(Latency(), [this, answer = std::move(answer)] { Deliver(answer); });
+    if (!answered) return;
+    after(Latency(), [this, incarnation, answer = std::move(answer)] {
+      if (incarnation == incarnation_) Deliver(answer);
+    });
   });
 }
 

@@ -19,6 +19,8 @@ class Replica {
   bool Running() const { return core_ != nullptr; }
   // The watch misses changes for a while, and then lists again.
   void ExpireWatch(Duration gap);
+  // Calls to Slurm and their answers wait this long, with no time-out.
+  void HangSlurm(Duration length);
   // Whether the core still keeps anything.
   bool Idle() const;
 
@@ -26,6 +28,7 @@ class Replica {
   // Does nothing if the process has crashed by then.
   void Later(Duration delay, std::function<void()> work);
   Duration Latency();
+  void OnceSlurmMoves(std::function<void()> work);
   void Deliver(const core::Event& event);
   void Perform(const core::Action& action);
   void Call(const core::Action& action, bool to_slurm, std::function<core::Event()> effect);

@@ -18,6 +18,7 @@ struct World {
   // The share of calls that are lost, late or repeated.
   int fault_percent = timeline.Between(0, 2) * 8;
   Time slurm_down_until;
+  Time slurm_hung_until;  // As when munge hangs: calls wait, before or after they take effect.
   Time api_down_until;
   Time disturbed_until;  // The end of the last outage or restart.
 };
