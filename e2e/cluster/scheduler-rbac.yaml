@@ -22,7 +22,6 @@ rules:
   verbs: [patch]
 - {apiGroups: ["", events.k8s.io], resources: [events], verbs: [create]}
 - {apiGroups: [batch], resources: [jobs], verbs: [get]}
-- {apiGroups: [apps], resources: [statefulsets], verbs: [get]}
 - {apiGroups: [leaderworkerset.x-k8s.io], resources: [leaderworkersets], verbs: [get]}
 - {apiGroups: [scheduling.x-k8s.io], resources: [podgroups], verbs: [get]}
 # For doctor.

@@ -174,8 +174,7 @@ class Inspector {
     for (const std::string& ns : scope_) {
       rights.insert(rights.end(), {{ns, "", "pods", "get,list,watch"},
                                    {ns, "", "persistentvolumeclaims", "list,watch"},
-                                   {ns, "batch", "jobs", "get"},
-                                   {ns, "apps", "statefulsets", "get"}});
+                                   {ns, "batch", "jobs", "get"}});
       if (config_.observe) continue;
       rights.insert(rights.end(), {{ns, "", "pods/binding", "create"},
                                    {ns, "", "pods/status", "patch"},

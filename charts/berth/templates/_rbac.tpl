@@ -29,7 +29,6 @@ subjects:
 - {apiGroups: [""], resources: [pods, persistentvolumeclaims], verbs: [get, list, watch]}
 - {apiGroups: [""], resources: [events], verbs: [create]}
 - {apiGroups: [batch], resources: [jobs], verbs: [get]}
-- {apiGroups: [apps], resources: [statefulsets], verbs: [get]}
 - {apiGroups: [leaderworkerset.x-k8s.io], resources: [leaderworkersets], verbs: [get]}
 - {apiGroups: [scheduling.x-k8s.io], resources: [podgroups], verbs: [get]}
 {{- if ne (.Values.scheduler.config.mode | default "") "observe" }}
