@@ -220,6 +220,7 @@ void AdvanceBinding(State& s, Workload& w, Placeholder& p) {
     w.notice = OutageNotice(s);
     return;
   }
+  if (p.unlisted) return;
   if (!WaitingTenants(w).empty() && !s.Due(w, p.held_until)) {
     w.notice = Notice{
         "SunkGangWaiting",

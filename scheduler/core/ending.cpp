@@ -129,7 +129,8 @@ void Revoke(State& s, Workload& w, Placeholder& p) {
   for (Tenant* tenant : waiting) Unseat(s, *tenant);
   // Somebody who cancels a job means its pod too. Any other end is no fault of a pod that never
   // ran.
-  if (!p.gone && p.job.state == JobState::kCancelled) {
+  const bool by_slurm = p.adopted && MayHaveEndedUnanswered(p.job);
+  if (!p.gone && p.job.state == JobState::kCancelled && !by_slurm) {
     for (Tenant* tenant : waiting) {
       if (!p.planned_for.contains(tenant->pod->uid)) continue;
       tenant->job = p.identity.id;

@@ -49,7 +49,7 @@ bool Adopt(State& s, Workload& w, const Proposal& proposal) {
     Placeholder& p = w.placeholders[job.id] = PlaceholderFor(s, w, proposal);
     p.identity = {job.id, s.installation, w.key, job.submitted};
     p.job = job;
-    p.excluded_unknown = true;
+    p.adopted = p.excluded_unknown = true;
     p.changed_at = s.NextTicket();
     // The list may be old, and the guard may have been let go since. Only a new read can tell.
     p.look_wanted = job.state == JobState::kRunning;

@@ -13,6 +13,9 @@ using Phase = Placeholder::Phase;
 // for it to have set its trap, or for Slurm to have found that it cannot be launched.
 constexpr Seconds kBatchLaunchTime{5};
 
+// How long a busy controller may take between making a job and giving up on its answer.
+constexpr Seconds kAnswerTime{10};
+
 void Enter(State& s, Placeholder& p, Phase phase) {
   p.phase = phase;
   p.changed_at = s.NextTicket();
@@ -82,6 +85,11 @@ void CountListing(State& s, Workload& w) {
 
 }  // namespace
 
+bool MayHaveEndedUnanswered(const Job& job) {
+  return job.kind == PlaceholderKind::kAllocation && job.Ended() && job.end &&
+         *job.end <= job.submitted + kAnswerTime;
+}
+
 void ObserveJob(State& s, Workload& w, Placeholder& p, const Job* job, Ticket ticket,
                 Evidence evidence) {
   if (p.gone) return;
@@ -91,12 +99,13 @@ void ObserveJob(State& s, Workload& w, Placeholder& p, const Job* job, Ticket ti
     if (outdated) return;
     // Its absence from a list is only a hint.
     p.gone = evidence == Evidence::kExactRead;
-    p.look_wanted = !p.gone;
+    p.look_wanted = p.unlisted = !p.gone;
     if (p.gone && p.Live()) Revoke(s, w, p);
     s.Touch(w.key);
     return;
   }
   if (p.job.Ended() ? !job->Ended() : outdated && !job->Ended()) return;
+  if (std::exchange(p.unlisted, false)) s.Touch(w.key);
   if (changed) p.job = *job;
   if (evidence != Evidence::kSubmission) p.identity.submitted = job->submitted;
   if (p.phase == Phase::kUnconfirmed) {

@@ -11,9 +11,10 @@ constexpr Seconds kQuickPass{2};
 
 // Whether containers may still run on a job that was there before this Berth was.
 bool MayHavePod(State& s, const Job& job, const JobMark& mark) {
-  // Berth completes a job only once its pods have stopped. A batch script can fail by itself.
-  const bool finished = job.state == JobState::kCompleted ||
-                        (job.state == JobState::kFailed && job.kind != PlaceholderKind::kBatch);
+  // Berth completes a job only once its pods have stopped, but some jobs can fail without it.
+  const bool fails_alone = job.kind == PlaceholderKind::kBatch || MayHaveEndedUnanswered(job);
+  const bool finished =
+      job.state == JobState::kCompleted || (job.state == JobState::kFailed && !fails_alone);
   if (job.nodes.empty() || finished) return false;
   return IsGang(mark.key) || s.Find(mark.key) == nullptr;  // Unless its one pod is in sight.
 }

@@ -126,6 +126,7 @@ void AdvancePolls(State& s) {
 
 void Handle(State& s, const JobsListed& event) {
   if (!Finish(s, s.job_poll, event.jobs)) return;
+  if (s.stall_over_at && event.ticket > *s.stall_over_at) SetProblem(s, s.stall, "");
   // A long list holds the controller's lock, so Berth spends at most a twentieth of its time on
   // them, or a fifth while a pod depends on the next.
   const Duration took = s.now - s.job_poll.asked_at;
@@ -158,6 +159,14 @@ void Handle(State& s, const ClusterRead& event) {
   PublishNodeConditions(s);
 }
 
-void Handle(State& s, const SlurmStalled& event) { SetProblem(s, s.stall, event.problem); }
+void Handle(State& s, const SlurmStalled& event) {
+  if (!event.problem.empty()) {
+    s.stall_over_at.reset();
+    return SetProblem(s, s.stall, event.problem);
+  }
+  // An answer that hung on its way back is as old as the stall, so only a new list ends it.
+  s.stall_over_at = s.NextTicket();
+  s.ListJobsWithin(Duration(0));
+}
 
 }  // namespace berth::core

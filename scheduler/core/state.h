@@ -101,6 +101,7 @@ struct State {
   Poll job_poll;
   bool list_again = false;
   std::string stall;  // See SlurmStalled.
+  std::optional<Ticket> stall_over_at;
 
   std::map<JobId, Orphan> orphans;
   std::multimap<WorkloadKey, JobId> orphans_by_key;

@@ -41,6 +41,9 @@ void Handle(State& s, const JobTested& event);
 enum class Evidence { kSubmission, kListing, kExactRead };
 void ObserveJob(State& s, Workload& w, Placeholder& p, const Job* job, Ticket ticket,
                 Evidence evidence);
+// Slurm itself ends an allocation whose submitter has timed out or died: as CANCELLED if it was
+// pending, and else as FAILED. A list can show it alive first, and only its age hints at the cause.
+bool MayHaveEndedUnanswered(const Job& job);
 void ObserveListing(State& s);
 void AdvanceLook(State& s, Workload& w, Placeholder& p);
 void Handle(State& s, const JobRead& event);

@@ -73,6 +73,8 @@ struct Placeholder {
   Ticket changed_at = 0;  // Reads asked for before this cannot tell that the job is pending again.
   Job job;                // As last seen.
   bool gone = false;      // Slurm no longer knows it.
+  bool unlisted = false;  // The last list lacked it, and no read has found it since.
+  bool adopted = false;   // The answer to its submission never came to this Berth.
 
   std::optional<JobRequest> request;  // Absent when it was found with pods already on it.
   std::set<PodUid> planned_for;

@@ -109,6 +109,16 @@ void FakeSlurm::End(const JobPtr& record, JobState state) {
   }
 }
 
+// slurmctld ends such an allocation if its write fails, and may serve other calls first.
+void FakeSlurm::Undeliverable(const JobPtr& record) {
+  if (record->job.kind != PlaceholderKind::kAllocation || timeline_.Percent(50)) return;
+  timeline_.After(timeline_.UpTo(Seconds(4)), [this, record] {
+    if (record->job.Ended()) return;
+    record->ended_by_berth = true;
+    End(record, record->job.state == JobState::kPending ? JobState::kCancelled : JobState::kFailed);
+  });
+}
+
 // What scheduler/node/berth-epilog does.
 void FakeSlurm::Hold(const JobPtr& record, const std::string& node, Time heard) {
   if (nodes.at(node).down) return Free(record, node);

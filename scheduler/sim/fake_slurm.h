@@ -33,6 +33,8 @@ class FakeSlurm {
 
   JobPtr Submit(const Submission& submission);
   void End(const JobPtr& job, JobState state);
+  // The answer to its submission has nobody to go to.
+  void Undeliverable(const JobPtr& job);
   void Exclude(const JobPtr& job, std::vector<std::string> excluded);
   JobPtr Find(JobId id) const;
   core::JobList List() const;

@@ -128,7 +128,13 @@ void Replica::Call(const core::Action& action, bool to_slurm, std::function<core
     if (to_slurm && start != starts_) return;
     core::Event answer = effect();
     if (fate == Fate::kRepeated) answer = effect();
-    if (!answered) return;
+    if (!answered || incarnation != incarnation_) {
+      const auto* submitted = std::get_if<core::JobSubmitted>(&answer);
+      if (submitted != nullptr && submitted->job) {
+        world_.slurm.Undeliverable(world_.slurm.Find(submitted->job->id));
+      }
+      return;
+    }
     after(Latency(), [this, incarnation, answer = std::move(answer)] {
       if (incarnation == incarnation_) Deliver(answer);
     });
