@@ -60,6 +60,7 @@ std::vector<Fault> Faults(const std::string& node) {
       {"reconfigure", {"exec", "scontrol", "reconfigure"}, {}},
       Killed("slurmdbd"),
       Killed("munge"),
+      Paused("munge"),
       Killed("apiserver"),
       Paused("etcd"),
       Killed("kubelet-" + node),
