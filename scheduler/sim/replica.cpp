@@ -121,8 +121,9 @@ void Replica::Call(const core::Action& action, bool to_slurm, std::function<core
     if (fate == Fate::kArrivesAfterTimeOut) arrival = time_out + timeline_.UpTo(Seconds(20));
   }
   // A call that hangs has no time-out, so only those that will be answered can.
+  const bool can_hang = to_slurm && answered;
   const auto after = [=, this](Duration delay, const std::function<void()>& work) {
-    timeline_.After(delay, [=, this] { to_slurm&& answered ? OnceSlurmMoves(work) : work(); });
+    timeline_.After(delay, [=, this] { can_hang ? OnceSlurmMoves(work) : work(); });
   };
   after(arrival, [=, this, incarnation = incarnation_, start = starts_] {
     if (to_slurm && start != starts_) return;
