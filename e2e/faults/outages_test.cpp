@@ -163,10 +163,8 @@ spec:
 }
 
 TEST_F(Outages, SlurmsJobTableIsFull) {
-  // Finished jobs count too, so none may be purged meanwhile.
-  ReconfigureSlurm({"MinJobAge=0"});
-  const std::size_t known = Split(Exec({"squeue", "--all", "--states=all", "-h"}), '\n').size();
-  ReconfigureSlurm({"MaxJobCount=" + std::to_string(known)});
+  // The live jobs alone fill it, since Slurm may forget finished ones at any time.
+  ReconfigureSlurm({"MaxJobCount=" + std::to_string(Queue().size())});
   Restart("slurmctld");
   Defer([this] { ReconfigureSlurm({"MaxJobCount=10000"}); });
   Create(OnN1("new"));
