@@ -6,6 +6,15 @@ function(berth_test_program name)
   target_link_libraries(${name} PRIVATE ${ARG_LINKS} GTest::gmock GTest::gtest_main ${RAPIDCHECK})
 endfunction()
 
+# Makes the program `name`_test, which ctest runs. It needs no cluster and no root.
+function(berth_unit_test name)
+  berth_test_program(${name}_test ${ARGN})
+  add_dependencies(unit-tests ${name}_test)
+  add_test(NAME ${name} COMMAND ${name}_test WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(${name} PROPERTIES LABELS unit ENVIRONMENT "RC_PARAMS=seed=1")
+endfunction()
+add_custom_target(unit-tests)
+
 # Makes the library `name` from the sources in the current folder, and the unit test `name`_test
 # from the *_test.cpp beside them. main.cpp is left to the folder's own add_executable.
 function(berth_library name)
@@ -16,8 +25,6 @@ function(berth_library name)
   add_library(${name} STATIC ${sources})
   target_link_libraries(${name} PUBLIC ${ARG_LINKS})
   if(BERTH_TESTS AND tests)
-    berth_test_program(${name}_test SOURCES ${tests} LINKS ${name} ${ARG_TEST_LINKS})
-    add_test(NAME ${name} COMMAND ${name}_test WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-    set_tests_properties(${name} PROPERTIES LABELS unit ENVIRONMENT "RC_PARAMS=seed=1")
+    berth_unit_test(${name} SOURCES ${tests} LINKS ${name} ${ARG_TEST_LINKS})
   endif()
 endfunction()

@@ -8,6 +8,7 @@ file(GLOB declarations CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */
 foreach(declaration ${declarations})
   get_filename_component(suite ${declaration} DIRECTORY)
   file(GLOB sources CONFIGURE_DEPENDS ${suite}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/audit_test\\.cpp$") # It needs no cluster.
   berth_test_program(e2e_${suite} SOURCES ${sources} LINKS berth_e2e)
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${suite}/CMakeLists.txt)
     add_subdirectory(${suite})

@@ -2,9 +2,7 @@ add_library(berth_fuzz_targets STATIC targets.cpp)
 target_link_libraries(berth_fuzz_targets PUBLIC berth_admission)
 target_compile_options(berth_fuzz_targets PRIVATE -O0)
 
-berth_test_program(berth_fuzz_test SOURCES replay_test.cpp LINKS berth_fuzz_targets)
-add_test(NAME berth_fuzz COMMAND berth_fuzz_test WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-set_tests_properties(berth_fuzz PROPERTIES LABELS unit)
+berth_unit_test(berth_fuzz SOURCES replay_test.cpp LINKS berth_fuzz_targets)
 
 # fuzz/run configures this, with clang.
 if(BERTH_SANITIZE MATCHES fuzzer-no-link)

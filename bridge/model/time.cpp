@@ -16,7 +16,7 @@ bool HasShape(std::string_view text, std::string_view shape) {
   return true;
 }
 
-int Number(std::string_view digits) {
+int ValueOf(std::string_view digits) {
   int value = 0;
   for (const char digit : digits) value = value * 10 + (digit - '0');
   return value;
@@ -25,8 +25,8 @@ int Number(std::string_view digits) {
 std::optional<std::chrono::minutes> ParseZone(std::string_view zone) {
   if (zone == "Z") return std::chrono::minutes(0);
   if (!HasShape(zone, "+00:00") && !HasShape(zone, "-00:00")) return std::nullopt;
-  const int hours = Number(zone.substr(1, 2));
-  const int minutes = Number(zone.substr(4, 2));
+  const int hours = ValueOf(zone.substr(1, 2));
+  const int minutes = ValueOf(zone.substr(4, 2));
   if (hours > 23 || minutes > 59) return std::nullopt;
   return std::chrono::minutes((zone[0] == '-' ? -1 : 1) * (hours * 60 + minutes));
 }
@@ -52,11 +52,11 @@ std::string FormatMicroTime(Time time) {
 std::optional<Time> ParseTime(std::string_view text) {
   constexpr std::string_view kShape = "0000-00-00T00:00:00";
   if (!HasShape(text.substr(0, kShape.size()), kShape)) return std::nullopt;
-  const auto date = std::chrono::year(Number(text.substr(0, 4))) / Number(text.substr(5, 2)) /
-                    Number(text.substr(8, 2));
-  const int hours = Number(text.substr(11, 2));
-  const int minutes = Number(text.substr(14, 2));
-  const int seconds = Number(text.substr(17, 2));
+  const auto date = std::chrono::year(ValueOf(text.substr(0, 4))) / ValueOf(text.substr(5, 2)) /
+                    ValueOf(text.substr(8, 2));
+  const int hours = ValueOf(text.substr(11, 2));
+  const int minutes = ValueOf(text.substr(14, 2));
+  const int seconds = ValueOf(text.substr(17, 2));
   if (!date.ok() || hours > 23 || minutes > 59 || seconds > 59) return std::nullopt;
 
   text.remove_prefix(kShape.size());

@@ -68,7 +68,7 @@ Codec HoldUrls(std::vector<std::string>& endpoints) {
           }};
 }
 
-Codec Kind(std::optional<PlaceholderKind>& kind) {
+Codec KindOrAuto(std::optional<PlaceholderKind>& kind) {
   return {
       [&kind](const Yaml& node) {
         std::string word;
@@ -235,7 +235,7 @@ Codec DescribeConfig(Config& c) {
       {"namespace", Text(c.own_namespace, kDnsLabel)},
       {"mode", Either(c.observe, "schedule", "observe")},
       {"scheduler", DescribeScheduler(c.scheduler)},
-      {"placeholder", Section({{"kind", Kind(c.placeholder.kind)},
+      {"placeholder", Section({{"kind", KindOrAuto(c.placeholder.kind)},
                                {"holdUrl", HoldUrls(c.placeholder.hold_endpoints)}})},
       {"slurm", Section({{"killWait", WholeSeconds(c.slurm.kill_wait)},
                          {"maxCallsPerSecond", Count(c.slurm.max_calls_per_second)}})},

@@ -30,7 +30,6 @@ constexpr int kResidents = 16;
 constexpr int kProbes = 150;
 constexpr int kVolumes = 6;
 constexpr const char* kZone = "topology.kubernetes.io/zone";
-constexpr const char* kHost = "kubernetes.io/hostname";
 
 json List(json first) { return json::array({std::move(first)}); }
 

@@ -34,7 +34,6 @@ class Filters : public PlacementTest {
 
 // The local cluster's n1 and n2 share one value of this label, and n3 and n4 another.
 const std::string kPair = "gpu.nvidia.com/class";
-const std::string kHost = "kubernetes.io/hostname";
 
 TEST_F(Filters, ASelectorWaitsForAMatchingNodeAndAffinityChoosesOne) {
   Create(Pod("selective").Set("/spec/nodeSelector", R"({"disk": "ssd"})"));

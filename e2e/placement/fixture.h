@@ -6,6 +6,8 @@
 
 namespace berth::e2e {
 
+inline constexpr const char* kHost = "kubernetes.io/hostname";
+
 // Whatever these helpers change is undone after the test, which fails if a kubelet refused a pod.
 class PlacementTest : public ClusterTest {
  protected:

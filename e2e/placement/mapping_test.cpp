@@ -126,9 +126,9 @@ TEST_F(Mapping, ANodeSetThatScalesUpAndDownIsFollowed) {
   AwaitUnscheduled("down", "0/4 nodes are available");
 }
 
-class MappingOn2411 : public Mapping {};
+class MappingByInstance : public Mapping {};
 
-TEST_F(MappingOn2411, SoperatorMapsByInstanceId) {
+TEST_F(MappingByInstance, SoperatorMapsByInstanceId) {
   AddSlurmNodes({"worker-0"});
   Create(OnSpare("p"));
   AwaitUnscheduled("p", "had no Kubernetes Node");

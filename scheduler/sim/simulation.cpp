@@ -8,7 +8,7 @@
 namespace berth::sim {
 namespace {
 
-constexpr int kMischiefs = 50;
+constexpr int kMischiefsPerRun = 50;
 constexpr Seconds kTimeToExplain{30};
 constexpr Seconds kTimeToCleanUp{900};
 
@@ -19,7 +19,7 @@ class Simulation {
   Coverage Run() {
     Timeline& timeline = world_.timeline;
     berth_.Start();
-    for (int count = 0; count < kMischiefs; ++count) {
+    for (int count = 0; count < kMischiefsPerRun; ++count) {
       RunFor(timeline.UpTo(timeline.Percent(30) ? Duration(20) : Seconds(4)));
       MakeMischief(world_, berth_);
     }
