@@ -283,7 +283,7 @@ class BeastServer final : public Server {
   void Listen(const std::string& host, std::uint16_t port) {
     tcp::endpoint endpoint(tcp::v6(), port);
     if (!host.empty()) {
-      endpoint = {tcp::resolver(io_).resolve(host, "0", {})->endpoint().address(), port};
+      endpoint = {tcp::resolver(io_).resolve(host, "0", {}).begin()->endpoint().address(), port};
     }
     error_code error;
     acceptor_.open(endpoint.protocol(), error);

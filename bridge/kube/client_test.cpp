@@ -1,6 +1,8 @@
 #include "bridge/kube/client.h"
 
+#include <dlfcn.h>
 #include <gmock/gmock.h>
+#include <openssl/ssl.h>
 #include <rapidcheck.h>
 
 #include <atomic>
@@ -129,6 +131,28 @@ TEST_F(ClientTest, TrustsOnlyItsAuthorityAndOnlyAlternativeNames) {
     EXPECT_THAT(response.body, HasSubstr(c.refusal));
   }
   EXPECT_EQ(requests_, 4);
+  unsetenv("SSL_CERT_FILE");
+}
+
+// This program has Asio through the server, as the scheduler and the webhook do.
+TEST(Linking, AProgramsAsioIsHiddenFromCpprestsdk) {
+  const auto owner = [](const void* address) {
+    Dl_info found{};
+    return dladdr(address, &found) != 0 ? found.dli_fbase : nullptr;
+  };
+  const void* const program = owner(&kLargeBody);
+  const char* const asio = "_ZTVN5boost4asio6detail9schedulerE";  // Its scheduler's vtable.
+  EXPECT_NE(owner(dlsym(RTLD_DEFAULT, asio)), program);
+  EXPECT_EQ(owner(dlsym(RTLD_DEFAULT, "SSL_CTX_set_default_verify_paths")), program);
+}
+
+// The transport redefines this function of OpenSSL's, which other libraries may call too.
+TEST_F(ClientTest, LeavesTheSystemsAuthoritiesToOtherUsersOfOpenSsl) {
+  ASSERT_EQ(Open(Kubeconfig())->Send({.path = "/"}).status, 200);
+  setenv("SSL_CERT_FILE", folder_.Write("system.crt", authority_.certificate).c_str(), 1);
+  const std::shared_ptr<SSL_CTX> context(SSL_CTX_new(TLS_client_method()), SSL_CTX_free);
+  EXPECT_EQ(SSL_CTX_set_default_verify_paths(context.get()), 1);
+  EXPECT_EQ(sk_X509_OBJECT_num(X509_STORE_get0_objects(SSL_CTX_get_cert_store(context.get()))), 1);
   unsetenv("SSL_CERT_FILE");
 }
 

@@ -13,9 +13,18 @@
 
 #include "bridge/kube/transport.h"
 
+namespace {
+thread_local bool inside_cpprest = false;
+}  // namespace
+
 // For each new connection cpprestsdk parses all the system's authorities (75 ms), which TlsClient
-// then discards. It has no switch for that, so this definition takes the place of OpenSSL's.
-extern "C" int SSL_CTX_set_default_verify_paths(SSL_CTX*) { return 1; }
+// then discards. It does so before any callback, and has no setting against it. OpenSSL has only
+// SSL_CERT_FILE, which would also blind TlsClient and credential plugins. So this definition must
+// take the place of OpenSSL's in the whole process, but it differs for cpprestsdk alone.
+extern "C" int SSL_CTX_set_default_verify_paths(SSL_CTX* context) {
+  if (inside_cpprest) return 1;
+  return X509_STORE_set_default_paths(SSL_CTX_get_cert_store(context));
+}
 
 namespace berth::kube {
 namespace {
@@ -148,6 +157,17 @@ void Deliver(const pplx::task<rest::http_response>& task, const std::shared_ptr<
   });
 }
 
+// cpprestsdk makes a connection on the caller's thread, and a replacement for it on its own.
+pplx::task<rest::http_response> Begin(rest::client::http_client& client,
+                                      const rest::http_request& request,
+                                      const pplx::cancellation_token& token) {
+  struct Inside {
+    Inside() { inside_cpprest = true; }
+    ~Inside() { inside_cpprest = false; }
+  } const inside;
+  return client.request(request, token);
+}
+
 class CpprestTransport final : public Transport {
  public:
   CpprestTransport(const std::string& server, std::shared_ptr<TlsClient> tls)
@@ -209,7 +229,7 @@ class CpprestTransport final : public Transport {
     rest::http_request request = Form(exchange);
     request.set_response_stream(streams::streambuf<std::uint8_t>(mailbox).create_ostream());
     const pplx::cancellation_token_source cancellation;
-    Deliver(pool->request(request, cancellation.get_token()), mailbox, false);
+    Deliver(Begin(*pool, request, cancellation.get_token()), mailbox, false);
 
     bool ended = false;
     Attempt attempt = Collect(exchange, *mailbox, ended);
@@ -270,7 +290,10 @@ Result<std::shared_ptr<Transport>> Transport::Open(const std::string& server,
                                                    std::shared_ptr<TlsClient> tls) {
   // Nothing blocks on cpprestsdk's pool, and it uses no strands: one thread is enough, and safest.
   static std::once_flag started;
-  std::call_once(started, [] { crossplat::threadpool::initialize_with_threads(1); });
+  std::call_once(started, [] {
+    crossplat::threadpool::initialize_with_threads(1);
+    pplx::create_task([] { inside_cpprest = true; }).wait();
+  });
   try {
     return std::make_shared<CpprestTransport>(server, std::move(tls));
   } catch (const std::exception& error) {

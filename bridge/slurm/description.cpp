@@ -1,6 +1,7 @@
 #include "bridge/slurm/description.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "bridge/slurm/slurm.h"
 

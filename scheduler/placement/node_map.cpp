@@ -1,6 +1,7 @@
 #include "scheduler/placement/node_map.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>

@@ -1,6 +1,7 @@
 #include "scheduler/placement/objection.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

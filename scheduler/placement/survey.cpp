@@ -1,6 +1,7 @@
 #include "scheduler/placement/survey.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <list>

@@ -1,6 +1,7 @@
 #include "scheduler/runtime/kube_calls.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>

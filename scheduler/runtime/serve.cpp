@@ -1,6 +1,7 @@
 #include "scheduler/runtime/serve.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include <array>

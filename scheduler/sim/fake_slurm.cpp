@@ -1,5 +1,7 @@
 #include "scheduler/sim/fake_slurm.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 namespace berth::sim {
