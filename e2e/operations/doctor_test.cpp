@@ -35,7 +35,9 @@ class Doctor : public ClusterTest {
 };
 
 TEST_F(Doctor, PassesTheLocalClusterButWarnsThatAnyoneCanBeRoot) {
-  ExpectFindings({}, 0, {"warning +root +anyone .*" + Namespace()});
+  ExpectFindings(
+      {.config = "scheduler: {scope: {type: namespace, namespaces: " + Namespace() + "}}"}, 0,
+      {"warning +root +anyone .*" + Namespace()});
   const Output strict = Examine({.flags = {"--strict"}});
   EXPECT_EQ(strict.status, 1);
   EXPECT_THAT(strict.out, testing::HasSubstr("15 ok, 1 with a warning, 0 failed, 0 unchecked"));

@@ -15,7 +15,7 @@ const std::string& StateFolder();
 std::string SharedFolder();
 // With the guard, `auto` picks allocation placeholders; without it, batch.
 bool HasGuard();
-// "22.05" or "24.11".
+// Such as "24.11".
 std::string SlurmRelease();
 
 std::string ReadSlurmConf();

@@ -114,8 +114,11 @@ void ClusterTest::PrintCluster() const {
 // The namespace controller would do all this, but only after a delay of 5 s.
 void ClusterTest::RemoveWorkloads() const {
   for (const std::string& name : namespaces_) {
-    Exec({"kubectl", "delete", "--wait=false", "--ignore-not-found", "namespace", name});
-    Exec({"kubectl", "-n", name, "delete", "--all", "--wait=false", "--grace-period=1", "pods"});
+    const std::string path = "/api/v1/namespaces/" + name;
+    // Deleting a namespace costs the API server more than most tests do, so one that can hold
+    // nothing but pods is only emptied.
+    if (used_kubectl_ && ApiGet(path)["/status/phase"] == "Active") ApiSend("DELETE", path);
+    ApiSend("DELETE", path + "/pods?gracePeriodSeconds=1");
   }
   for (const std::string& name : namespaces_) {
     Await("the pods of " + name + " to go",
@@ -125,9 +128,9 @@ void ClusterTest::RemoveWorkloads() const {
 
 std::string ClusterTest::NewNamespace(const Words& labels) {
   std::string name = UniqueName();
-  Exec({"kubectl", "create", "namespace", name});
+  ApiSend("POST", "/api/v1/namespaces", R"({"metadata": {"name": ")" + name + R"("}})");
   namespaces_.push_back(name);
-  if (!labels.empty()) Exec(Concat({"kubectl", "label", "namespace", name}, labels));
+  if (!labels.empty()) Kubectl(Concat({"label", "namespace", name}, labels));
   Await("the default service account",
         [&] { return ApiGet("/api/v1/namespaces/" + name + "/serviceaccounts/default").Exists(); });
   return name;
@@ -142,10 +145,12 @@ std::string ClusterTest::TempFile(const std::string& content) {
 }
 
 std::string ClusterTest::Kubectl(const Words& arguments, const std::string& input) const {
+  used_kubectl_ = true;
   return Exec(Concat({"kubectl", "-n", Namespace()}, arguments), input);
 }
 
 Output ClusterTest::TryKubectl(const Words& arguments, const std::string& input) const {
+  used_kubectl_ = true;
   return TryExec(Concat({"kubectl", "-n", Namespace()}, arguments), input);
 }
 
@@ -154,15 +159,13 @@ Output ClusterTest::TryCreate(const Pod& pod) const {
   return TryKubectl({"-n", own.empty() ? Namespace() : own, "create", "-f", "-"}, pod.Json());
 }
 
-void ClusterTest::Create(const Pod& pod) const { Create(std::vector{pod}); }
+void ClusterTest::Create(const Pod& pod) const {
+  const std::string own = Object::Parse(pod.Json())["/metadata/namespace"];
+  ApiSend("POST", "/api/v1/namespaces/" + (own.empty() ? Namespace() : own) + "/pods", pod.Json());
+}
 
 void ClusterTest::Create(const std::vector<Pod>& pods) const {
-  std::string manifests;
-  for (Pod pod : pods) {
-    if (Object::Parse(pod.Json())["/metadata/namespace"].empty()) pod.Namespace(Namespace());
-    manifests += pod.Json() + "\n";
-  }
-  Exec({"kubectl", "create", "--validate=false", "-f", "-"}, manifests);
+  for (const Pod& pod : pods) Create(pod);
 }
 
 void ClusterTest::Apply(const std::string& manifest) const {
@@ -175,7 +178,7 @@ std::string ClusterTest::Qualified(const std::string& pod) const {
 
 void ClusterTest::Delete(const std::string& pod) const {
   const Words name = Split(Qualified(pod), '/');
-  Exec({"kubectl", "-n", name[0], "delete", "--wait=false", "pod", name[1]});
+  ApiSend("DELETE", "/api/v1/namespaces/" + name[0] + "/pods/" + name[1]);
 }
 
 Object ClusterTest::GetPod(const std::string& pod) const {

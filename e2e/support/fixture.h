@@ -91,6 +91,7 @@ class ClusterTest : public ::testing::Test {
   void RemoveWorkloads() const;
 
   Words namespaces_;
+  mutable bool used_kubectl_ = false;
   Words touched_;
   Words reconfigured_;
   std::vector<std::function<void()>> undo_;

@@ -25,13 +25,17 @@ class Proxy {
   }
 
   // HTTP/1.0, so that the reply is not chunked and ends with the connection.
-  std::string Get(const std::string& path) const {
+  std::string Send(const std::string& method, const std::string& path,
+                   const std::string& body) const {
     sockaddr_un address{.sun_family = AF_UNIX};
     socket_path_.copy(address.sun_path, sizeof address.sun_path - 1);
     const int connection = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
     const timeval limit{.tv_sec = 30};
     setsockopt(connection, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit);
-    const std::string request = "GET " + path + " HTTP/1.0\r\nHost: localhost\r\n\r\n";
+    const std::string request =
+        method + " " + path + " HTTP/1.0\r\nHost: localhost\r\n" +
+        "Content-Type: application/json\r\nContent-Length: " + std::to_string(body.size()) +
+        "\r\n\r\n" + body;
     std::string reply;
     if (connect(connection, reinterpret_cast<sockaddr*>(&address), sizeof address) == 0 &&
         send(connection, request.data(), request.size(), MSG_NOSIGNAL) > 0) {
@@ -98,16 +102,18 @@ Object Object::Condition(const std::string& type) const {
   return {};
 }
 
-Object ApiGet(const std::string& path) {
+Object ApiSend(const std::string& method, const std::string& path, const std::string& body) {
   static const Proxy proxy;
-  const std::string reply = proxy.Get(path);
-  const size_t body = reply.find("\r\n\r\n");
-  if (reply.starts_with("HTTP/1.0 404")) return {};
-  if (!reply.starts_with("HTTP/1.0 200") || body == std::string::npos) {
-    throw Failure("GET " + path + " gave: " + reply);
+  const std::string reply = proxy.Send(method, path, body);
+  const size_t start = reply.find("\r\n\r\n");
+  if (method == "GET" && reply.starts_with("HTTP/1.0 404")) return {};
+  if (!reply.starts_with("HTTP/1.0 20") || start == std::string::npos) {
+    throw Failure(method + " " + path + " gave: " + reply);
   }
-  return Object::Parse(reply.substr(body));
+  return Object::Parse(reply.substr(start));
 }
+
+Object ApiGet(const std::string& path) { return ApiSend("GET", path); }
 
 Pod::Pod(const std::string& name)
     : json_(R"({

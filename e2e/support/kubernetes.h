@@ -29,8 +29,10 @@ class Object {
   std::shared_ptr<const nlohmann::json> value_;
 };
 
-// Reads an API path through one `kubectl proxy`, which makes polling cheap. A missing object does
-// not exist; any other error throws.
+// A request through one `kubectl proxy`, which costs far less than starting kubectl. It throws
+// unless it succeeds.
+Object ApiSend(const std::string& method, const std::string& path, const std::string& body = "");
+// A missing object does not exist; any other error throws.
 Object ApiGet(const std::string& path);
 
 // By default a busybox pod for Berth that asks for 1 CPU and 64 MiB, has a grace period of 5 s,
