@@ -13,6 +13,7 @@ if(BERTH_TESTS)
   add_subdirectory(fuzz)
   add_subdirectory(e2e)
   add_subdirectory(bench)
+  add_subdirectory(tools)
 endif()
 
 include(cmake/Packaging.cmake)

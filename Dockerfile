@@ -6,7 +6,7 @@ ARG BUILD_IMAGE=${BASE_IMAGE}
 
 FROM ${BUILD_IMAGE} AS build
 USER root
-COPY packaging/install-dependencies /usr/local/sbin/
+COPY packaging/install-dependencies packaging/build-dependencies /usr/local/sbin/
 RUN install-dependencies build
 COPY CMakeLists.txt LICENSE /src/
 COPY cmake /src/cmake

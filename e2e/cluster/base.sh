@@ -1,22 +1,11 @@
 # shellcheck shell=bash
-# Where things are, and how to enter the cluster. Nothing here starts a process when sourced.
-
-die() {
-  echo "dev: $*" >&2
-  exit 1
-}
-
-say() { echo "dev: $*" >&2; }
+# Where the cluster is, and how to enter it. Nothing here starts a process when sourced.
 
 export BERTH_CLUSTER=${BERTH_CLUSTER:-default}
 [[ $BERTH_CLUSTER =~ ^[a-zA-Z0-9][a-zA-Z0-9_-]{0,31}$ ]] ||
   die "BERTH_CLUSTER is '$BERTH_CLUSTER'; use up to 32 letters, digits, '-' or '_'"
 
-CACHE=${BERTH_CACHE_DIR:-/var/cache/berth-dev}
 STATE=$CACHE/clusters/$BERTH_CLUSTER
-BUILD=${BERTH_BUILD_DIR:-build}
-[[ $BUILD == /* ]] || BUILD=$ROOT/$BUILD
-PATH=$PATH:/usr/sbin:/sbin
 
 NETWORK=10.77.0
 CONTROL_ADDRESS=$NETWORK.1
@@ -36,10 +25,6 @@ running() {
   find_pid "$1"
 }
 
-require_root() {
-  ((EUID == 0)) || die "this needs root, for packages and namespaces: run it with sudo"
-}
-
 # Loads what `up` chose.
 require_cluster() {
   require_root
@@ -56,8 +41,8 @@ enter_words() {
   [[ $1 == control ]] || ENTER+=(--ipc --cgroup)
   # Collecting garbage less often saves a third of the CPU time of the Go programs.
   ENTER+=(env --chdir="$PWD" --unset=http_proxy --unset=https_proxy --unset=HTTP_PROXY
-    --unset=HTTPS_PROXY "PATH=$CACHE/bin:$BUILD/bin:$PATH" GOGC=400 "BERTH_STATE=$STATE"
-    "KUBECONFIG=$STATE/admin.kubeconfig" "KUBECACHEDIR=$STATE/kubectl-cache"
+    --unset=HTTPS_PROXY "PATH=$STATE/bin:$CACHE/bin:$BUILD/bin:$PATH" GOGC=400
+    "BERTH_STATE=$STATE" "KUBECONFIG=$STATE/admin.kubeconfig" "KUBECACHEDIR=$STATE/kubectl-cache"
     "SLURM_CONF=$STATE/slurm/slurm.conf")
 }
 

@@ -2,7 +2,7 @@
 # Starting, awaiting and stopping components. A component NAME is a function start_NAME that
 # returns when it is ready. A part with several (n1, n2...) names them in a function family_*.
 
-PATIENCE=180 # seconds; generous, because several clusters may share two cores
+PATIENCE=${BERTH_PATIENCE:-180} # seconds; generous, because several clusters may share two cores
 
 # spawn NAME CGROUP [WRAPPER...] -- CMD...: runs CMD detached, with a log and a pid file.
 spawn() {

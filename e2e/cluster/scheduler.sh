@@ -34,7 +34,7 @@ scheduler: {name: other-scheduler}
 placeholder: {holdUrl: "http://$CONTROL_ADDRESS:$((HOLD_PORT + 30))"}
 END
   if [[ -n $1 ]]; then cat "$1"; else echo "{}"; fi >"$STATE/berth/added.yaml"
-  quietly kube create --validate=false --filename "$PARTS/scheduler-rbac.yaml"
+  setup_rights
 }
 
 # Stands in for the Service of a real installation: nodes reach the running replicas in turn.
@@ -56,17 +56,14 @@ balance_hold_service() {
 
 # run_scheduler NAME NUMBER ARG...
 run_scheduler() {
-  local name=$1 port=$((HOLD_PORT + 10 * ($2 - 1))) program=("$BUILD/bin/berth-scheduler")
-  is_classic_slurm || program=(env "LD_LIBRARY_PATH=$(modern_libraries)"
-    "$(modern_build_folder)/bin/berth-scheduler")
-  [[ -x ${program[-1]} ]] || build_scheduler
-  write_kubeconfig "$name" /CN=system:serviceaccount:berth-system:berth-scheduler "127.0.1.$2"
-  daemon "$name" "${program[@]}" "${BERTH_CONFIG[@]}" --kubeconfig "$STATE/$name.kubeconfig" \
-    --listen "0.0.0.0:$((port - 1))" --hold-listen "0.0.0.0:$port" "${@:3}"
+  local name=$1 port=$((HOLD_PORT + 10 * ($2 - 1))) release=berth
+  [[ $name != other-scheduler ]] || release=other
+  [[ -x $STATE/bin/berth-scheduler ]] || build_scheduler "$SLURM_RELEASE"
+  grant_rights "$release" "${BERTH_CONFIG[@]}" "${@:3}"
+  write_kubeconfig "$name" "/CN=system:serviceaccount:berth-system:$release-scheduler" "127.0.1.$2"
+  daemon "$name" "$STATE/bin/berth-scheduler" "${BERTH_CONFIG[@]}" \
+    --kubeconfig "$STATE/$name.kubeconfig" --listen "0.0.0.0:$((port - 1))" \
+    --hold-listen "0.0.0.0:$port" "${@:3}"
   balance_hold_service
   [[ -n ${NO_WAIT:-} ]] || await_daemon "$name" http_ok "http://127.0.0.1:$((port - 1))/readyz"
-}
-
-build_scheduler() {
-  if is_classic_slurm; then build berth-scheduler; else build_modern_scheduler; fi
 }

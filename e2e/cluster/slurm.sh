@@ -5,11 +5,9 @@ is_classic_slurm() { [[ $SLURM_RELEASE == 22.05 ]]; }
 
 # The folders that the cluster lays over /usr, topmost first.
 usr_layers() {
-  if is_classic_slurm; then
-    echo "$CACHE/layers/slurm/usr:$CACHE/layers/servers/usr"
-  else
-    modern_usr_layers
-  fi
+  local slurm=$CACHE/layers/slurm
+  ! needs_root "$SLURM_RELEASE" || slurm=$(root_of "$SLURM_RELEASE")
+  echo "$slurm/usr:$CACHE/layers/servers/usr"
 }
 
 slurm_authentication() {

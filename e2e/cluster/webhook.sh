@@ -11,8 +11,7 @@ setup_webhook() {
     -e "s|SCHEDULER_USERS|['system:serviceaccount:berth-system:berth-scheduler']|" \
     -e "s|OWN_NAMESPACE|berth-system|" -e "s|WEBHOOK_URL|https://127.0.0.1:9443|" \
     "$ROOT/charts/berth/files/admission.yaml" >"$STATE/berth/webhook.yaml"
-  quietly kube create --validate=false --filename "$STATE/berth/webhook.yaml" \
-    --filename "$PARTS/webhook-rbac.yaml"
+  quietly kube create --validate=false --filename "$STATE/berth/webhook.yaml"
 }
 
 # The API server takes up webhooks at once, but compiles new policies only once a second.

@@ -224,9 +224,9 @@ TEST_F(Groups, AMissingCrdBlocksOnlyThePodsThatNeedIt) {
 }
 
 TEST_F(Groups, AnOwnerThatBerthMayNotReadBlocksNoOtherPod) {
-  const Words patch = {"kubectl", "patch", "clusterrole", "berth-local-scheduler", "--patch"};
+  const Words patch = {"kubectl", "patch", "clusterrole", "berth-workloads", "--patch"};
   const std::string rules =
-      ApiGet("/apis/rbac.authorization.k8s.io/v1/clusterroles/berth-local-scheduler")["/rules"];
+      ApiGet("/apis/rbac.authorization.k8s.io/v1/clusterroles/berth-workloads")["/rules"];
   const auto grant = [=](const std::string& all) {
     Exec(Concat(patch, {"{\"rules\":" + all + "}"}));
   };
@@ -257,9 +257,9 @@ TEST_F(SegmentsOn2205, ThePodSaysThatSlurmIsTooOld) {
   EXPECT_THAT(OurJobs(), IsEmpty());
 }
 
-class SegmentsOn2411 : public GangTest {};
+class Segments : public GangTest {};
 
-TEST_F(SegmentsOn2411, AGangWaitsForOneBlockThoughTwoNodesOfDifferentBlocksAreFree) {
+TEST_F(Segments, AGangWaitsForOneBlockThoughTwoNodesOfDifferentBlocksAreFree) {
   Occupy("n1");
   const std::string on_n4 = Occupy("n4");
   // Segments of one node may lie in different blocks, so it is the segment that decides below.

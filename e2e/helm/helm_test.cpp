@@ -89,7 +89,7 @@ TEST_F(Helm, SchedulesAPodAsItsUserAndPassesItsOwnTest) {
   const Output test = TryHelm({"test", "berth", "--logs"});
   EXPECT_EQ(test.status, 0) << test.out << test.err;
   EXPECT_THAT(test.out, HasSubstr("answering at 2 address"));
-  EXPECT_THAT(test.out, HasSubstr("built for 24.11"));
+  EXPECT_THAT(test.out, HasSubstr("built for " + SlurmRelease()));
   EXPECT_THAT(AtHome({"logs", "-lapp.kubernetes.io/name=berth", "--tail=-1"}),
               Not(HasSubstr("forbidden")));
 }

@@ -27,6 +27,11 @@ class SchedulerTest : public ClusterTest {
   }
 };
 
+TEST_F(SchedulerTest, TheOneOnTheClustersPathIsBuiltForItsSlurm) {
+  EXPECT_THAT(Exec({"sinfo", "--version"}), HasSubstr(SlurmRelease()));
+  EXPECT_THAT(Exec({"berth-scheduler", "--version"}), HasSubstr("Slurm " + SlurmRelease()));
+}
+
 TEST_F(SchedulerTest, TheExamplePodRuns) {
   Kubectl({"apply", "-f", "examples/pod.yaml"});
   const Object pod = AwaitPhase("hello", "Succeeded");

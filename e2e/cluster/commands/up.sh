@@ -1,9 +1,10 @@
 # shellcheck shell=bash
-# up [--no-guard] [--no-scheduler] [--no-webhook] [--cloud-node] [--slurm 24.11] [--helm]
-#    [--no-nodes] [--config FILE] [--slurm-conf LINE]...
-#   Builds if needed, starts the cluster and Berth, and returns when they are ready.
-#   With --helm, Berth runs as pods, from the Dockerfile and the chart, on Slurm 24.11.
-GUARD=1 SLURM_RELEASE=22.05 NODE_GPUS=2
+# up [--no-guard] [--no-scheduler] [--no-webhook] [--cloud-node] [--slurm 22.05|24.11|26.05]
+#    [--helm] [--no-nodes] [--config FILE] [--slurm-conf LINE]...
+#   Builds if needed, starts the cluster and Berth, and returns when they are ready. Slurm is by
+#   default this machine's release. With --helm, Berth runs as pods, from the Dockerfile and the
+#   chart, and Slurm is by default 24.11.
+GUARD=1 NODE_GPUS=2 release=""
 with_scheduler=1 with_webhook=1 with_helm=0 config="" slurm_lines=()
 while (($#)); do
   case $1 in
@@ -12,13 +13,13 @@ while (($#)); do
     --no-nodes) NODES=() ;;
     --no-scheduler) with_scheduler=0 ;;
     --no-webhook) with_webhook=0 ;;
-    --helm) with_helm=1 SLURM_RELEASE=24.11 slurm_lines+=(SlurmctldParameters=enable_configless) ;;
+    --helm) with_helm=1 slurm_lines+=(SlurmctldParameters=enable_configless) ;;
     --config | --slurm-conf | --slurm)
       (($# > 1)) || die "$1 needs a value"
       case $1 in
         --config) config=$2 ;;
         --slurm-conf) slurm_lines+=("$2") ;;
-        --slurm) SLURM_RELEASE=$2 ;;
+        --slurm) check_release "$2" && release=$2 ;;
       esac
       shift
       ;;
@@ -27,25 +28,24 @@ while (($#)); do
   shift
 done
 [[ -z $config || -r $config ]] || die "--config needs a readable file, not '$config'"
-[[ $SLURM_RELEASE =~ ^(22\.05|24\.11)$ ]] || die "--slurm takes 22.05 or 24.11, not '$SLURM_RELEASE'"
+((with_helm == 0)) || release=${release:-24.11}
+SLURM_RELEASE=${release:-$HOST_SLURM}
+is_classic_slurm || NODE_GPUS=4
+if ((with_helm)) && is_classic_slurm; then die "--helm needs sackd; use --slurm 24.11 or 26.05"; fi
 
 umask 022
 install_cluster
-if ! is_classic_slurm; then
-  NODE_GPUS=4
-  install_modern_root
+install_slurm "$SLURM_RELEASE"
+if [[ -z ${BERTH_IS_BUILT:-} ]]; then # A test run has built everything already.
+  ((with_scheduler == 0)) || build_scheduler "$SLURM_RELEASE"
+  ((with_webhook == 0 || with_helm)) || build berth-webhook
 fi
-if ((with_helm)); then
-  install_helm
-  build_image
-elif [[ -z ${BERTH_IS_BUILT:-} ]]; then # A test run has built everything already.
-  ((with_scheduler == 0)) || build_scheduler
-  ((with_webhook == 0)) || build berth-webhook
-fi
+((with_helm == 0)) || build_image "$SLURM_RELEASE"
 
 began=$SECONDS
 tear_down
-mkdir -p "$STATE"/{run,log,pki,berth,nodes}
+mkdir -p "$STATE"/{run,log,pki,berth,nodes,bin}
+ln -s "$(build_folder "$SLURM_RELEASE")/bin/berth-scheduler" "$STATE/bin/"
 install -d -m 1777 "$STATE/shared"
 printf '%s=%q\n' GUARD "$GUARD" SLURM_RELEASE "$SLURM_RELEASE" NODE_GPUS "$NODE_GPUS" \
   BUILD "$BUILD" >"$STATE/settings"

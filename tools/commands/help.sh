@@ -2,7 +2,7 @@
 # help
 #   Shows this list.
 echo "Usage: ./dev COMMAND"
-for file in "$PARTS"/commands/*.sh; do
+for file in "$TOOLS"/commands/*.sh "$PARTS"/commands/*.sh; do
   echo
   sed -n '2,${/^# /!q; s/^# /  /p}' "$file"
 done

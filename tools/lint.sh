@@ -21,11 +21,27 @@ check_shell() {
   } | sort --unique | xargs -d '\n' shellcheck
 }
 
+# batch_of FILE: which of the compiler's UNITS holds it: a batch of files or the file itself.
+batch_of() {
+  grep --line-regexp --fixed-strings -- "$1" < <(printf '%s\n' "${UNITS[@]}") ||
+    grep --files-with-matches --fixed-strings -- "#include \"$1\"" "${UNITS[@]}" ||
+    die "$1 is not part of the build; name a .cpp file that a CMakeLists.txt compiles"
+}
+
 # check_tidy [FILE...]: by default every one.
 check_tidy() {
+  local file UNITS
+  mapfile -t UNITS < <(jq --raw-output '.[].file' "$BUILD/compile_commands.json")
   if (($#)); then realpath "$@"; else source_files '*.cpp'; fi |
-    xargs -d '\n' --max-args 1 --max-procs "$(nproc)" \
-      nice -n 19 "$PARTS/bin/cached-tidy" "$ROOT" "$BUILD" "${XDG_CACHE_HOME:-$HOME/.cache}/berth-tidy"
+    while read -r file; do batch_of "$file"; done | sort --unique |
+    xargs -d '\n' --no-run-if-empty --max-args 1 --max-procs "$(nproc)" nice -n 19 \
+      "$TOOLS/bin/cached-tidy" "$ROOT" "$BUILD" "${XDG_CACHE_HOME:-$HOME/.cache}/berth-tidy"
+}
+
+install_linters() {
+  # Each release of clang-format lays code out in its own way.
+  [[ $HOST_SLURM == 22.05 ]] || die "linting needs Debian 12; here, run ./dev test --unit"
+  install_packages "${LINT_PACKAGES[@]}"
 }
 
 start_lint() {

@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # Runs end-to-end suites. Each line of e2e/SUITE/clusters is one run: the options of `./dev up`,
-# or `default`, and then perhaps ` -- ` and a GoogleTest filter.
+# or `default`, and then perhaps ` -- ` and a GoogleTest filter. `./dev test` leaves the lines that
+# start with `slow: ` to --all.
 
 SANITIZER_REPORT='(ERROR|WARNING): [A-Za-z]+Sanitizer|: runtime error: '
 SUITE_TIME_LIMIT=25m
@@ -13,7 +14,12 @@ all_suites() {
   done | sort --reverse --numeric-sort | cut -d ' ' -f 2
 }
 
-# plan_runs SUITE...: fills RUN_SUITE, RUN_OPTIONS and RUN_FILTER.
+# release_of OPTIONS
+release_of() {
+  if [[ $1 =~ --slurm\ ([0-9.]+) ]]; then echo "${BASH_REMATCH[1]}"; else echo "$HOST_SLURM"; fi
+}
+
+# plan_runs SUITE...: fills RUN_SUITE, RUN_OPTIONS and RUN_FILTER. It heeds SKIP_SLOW and ONLY_SLURM.
 plan_runs() {
   local suite line filter
   RUN_SUITE=() RUN_OPTIONS=() RUN_FILTER=()
@@ -21,24 +27,30 @@ plan_runs() {
     [[ -f $ROOT/e2e/$suite/clusters ]] || die "no suite '$suite'; there are: $(all_suites | xargs)"
     while read -r line; do
       [[ -n $line && $line != '#'* ]] || continue
-      filter='*'
+      [[ -z ${SKIP_SLOW:-} || $line != 'slow: '* ]] || continue
+      [[ -z ${ONLY_SLURM:-} || $(release_of "$line") == "$ONLY_SLURM" ]] || continue
+      line=${line#slow: } filter='*'
       [[ $line != *' -- '* ]] || filter=${line##* -- }
       RUN_SUITE+=("$suite") RUN_OPTIONS+=("${line% -- *}") RUN_FILTER+=("$filter")
     done <"$ROOT/e2e/$suite/clusters"
   done
+  ((${#RUN_SUITE[@]})) || die "no run of $* is on Slurm ${ONLY_SLURM:-}; see its file 'clusters'"
+}
+
+planned_releases() {
+  local options
+  for options in "${RUN_OPTIONS[@]}"; do release_of "$options"; done | sort --unique
 }
 
 # Builds what the planned runs need, so that no cluster has to.
 prepare_runs() {
-  local programs=("${RUN_SUITE[@]/#/e2e_}") options modern=0
+  local programs=("${RUN_SUITE[@]/#/e2e_}") options release
   for options in "${RUN_OPTIONS[@]}"; do
-    [[ $options == *--no-scheduler* ]] || programs+=(berth-scheduler)
     [[ $options == *--no-webhook* ]] || programs+=(berth-webhook)
-    [[ $options != *'--slurm 24.11'* ]] || modern=1
   done
   build "${programs[@]}"
   install_cluster
-  ((modern == 0)) || build_modern_scheduler
+  for release in $(planned_releases); do build_scheduler "$release"; done
 }
 
 # claim_run OPTIONS: prints the number of a run that nobody has taken, if possible one that can use

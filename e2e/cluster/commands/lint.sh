@@ -1,8 +1,0 @@
-# shellcheck shell=bash
-# lint [FILE.cpp...]
-#   Runs clang-format, shellcheck and clang-tidy; the last only on the given files, if any.
-install_packages "${LINT_PACKAGES[@]}"
-build build.ninja
-begin_results
-start_lint "$@"
-finish_results

@@ -1,0 +1,1 @@
+berth_unit_test(berth_tools SOURCES dev_test.cpp LINKS berth_e2e berth_http berth_http_testing)

@@ -1,0 +1,8 @@
+# shellcheck shell=bash
+# lint [FILE.cpp...]
+#   Runs clang-format, shellcheck and clang-tidy; the last only on the given files' batches, if any.
+install_linters
+build build.ninja
+begin_results
+start_lint "$@"
+finish_results
