@@ -39,7 +39,7 @@ make_root() {
   [[ -n $(debian_mirror) ]] || update_apt
   mirror=$(debian_mirror)
   [[ -n $mirror ]] || die "apt's sources name no Debian mirror, which $suite would come from"
-  say "making a root of Debian $suite in $folder (once)"
+  say "making a root of Debian $suite in $folder"
   rm -rf --one-file-system "$folder" "$folder.settings"
   mkdir -p "$folder"
   copy_apt_settings "$folder.settings"

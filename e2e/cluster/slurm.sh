@@ -122,7 +122,8 @@ start_mariadb() {
   local options=(--no-defaults --datadir=/run/mariadb --tmpdir=/run --innodb-log-file-size=16M)
   inside test -d /run/mariadb ||
     quietly inside mariadb-install-db "${options[@]}" --force --skip-test-db
-  daemon mariadb mariadbd "${options[@]}" --user=root --skip-grant-tables \
+  # Debian 13's server offers TLS by itself, and its client library then fails slurmdbd's queries.
+  daemon mariadb mariadbd "${options[@]}" --user=root --skip-grant-tables --skip-ssl \
     --bind-address=127.0.0.1 --socket=/run/mariadb.socket --innodb-use-native-aio=0 "$@"
   await_daemon mariadb listening 3306
 }

@@ -86,6 +86,11 @@ TEST_F(RequestTest, SlinkyAnnotationsReachSacctAndThePodRunsOnTheJobsNode) {
 }
 
 TEST_F(RequestTest, EveryOtherAnnotationReachesTheJob) {
+  // 26.05 shows whom a job shares its nodes with in a field of its own.
+  const bool split = SlurmRelease() >= "26.05";
+  const std::string sharing = split ? "Exclusive" : "OverSubscribe";
+  const std::string anyone = split ? "NO" : "OK";
+  const std::string nobody = split ? "NODE" : "NO";
   std::vector<Case> cases = {
       {Pod("root-by-default"), "UserId", R"(root\(0\))"},
       {Pod("group-follows-user").Sunk("user-id", "2002"), "GroupId", R"(.*\(2002\))"},
@@ -99,15 +104,15 @@ TEST_F(RequestTest, EveryOtherAnnotationReachesTheJob) {
       {Pod("priority").Sunk("priority", "77"), "Priority", "77"},
       {Pod("slinky-priority").Slinky("priority", "78"), "Priority", "78"},
       {Pod("days").Sunk("timeout", "1-02:03"), "TimeLimit", "1-02:03:00"},
-      {Pod("shares"), "OverSubscribe", "OK"},
-      {Pod("ok").Sunk("exclusive", "ok"), "OverSubscribe", "OK"},
-      {Pod("none").Sunk("exclusive", "none"), "OverSubscribe", "NO"},
-      {Pod("user").Sunk("exclusive", "user"), "OverSubscribe", "USER"},
-      {Pod("mcs").Sunk("exclusive", "mcs"), "OverSubscribe", "MCS"},
-      {Pod("old-true").Sunk("exclusive", "true"), "OverSubscribe", "NO"},
-      {Pod("slinky-true").Slinky("exclusive", "true"), "OverSubscribe", "NO"},
-      {Pod("slinky-false").Slinky("exclusive", "false"), "OverSubscribe", "OK"},
-      {Pod("gpu-default").Gpus(1), "OverSubscribe", "USER"},
+      {Pod("shares"), sharing, anyone},
+      {Pod("ok").Sunk("exclusive", "ok"), sharing, anyone},
+      {Pod("none").Sunk("exclusive", "none"), sharing, nobody},
+      {Pod("user").Sunk("exclusive", "user"), sharing, "USER"},
+      {Pod("mcs").Sunk("exclusive", "mcs"), sharing, "MCS"},
+      {Pod("old-true").Sunk("exclusive", "true"), sharing, nobody},
+      {Pod("slinky-true").Slinky("exclusive", "true"), sharing, nobody},
+      {Pod("slinky-false").Slinky("exclusive", "false"), sharing, anyone},
+      {Pod("gpu-default").Gpus(1), sharing, "USER"},
       {Pod("licenses").Slinky("licenses", "solver:2"), "Licenses", "solver:2"},
       {Pod("gres").Slinky("gres", "gpu:h100:2"), "TresPerNode", "gres.gpu:h100:2"},
       {Pod("more-cpus").Slinky("cpu-per-task", "3"), "MinCPUsNode", "3"},
@@ -117,7 +122,7 @@ TEST_F(RequestTest, EveryOtherAnnotationReachesTheJob) {
       {Pod("nodes").Slinky("min-nodes", "2").Slinky("max-nodes", "3"), "NumNodes", "2-3"},
   };
   if (SlurmRelease() != "22.05") {
-    cases.push_back({Pod("topo").Sunk("exclusive", "topo"), "OverSubscribe", "TOPO"});
+    cases.push_back({Pod("topo").Sunk("exclusive", "topo"), sharing, "TOPO"});
   }
   ExpectQueuedJobs(cases);
 }
