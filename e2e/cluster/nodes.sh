@@ -26,9 +26,11 @@ connect_node() {
   local node=$1 PID
   find_pid "$node"
   inside ip link delete "$node" 2>/dev/null || true
+  # Hairpin mode lets a node reach its own pods through a Service's address.
   inside ip -batch - <<END
 link add $node type veth peer name eth0 address 02:00:00:00:01:0${node#n} netns $PID
 link set $node master cluster up
+link set $node type bridge_slave hairpin on
 route replace $(pod_subnet "$node") via $(node_address "$node")
 END
   on_node "$node" ip -batch - <<END

@@ -94,6 +94,17 @@ TEST_F(Helm, SchedulesAPodAsItsUserAndPassesItsOwnTest) {
               Not(HasSubstr("forbidden")));
 }
 
+TEST_F(Helm, EveryNodeReachesTheLeaderThroughTheHoldService) {
+  const std::string address =
+      AtHome({"get", "service", "berth-hold", "-ojsonpath={.spec.clusterIP}"});
+  for (const char* node : {"n1", "n2", "n3", "n4"}) {
+    Await(std::string("the leader's answer on ") + node, [&] {
+      return Exec({"--node", node, "curl", "-sS", "--max-time", "3",
+                   address + ":8081/v1/hold/nobody/1"}) == "released";
+    });
+  }
+}
+
 TEST_F(Helm, AnUpgradeKeepsTheRunningPodTheQueuedOneAndTheCertificate) {
   const auto whole_node = [](const std::string& name) {
     return Pod(name).Sunk("required-nodes", "n1").Sunk("exclusive", "none");
