@@ -5,8 +5,8 @@ include(cmake/Options.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 
-foreach(part bridge/model bridge/policy bridge/log bridge/http bridge/kube bridge/slurm
-             scheduler webhook cli)
+foreach(part bridge/model bridge/protocol bridge/policy bridge/log bridge/http bridge/kube
+             bridge/slurm bridge/threads scheduler webhook cli)
   add_subdirectory(${part})
 endforeach()
 if(BERTH_TESTS)

@@ -84,8 +84,9 @@ std::size_t Fleet::Create(const std::string& script) {
 
 void Fleet::End(std::size_t pod) {
   if (subject_.no_kubelets) {
-    Send({"PATCH", PathOf(pod) + "/status", R"({"status": {"phase": "Succeeded"}})",
-          kube::kMergePatch});
+    // A phase alone is not a kubelet's word that the containers have stopped.
+    Send({"PATCH", PathOf(pod) + "/status",
+          R"({"status": {"phase": "Succeeded", "reason": "Done"}})", kube::kMergePatch});
   }
   Send({"DELETE", PathOf(pod)});
 }

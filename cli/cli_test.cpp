@@ -7,6 +7,7 @@
 
 #include "bridge/policy/config.h"
 #include "bridge/policy/text.h"
+#include "bridge/protocol/reason.h"
 #include "cli/log_cursor.h"
 #include "cli/pod_view.h"
 #include "cli/sandbox.h"
@@ -17,32 +18,33 @@ namespace {
 using nlohmann::json;
 using ::testing::HasSubstr;
 
-PodView Unscheduled(const std::string& message) {
-  json pod =
-      json::parse(R"({"status": {"conditions": [{"type": "PodScheduled", "status": "False"}]}})");
-  pod["status"]["conditions"][0]["message"] = message;
-  return ViewOf(pod);
+PodView Unscheduled(const std::string& message, const std::string& record = "") {
+  const json scheduled = {{"type", "PodScheduled"}, {"status", "False"}, {"message", message}};
+  const json waited = {{"type", names::kWaited}, {"message", record}};
+  return ViewOf({{"status", {{"conditions", {scheduled, waited}}}}});
 }
 
-TEST(PodView, ReadsTheSchedulersMessages) {
-  const std::pair<const char*, const char*> cases[] = {
-      {"Slurm job 7 is pending (Priority) in partition a,b; expected start 2030-01-02T03:04:05Z; "
-       "n1 is down",
+TEST(PodView, ReadsTheSchedulersRecordAndNotItsWords) {
+  const std::pair<Reason, const char*> cases[] = {
+      {{Cause::kQueued, "", "", "Priority", "a,b", ParseTime("2030-01-02T03:04:05Z")},
        "Queued|7|a,b|Priority|2030-01-02T03:04:05Z|"},
-      {"Slurm job 7 is pending (ReqNodeNotAvail, (x)) in partition a",
-       "Queued|7|a|ReqNodeNotAvail, (x)||"},
-      {"Slurm job 7 is starting on n[1-2]: booting", "Starting|7||||n[1-2]"},
-      {"Slurm job 7 failed to boot", "Waiting|||||"},
-      {"Slurm job ", "Waiting|||||"},
-      {"0/4 nodes are available", "Waiting|||||"}};
-  for (const auto& [message, expected] : cases) {
-    const PodView view = Unscheduled(message);
+      {{Cause::kQueued, "", "", "ReqNodeNotAvail, (x)", "a"}, "Queued|7|a|ReqNodeNotAvail, (x)||"},
+      {{.cause = Cause::kStarting, .nodes = {"n1", "n2"}}, "Starting|7||||n1,n2"},
+      {{Cause::kNoNodeFits}, "Waiting|||||"}};
+  const auto view_of = [](const Reason& reason) {
+    return Unscheduled("Slurm job 9 is pending (x) in partition y",
+                       FormatWaitRecord(reason, {{7}}));
+  };
+  for (const auto& [reason, expected] : cases) {
+    const PodView view = view_of(reason);
     EXPECT_EQ(text::Join({view.state, view.job_id, view.partition, view.reason, view.expected_start,
                           view.node},
                          "|"),
               expected);
+    EXPECT_TRUE(view.waiting_helps);
   }
-  EXPECT_THAT(Explain(Unscheduled(cases[0].first)),
+  EXPECT_FALSE(view_of({Cause::kInvalidPod}).waiting_helps);
+  EXPECT_THAT(Explain(view_of(cases[0].first)),
               HasSubstr("higher priority are ahead of it.\nSlurm expects to start it by 2030"));
 }
 

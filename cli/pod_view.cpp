@@ -7,6 +7,7 @@
 #include "bridge/kube/codec.h"
 #include "bridge/policy/resolve.h"
 #include "bridge/policy/text.h"
+#include "bridge/protocol/reason.h"
 
 namespace berth::cli {
 namespace {
@@ -14,8 +15,6 @@ namespace {
 using kube::Field;
 using kube::TextOf;
 using nlohmann::json;
-
-constexpr std::string_view kJobMessage = "Slurm job ";
 
 const std::vector<std::string> kHeadings{
     "NAMESPACE", "NAME", "JOBID", "PARTITION", "USER", "STATE", "REASON", "EXPECTED-START", "NODE"};
@@ -45,13 +44,6 @@ constexpr std::pair<std::string_view, std::string_view> kReasons[] = {
     {"Assoc", "It would exceed a limit of its user or account; it starts when there is room"},
     {"Max", "It would exceed a limit of its account; it starts when there is room"},
 };
-
-std::string Between(std::string_view text, std::string_view before, std::string_view after) {
-  const std::size_t start = text.find(before);
-  if (start == std::string_view::npos) return "";
-  text.remove_prefix(start + before.size());
-  return std::string(text.substr(0, text.find(after)));
-}
 
 const json& Condition(const json& object, std::string_view type) {
   for (const json& condition : kube::ItemsOf(Field(object, "status", "conditions"))) {
@@ -84,21 +76,22 @@ std::string SettingOfPod(const Pod& pod, const StringMap* job_annotations, Setti
 void ReadUnbound(const Pod& pod, PodView& view) {
   view.state = pod.gated ? "Gated" : "Waiting";
   view.message = pod.unscheduled_message;
-  const std::string id = Between(view.message, kJobMessage, " ");
-  if (!view.message.starts_with(kJobMessage) || !text::ParseWhole(id, UINT32_MAX)) return;
-  const std::string rest = view.message.substr(kJobMessage.size() + id.size());
-  if (rest.starts_with(" is pending (")) {
+  const auto record = ReadWaitRecord(pod);
+  if (!record) return;
+  const Reason& reason = record->reason;
+  view.waiting_helps = record->waiting_helps;
+  if (reason.cause == Cause::kQueued) {
     view.state = "Queued";
-    view.reason = Between(rest, "(", ") in partition ");
-    view.partition = Between(rest, ") in partition ", ";");
-    view.expected_start = Between(rest, "; expected start ", ";");
-  } else if (rest.starts_with(" is starting on ")) {
+    view.reason = reason.slurm_reason;
+    view.partition = reason.partition;
+    if (reason.expected_start) view.expected_start = FormatTime(*reason.expected_start);
+  } else if (reason.cause == Cause::kStarting) {
     view.state = "Starting";
-    view.node = Between(rest, " is starting on ", ": ");
+    view.node = text::Join(reason.nodes, ",");
   } else {
     return;
   }
-  view.job_id = id;
+  view.job_id = std::to_string(record->ties.job.value);
 }
 
 void ReadBound(const json& object, const Pod& pod, PodView& view) {
@@ -176,7 +169,7 @@ const Installation* InstallationOf(const Pod& pod, const std::vector<Installatio
 
 bool IsBerthPod(const Pod& pod, const std::vector<Installation>& installations) {
   return InstallationOf(pod, installations) || pod.annotations.contains(names::kJobId) ||
-         pod.unscheduled_message.starts_with(kJobMessage) ||
+         !pod.wait_record.empty() ||
          (installations.empty() && pod.scheduler_name.ends_with("slurm-scheduler"));
 }
 
@@ -258,6 +251,7 @@ json ToJson(const PodView& view) {
           {"state", view.state},
           {"reason", text_or_null(view.reason)},
           {"message", text_or_null(view.message)},
+          {"waitingHelps", view.waiting_helps},
           {"expectedStart", text_or_null(view.expected_start)},
           {"node", text_or_null(view.node)}};
 }

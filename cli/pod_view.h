@@ -21,6 +21,7 @@ struct PodView {
   std::string message;
   std::string expected_start;
   std::string node;
+  bool waiting_helps = true;  // False if it waits for something that somebody has to change.
 
   bool operator==(const PodView&) const = default;
 };

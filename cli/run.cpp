@@ -86,12 +86,7 @@ bool IsHopeless(const PodView& view) {
                 "CreateContainerConfigError", "CreateContainerError"},
                view.reason);
   }
-  // A condition has no field that tells a refusal from a wait.
-  const auto says = [&](std::string_view words) {
-    return view.message.find(words) != std::string::npos;
-  };
-  return says("Slurm rejected") || says("annotation ") || says("does not allow") ||
-         says("terminationGracePeriodSeconds") || says(names::kParentJob);
+  return !view.waiting_helps;
 }
 
 class Sandbox {

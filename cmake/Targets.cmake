@@ -15,12 +15,14 @@ function(berth_unit_test name)
 endfunction()
 add_custom_target(unit-tests)
 
-# Makes the library `name` from the sources in the current folder, and the unit test `name`_test
-# from the *_test.cpp beside them. main.cpp is left to the folder's own add_executable.
+# Makes the library `name` from the sources in the current folder and its FOLDERS, and the unit test
+# `name`_test from the *_test.cpp beside them. main.cpp is left to the folder's own add_executable.
 function(berth_library name)
-  cmake_parse_arguments(ARG "" "" "LINKS;TEST_LINKS" ${ARGN})
-  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-  file(GLOB tests CONFIGURE_DEPENDS *_test.cpp)
+  cmake_parse_arguments(ARG "" "" "FOLDERS;LINKS;TEST_LINKS" ${ARGN})
+  list(TRANSFORM ARG_FOLDERS APPEND /*.cpp)
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp ${ARG_FOLDERS})
+  set(tests ${sources})
+  list(FILTER tests INCLUDE REGEX "_test\\.cpp$")
   list(FILTER sources EXCLUDE REGEX "(_test|/main)\\.cpp$")
   add_library(${name} STATIC ${sources})
   target_link_libraries(${name} PUBLIC ${ARG_LINKS})

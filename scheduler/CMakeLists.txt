@@ -1,5 +1,6 @@
 add_subdirectory(placement)
 add_subdirectory(core)
+add_subdirectory(calls)
 add_subdirectory(runtime)
 add_subdirectory(doctor)
 if(BERTH_TESTS)

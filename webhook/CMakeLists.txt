@@ -2,6 +2,6 @@ add_subdirectory(admission)
 
 add_executable(berth-webhook main.cpp service.cpp)
 target_link_libraries(berth-webhook PRIVATE berth_admission berth_http berth_kube berth_log
-                                            ${PROMETHEUS_CORE})
+                                            berth_threads ${PROMETHEUS_CORE})
 target_compile_definitions(berth-webhook PRIVATE BERTH_VERSION="${PROJECT_VERSION}")
 install(TARGETS berth-webhook COMPONENT server)

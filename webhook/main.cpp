@@ -4,8 +4,8 @@
 
 #include "bridge/log/log.h"
 #include "bridge/policy/reloader.h"
+#include "bridge/threads/worker_pool.h"
 #include "webhook/service.h"
-#include "webhook/workers.h"
 
 namespace berth {
 namespace {
@@ -50,10 +50,10 @@ int Serve(const Flags& flags) {
   if (!client) return Complain(client.error());
 
   WebhookService service(**client, std::move(*config));
-  Workers workers(8, flags.admission.max_connections);
+  WorkerPool workers(8, flags.admission.max_connections);
   const auto admission =
       http::Server::Start(flags.admission, [&](http::Request request, const http::Reply& reply) {
-        if (!workers.Submit([&service, reply, request = std::move(request)] {
+        if (!workers.Post([&service, reply, request = std::move(request)] {
               reply(service.Admit(request));
             })) {
           reply({503, "Berth's webhook is overloaded or stopping\n"});

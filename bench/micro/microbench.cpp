@@ -26,19 +26,19 @@ constexpr std::string_view kPod = R"({
 Pod SamplePod() { return kube::DecodePod(*kube::ParseJson(kPod)); }
 
 // Half of the Nodes are in the pod's zone.
-std::vector<SlurmNode> AddNodes(Placement& placement, int count) {
+template <typename SetNode>
+std::vector<SlurmNode> AddNodes(int count, SetNode set_node) {
   std::vector<SlurmNode> nodes;
   for (int number = 0; number < count; ++number) {
     const std::string name = fmt::format("node-{:04}", number);
-    placement.SetNode({.name = name,
-                       .labels = {{"zone", number % 2 == 0 ? "a" : "b"}},
-                       .allocatable = {{"cpu", Quantity::Whole(1024)},
-                                       {"memory", Quantity::Whole(1LL << 40)},
-                                       {"pods", Quantity::Whole(1024)}},
-                       .ready = true});
+    set_node(Node{.name = name,
+                  .labels = {{"zone", number % 2 == 0 ? "a" : "b"}},
+                  .allocatable = {{"cpu", Quantity::Whole(1024)},
+                                  {"memory", Quantity::Whole(1LL << 40)},
+                                  {"pods", Quantity::Whole(1024)}},
+                  .ready = true});
     nodes.push_back({.name = name, .partitions = {"all"}, .cpus = 1024, .memory_mib = 1 << 20});
   }
-  placement.SetSlurmNodes(nodes);
   return nodes;
 }
 
@@ -50,7 +50,8 @@ BENCHMARK(DecodePod)->Unit(benchmark::kMicrosecond);
 void FilterNodes(benchmark::State& state) {
   const Config config;
   Placement placement(config);
-  AddNodes(placement, static_cast<int>(state.range(0)));
+  placement.SetSlurmNodes(AddNodes(static_cast<int>(state.range(0)),
+                                   [&](const Node& node) { placement.SetNode(node); }));
   const std::vector<PodPtr> pods{std::make_shared<const Pod>(SamplePod())};
   while (state.KeepRunning()) {
     benchmark::DoNotOptimize(placement.Evaluate(pods, {.partition = "all"}, {}, true));
@@ -63,7 +64,7 @@ class Life {
  public:
   Life() {
     core::SlurmCluster cluster{{.epilogs = {"berth-epilog"}, .default_partition = "all"}};
-    Step(core::PlacementChanged{[&](Placement& nodes) { cluster.nodes = AddNodes(nodes, 48); }});
+    cluster.nodes = AddNodes(48, [this](const Node& node) { Step(core::ObjectChanged{node}); });
     Step(core::Synced{});
     Step(core::ClusterRead{1, cluster});
     Step(core::JobsListed{2, std::make_shared<const std::vector<Job>>()});
@@ -80,6 +81,8 @@ class Life {
     auto last = std::make_shared<Pod>(*pod);
     last->node_name = "node-0000";
     last->phase = PodPhase::kSucceeded;
+    last->stop_reported = true;
+    ++last->resource_version;
     Step(core::PodDeleted{pod->uid, last});
   }
 
@@ -89,17 +92,17 @@ class Life {
   void Step(const core::Event& event) {
     for (const core::Action& action : core_.Step(event, Time(Seconds(1'800'000'000)))) {
       if (const auto* submit = std::get_if<core::SubmitJob>(&action)) {
-        Step(core::JobSubmitted{submit->key,
+        Step(core::JobSubmitted{submit->allocation,
                                 Job{.id = {count_},
                                     .state = JobState::kRunning,
                                     .user_id = submit->submission.request.user_id,
-                                    .comment = submit->submission.comment,
+                                    .per_node = {1, 64},
                                     .nodes = {fmt::format("node-{:04}", count_ % 24 * 2)}}});
       } else if (const auto* bind = std::get_if<core::BindPod>(&action)) {
         ++bound_;
         Step(core::BindAnswered{*bind});
       } else if (const auto* end = std::get_if<core::EndJob>(&action)) {
-        Step(core::JobEnded{end->job});
+        Step(core::JobEnded{end->allocation});
       }
     }
   }

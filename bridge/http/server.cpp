@@ -10,7 +10,6 @@
 #include <boost/asio/write.hpp>
 #include <boost/beast/http/parser.hpp>
 #include <boost/beast/http/string_body.hpp>
-#include <charconv>
 #include <list>
 #include <mutex>
 #include <optional>
@@ -18,6 +17,7 @@
 
 #include "bridge/http/serving_certificate.h"
 #include "bridge/log/log.h"
+#include "bridge/model/number.h"
 
 namespace berth::http {
 namespace {
@@ -330,10 +330,8 @@ class BeastServer final : public Server {
 Result<std::unique_ptr<Server>> Server::Start(ServerOptions options, Handler handler) {
   const std::string listen = options.listen;
   const auto colon = listen.rfind(':');
-  const char* end = listen.data() + listen.size();
-  std::uint16_t port = 0;
-  const auto parsed = std::from_chars(listen.data() + (colon + 1), end, port);
-  if (colon == std::string::npos || parsed.ec != std::errc() || parsed.ptr != end) {
+  const auto port = ParseNumber<std::uint16_t>(listen.substr(colon + 1));
+  if (colon == std::string::npos || !port) {
     return Fail("\"" + listen + "\" is no address to listen on; write HOST:PORT or :PORT");
   }
   std::string host = listen.substr(0, colon);
@@ -348,7 +346,7 @@ Result<std::unique_ptr<Server>> Server::Start(ServerOptions options, Handler han
   try {
     auto server =
         std::make_unique<BeastServer>(std::move(options), std::move(handler), std::move(tls));
-    server->Listen(host, port);
+    server->Listen(host, *port);
     return server;
   } catch (const boost::system::system_error& error) {
     return Fail("cannot listen on " + listen + ": " + error.code().message());

@@ -10,7 +10,7 @@
 
 #include "bridge/http/server.h"
 #include "bridge/http/testing/fixtures.h"
-#include "bridge/kube/base64.h"
+#include "bridge/kube/codec/base64.h"
 #include "bridge/kube/credentials.h"
 
 namespace berth::kube {

@@ -7,7 +7,6 @@
 #include <cpprest/http_client.h>
 #include <pplx/threadpool.h>
 
-#include <charconv>
 #include <condition_variable>
 #include <mutex>
 
@@ -25,6 +24,7 @@ extern "C" int SSL_CTX_set_default_verify_paths(SSL_CTX* context) {
   if (inside_cpprest) return 1;
   return X509_STORE_set_default_paths(SSL_CTX_get_cert_store(context));
 }
+#include "bridge/model/number.h"
 
 namespace berth::kube {
 namespace {
@@ -53,8 +53,7 @@ class Mailbox final : public streams::details::streambuf_state_manager<std::uint
   void Begin(const rest::http_response& response) {
     std::string header;
     response.headers().match("Retry-After", header);
-    std::uint16_t seconds = 0;
-    std::from_chars(header.data(), header.data() + header.size(), seconds);
+    const auto seconds = ParseNumber<std::uint16_t>(header).value_or(0);
     const std::lock_guard lock(mutex_);
     news_.status = response.status_code();
     news_.retry_after = Seconds(seconds);

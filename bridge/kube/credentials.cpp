@@ -11,8 +11,8 @@
 #include <nlohmann/json.hpp>
 #include <system_error>
 
-#include "bridge/kube/base64.h"
 #include "bridge/kube/codec.h"
+#include "bridge/kube/codec/base64.h"
 
 namespace berth::kube {
 namespace {

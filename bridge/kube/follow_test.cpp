@@ -148,7 +148,8 @@ class Replica final : public Client {
                               .identity = identity,
                               .lease_duration = lease_duration,
                               .renew_deadline = lease_duration / 2,
-                              .retry_period = Duration(10)},
+                              .retry_period = Duration(10),
+                              .can_work = [this] { return able.load(); }},
                              [this](const Response&) { ++attempts_; });
   }
   ~Replica() override { elector.reset(); }
@@ -182,6 +183,7 @@ class Replica final : public Client {
     return Eventually([&] { return attempts_ >= until; }) && elector->Term() == 0;
   }
 
+  std::atomic<bool> able = true;
   std::atomic<bool> cut_off = false;
   std::atomic<bool> frozen = false;
   std::unique_ptr<Elector> elector;
@@ -190,6 +192,21 @@ class Replica final : public Client {
   LeaseStore& store_;
   std::atomic<int> attempts_ = 0;
 };
+
+TEST(Lease, PassesFromALeaderThatCannotWorkOnlyToAStandbyThatCan) {
+  LeaseStore store;
+  Replica first(store, "first");
+  ASSERT_TRUE(first.Leads());
+  Replica second(store, "second", Seconds(1));
+  first.able = second.able = false;
+  const auto patience_over = steady_clock::now() + Seconds(1);
+  while (steady_clock::now() < patience_over) ASSERT_TRUE(second.StaysStandby());
+  EXPECT_EQ(first.elector->Term(), 1U);
+
+  second.able = true;
+  EXPECT_TRUE(second.Leads());
+  EXPECT_EQ(first.elector->Term(), 0U);
+}
 
 TEST(Lease, PassesAtOnceFromALeaderThatExits) {
   LeaseStore store;

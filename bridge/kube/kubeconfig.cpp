@@ -7,7 +7,7 @@
 #include <cstdlib>
 #include <sstream>
 
-#include "bridge/kube/base64.h"
+#include "bridge/kube/codec/base64.h"
 #include "bridge/model/file.h"
 
 namespace berth::kube {

@@ -2,11 +2,13 @@
 
 #include <ctime>
 #include <nlohmann/json.hpp>
+#include <optional>
 #include <thread>
 
 #include "bridge/kube/codec.h"
 #include "bridge/kube/pause.h"
 #include "bridge/log/log.h"
+#include "bridge/model/annotations.h"
 
 namespace berth::kube {
 namespace {
@@ -26,6 +28,21 @@ std::string Timestamp() {
 }
 
 std::string HolderOf(const json& lease) { return TextOf(Field(lease, "spec", "holderIdentity")); }
+
+std::string AnnotationOf(const json& lease, std::string_view name) {
+  return TextOf(Field(lease, "metadata", "annotations", name.data()));
+}
+
+// An empty value removes it.
+void Annotate(json& lease, std::string_view name, const std::string& value) {
+  if (AnnotationOf(lease, name) == value) return;
+  json& annotations = lease["metadata"]["annotations"];
+  if (value.empty()) {
+    annotations.erase(std::string(name));
+  } else {
+    annotations[std::string(name)] = value;
+  }
+}
 
 class LeaseElector final : public Elector {
  public:
@@ -71,10 +88,27 @@ class LeaseElector final : public Elector {
     if (!read.Ok() && read.status != 404) return read;
     if (!Holding()) {
       StepDown();
-      if (Uptime() < free_at_) return {.status = 200};
+      if (Uptime() < free_at_) return OfferToSucceed();
     }
     Response claimed = Claim();
     return claimed.status == 409 ? Read() : claimed;
+  }
+
+  // An outage that both share shows at different moments in each, so one look proves nothing.
+  Response OfferToSucceed() {
+    const bool needed =
+        !HolderOf(lease_).empty() && AnnotationOf(lease_, names::kUnableLeader) == HolderOf(lease_);
+    if (!needed || !options_.can_work()) {
+      offer_at_.reset();
+    } else if (!offer_at_) {
+      offer_at_ = Uptime() + options_.renew_deadline;
+    } else if (Uptime() >= *offer_at_ && AnnotationOf(lease_, names::kSuccessor).empty()) {
+      json lease = lease_;
+      Annotate(lease, names::kSuccessor, options_.identity);
+      Response offered = client_.Send({.method = "PUT", .path = path_, .body = DumpJson(lease)});
+      if (offered.status != 409) return offered;
+    }
+    return {.status = 200};
   }
 
   Response Read() {
@@ -111,8 +145,17 @@ class LeaseElector final : public Elector {
     if (!spec.is_object()) spec = json::object();
     spec["renewTime"] = Timestamp();
     spec["leaseDurationSeconds"] = std::chrono::ceil<Seconds>(options_.lease_duration).count();
-    if (!Holding()) {
-      spec["holderIdentity"] = options_.identity;
+    const bool able = options_.can_work();
+    const std::string successor = Holding() && !able ? AnnotationOf(lease_, names::kSuccessor) : "";
+    const bool passes_on = !successor.empty();
+    if (passes_on) {
+      StepDown();
+      Log(LogLevel::kWarning, "cannot work; passing the lease on", {{"to", successor}});
+    }
+    Annotate(lease, names::kUnableLeader, able || passes_on ? "" : options_.identity);
+    Annotate(lease, names::kSuccessor, "");
+    if (!Holding() || passes_on) {
+      spec["holderIdentity"] = passes_on ? successor : options_.identity;
       spec["acquireTime"] = Timestamp();
       spec["leaseTransitions"] = exists ? NumberOf(Field(spec, "leaseTransitions")) + 1 : 0;
     }
@@ -121,7 +164,7 @@ class LeaseElector final : public Elector {
                                       .path = exists ? path_ : leases_,
                                       .body = DumpJson(lease)});
     if (response.Ok()) response = Observe(std::move(response));
-    if (response.Ok()) LeadUntil(sent + options_.renew_deadline);
+    if (response.Ok() && !passes_on) LeadUntil(sent + options_.renew_deadline);
     return response;
   }
 
@@ -152,6 +195,7 @@ class LeaseElector final : public Elector {
   const std::string path_;
   json lease_;           // As last seen; null when there is none.
   Duration free_at_{0};  // When another holder's claim runs out, by our own clock.
+  std::optional<Duration> offer_at_;
   mutable std::mutex mutex_;
   std::uint64_t term_ = 0;
   Duration leads_until_{0};

@@ -15,6 +15,10 @@ struct LeaseOptions {
   Duration lease_duration;
   Duration renew_deadline;
   Duration retry_period;
+  // Whether this replica could do a leader's work. A leader that cannot says so on the Lease, and
+  // passes it to a standby that has been able to for renew_deadline since. While none can, it
+  // stays.
+  std::function<bool()> can_work = [] { return true; };
 };
 
 // Campaigns for a Lease, on a thread of its own, again and again until it is destroyed.

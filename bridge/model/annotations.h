@@ -13,6 +13,13 @@ inline constexpr std::string_view kBerthPrefix = "berth.slurm/";
 inline constexpr std::string_view kJobId = "sunk.coreweave.com/slurm-job-id";
 inline constexpr std::string_view kPlaceholder = "berth.slurm/placeholder";
 
+// The type of the pod condition whose message is a WaitRecord.
+inline constexpr std::string_view kWaited = "berth.slurm/Waited";
+
+// Annotations of the Lease, each the identity of a replica.
+inline constexpr std::string_view kUnableLeader = "berth.slurm/unable-leader";
+inline constexpr std::string_view kSuccessor = "berth.slurm/successor";
+
 // Annotations that users set, beyond the two dialects.
 inline constexpr std::string_view kGang = "berth.slurm/gang";
 inline constexpr std::string_view kParentJob = "berth.slurm/parent-job";

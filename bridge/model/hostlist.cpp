@@ -1,9 +1,9 @@
 #include "bridge/model/hostlist.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cstdint>
 #include <optional>
+#include "bridge/model/number.h"
 
 namespace berth {
 namespace {
@@ -23,10 +23,7 @@ bool IsNameCharacter(char c) {
 }
 
 std::optional<std::uint32_t> Number(std::string_view text) {
-  std::uint32_t number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error != std::errc() || end != text.data() + text.size() || text.size() > 16) return {};
-  return number;
+  return text.size() > 16 ? std::nullopt : ParseNumber<std::uint32_t>(text);
 }
 
 // "01-03,7" gives 01 02 03 7: the lower bound sets the width.

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <string>
+#include <string_view>
 
 namespace berth {
 
@@ -18,6 +19,14 @@ using PodUid = Id<struct PodUidTag, std::string>;
 using JobId = Id<struct JobIdTag, std::uint32_t>;
 // What one placeholder serves: a lone pod's uid, or a digest of a gang's identity.
 using WorkloadKey = Id<struct WorkloadKeyTag, std::string>;
+
+enum class WorkloadKind { kLonePod, kGang };
+
+// Keys are stored in marks and sent by guards, so a key's text has to tell its kind.
+inline constexpr std::string_view kGangKeyPrefix = "gang-";
+inline WorkloadKind KindOf(const WorkloadKey& key) {
+  return key.value.starts_with(kGangKeyPrefix) ? WorkloadKind::kGang : WorkloadKind::kLonePod;
+}
 
 }  // namespace berth
 

@@ -53,6 +53,7 @@ struct Submission {
   JobRequest request;
   PlaceholderKind kind = PlaceholderKind::kAllocation;
   std::string comment;                   // The user's, then Berth's mark.
+  std::uint32_t tag = 0;                 // Berth's other sign; see TagOf.
   std::vector<std::string> excluded;     // Replaces request.excluded_nodes.
   std::vector<std::string> environment;  // NAME=value, for the guard and the batch script.
 };
@@ -69,6 +70,14 @@ enum class JobState {
   kNodeFailed,
 };
 
+// What a job has on each of its nodes, at the least. While it is pending: what it will have.
+struct NodeGrant {
+  std::uint32_t cpus = 0;
+  std::uint64_t memory_mib = 0;  // 0 is the whole node's.
+  std::uint32_t gpus = 0;
+  bool operator==(const NodeGrant&) const = default;
+};
+
 // A job as Slurm reports it.
 struct Job {
   JobId id;
@@ -78,18 +87,19 @@ struct Job {
   PlaceholderKind kind = PlaceholderKind::kAllocation;
   std::uint32_t user_id = 0;
   std::uint32_t group_id = 0;
-  std::uint32_t cpus = 0;                 // In all.
-  std::uint64_t memory_mib_per_node = 0;  // 0 when it is given per CPU, or is the whole node's.
-  std::uint32_t gpus_per_node = 0;
+  std::uint32_t node_count = 0;
+  NodeGrant per_node;
   std::string account;
   std::string partition;
   std::string comment;
+  std::uint32_t tag = 0;           // The session id that it was submitted with.
   std::string reason;              // Resources, Priority...; empty for None.
-  std::vector<std::string> nodes;  // In Slurm's order.
+  std::vector<std::string> nodes;  // In Slurm's order. While completing: those still held.
   Time submitted;
   std::optional<Time> start;  // Expected, while the job is pending.
   std::optional<Time> end;    // Absent while the job runs with no time limit.
   bool preempting = false;    // Slurm has chosen it for preemption; GraceTime is running.
+  bool requeued = false;      // At least once.
 
   bool Ended() const { return state > JobState::kSuspended; }
   bool operator==(const Job&) const = default;

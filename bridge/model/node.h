@@ -5,6 +5,7 @@
 
 #include "bridge/model/quantity.h"
 #include "bridge/model/selector.h"
+#include "bridge/model/time.h"
 
 namespace berth {
 
@@ -25,6 +26,7 @@ struct Node {
   std::string provider_id;
   bool cordoned = false;
   bool ready = false;
+  Time ready_since;  // By the clock of whoever last changed `ready`.
   bool operator==(const Node&) const = default;
 };
 

@@ -88,11 +88,15 @@ struct Pod {
 
   PodPhase phase = PodPhase::kPending;
   std::string ip;
+  bool stop_reported = false;       // Its kubelet has said that no container runs, or will.
   int exit_code = 0;                // The first non-zero one among its containers.
+  std::optional<Time> exited;       // When that container ended.
   std::string unscheduled_message;  // Of the PodScheduled condition, while that is False.
+  std::string wait_record;          // See ReadWaitRecord.
 
-  // The kubelet reports these phases only after every container has stopped.
+  // Kubernetes' own controllers give these phases to pods whose containers still run.
   bool Finished() const { return phase == PodPhase::kSucceeded || phase == PodPhase::kFailed; }
+  bool Stopped() const { return Finished() && (stop_reported || node_name.empty()); }
   std::string FullName() const { return ns + "/" + name; }
 };
 

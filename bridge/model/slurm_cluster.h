@@ -21,10 +21,13 @@ struct SlurmNode {
 
   bool cloud = false;
   bool asleep = false;  // Powered down, powering down or powering up.
+  bool powered_down = false;
   bool drained = false;
   bool down = false;  // Not responding too.
   bool invalid = false;
   std::string reason;
+  Time reason_since;
+  Time booted;
 
   // It takes no jobs, and has a reason that a drain would overwrite.
   bool OutOfService() const { return drained || (down && !reason.empty()); }

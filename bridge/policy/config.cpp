@@ -3,12 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <cstdio>
 #include <cstring>
 #include <memory>
 
+#include "bridge/model/number.h"
 #include "bridge/policy/config_schema.h"
 #include "bridge/policy/text.h"
 
@@ -117,13 +117,10 @@ Result<Duration> ParseDuration(std::string_view text) {
     rest.remove_prefix(digits.size());
     const std::string_view word = rest.substr(0, rest.find_first_of(kDigits));
     rest.remove_prefix(word.size());
-    double number = 0;
-    const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), number);
+    const auto number = ParseNumber<double>(digits);
     const auto unit = units.find(bare ? "s" : text::Trim(word));
-    if (error != std::errc() || end != digits.data() + digits.size() || unit == units.end()) {
-      return bad;
-    }
-    total += number * unit->second;
+    if (!number || unit == units.end()) return bad;
+    total += *number * unit->second;
   } while (!rest.empty());
   if (total > kLongest) return Fail(text::Quote(text) + " is longer than a year");
   return Duration(std::llround(total));

@@ -1,8 +1,8 @@
 #include "bridge/policy/text.h"
 
 #include <algorithm>
-#include <charconv>
 #include <numeric>
+#include "bridge/model/number.h"
 
 namespace berth::text {
 namespace {
@@ -85,10 +85,8 @@ std::string Quote(std::string_view text) {
 }
 
 std::optional<std::uint64_t> ParseWhole(std::string_view text, std::uint64_t most) {
-  std::uint64_t number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error != std::errc() || end != text.data() + text.size() || number > most) return {};
-  return number;
+  const auto number = ParseNumber<std::uint64_t>(text);
+  return number <= most ? number : std::nullopt;
 }
 
 std::optional<bool> ParseBool(std::string_view text) {

@@ -6,13 +6,13 @@
 #include <yaml-cpp/parser.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <map>
 #include <optional>
 #include <set>
 #include <sstream>
 
+#include "bridge/model/number.h"
 #include "bridge/policy/text.h"
 
 namespace berth {
@@ -27,11 +27,8 @@ constexpr std::size_t kMostBytes = 32 << 20;
 // Helm writes 1000000 as 1e+06.
 std::string UndoHelmExponent(const std::string& scalar) {
   if (scalar.find("e+") == std::string::npos) return scalar;
-  double number = 0;
-  const char* const last = scalar.data() + scalar.size();
-  const auto [end, error] = std::from_chars(scalar.data(), last, number);
-  const bool whole = error == std::errc() && end == last && number >= 0 && number < 1e15 &&
-                     number == std::floor(number);
+  const double number = ParseNumber<double>(scalar).value_or(-1);
+  const bool whole = number >= 0 && number < 1e15 && number == std::floor(number);
   return whole ? std::to_string(static_cast<std::uint64_t>(number)) : scalar;
 }
 

@@ -59,6 +59,7 @@ Result<void> Description::Describe(const Submission& submission, std::string_vie
   message.user_id = request.user_id;
   message.group_id = request.group_id;
   message.comment = Keep(submission.comment);
+  message.alloc_sid = submission.tag;
   message.partition = KeepUnlessEmpty(request.partition);
   message.account = KeepUnlessEmpty(request.account);
   message.qos = KeepUnlessEmpty(request.qos);

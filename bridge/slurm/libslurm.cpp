@@ -171,6 +171,14 @@ class LibSlurm final : public Slurm {
     return Outcome(slurm_update_job(&update.message));
   }
 
+  SlurmResult<void> SetComment(JobId id, const std::string& comment) override {
+    Description update;
+    std::string text = comment;
+    versions::IdIn(update.message) = id.value;
+    update.message.comment = text.data();
+    return Outcome(slurm_update_job(&update.message));
+  }
+
   SlurmResult<SlurmSettings> ReadSettings() override {
     slurm_conf_t* loaded = nullptr;
     if (const int rc = slurm_load_ctl_conf(0, &loaded)) return Failure(ErrorOf(rc));
@@ -225,8 +233,8 @@ class LibSlurm final : public Slurm {
                .state = granted ? JobState::kRunning : JobState::kPending,
                .starting = granted && !starts_at_once_,
                .user_id = versions::OwnerOf(*reply).value_or(message.user_id),
+               .per_node = DecodeGrant(*reply),
                .partition = versions::Text(reply->partition),
-               .comment = message.comment,
                .nodes = NodesIn(reply->node_list)};
   }
 
@@ -238,8 +246,7 @@ class LibSlurm final : public Slurm {
     return Job{.id = {versions::IdIn(*reply)},
                .kind = PlaceholderKind::kBatch,
                .user_id = message.user_id,
-               .partition = versions::Text(message.partition),
-               .comment = message.comment};
+               .partition = versions::Text(message.partition)};
   }
 
   // Slurm ignores the priority that an ordinary user asks for, so root sets it afterwards. Should

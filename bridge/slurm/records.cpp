@@ -46,14 +46,38 @@ std::uint32_t GpusPerNode(const slurm_job_info_t& record) {
   // gres_total is there even when accounting does not track GPUs.
   const std::uint32_t total =
       std::max(GpusInTres(Text(record.tres_alloc_str)), GpusInGres(Text(record.gres_total)));
+  if (total == 0) return GpusInRequest(Text(record.tres_per_node));
   const std::uint32_t nodes = std::max(record.num_nodes, 1U);
   return (total + nodes - 1) / nodes;
+}
+
+std::uint64_t MemoryPerNode(std::uint64_t field, std::uint32_t cpus) {
+  if (field == NO_VAL64) return 0;
+  return (field & MEM_PER_CPU) != 0 ? (field & ~MEM_PER_CPU) * cpus : field;
+}
+
+NodeGrant GrantIn(const slurm_job_info_t& record) {
+  std::uint32_t cpus = record.num_cpus / std::max(record.num_nodes, 1U);
+  // Nodes may have unequal shares, and only the minimum that was asked for is sure on each.
+  if (record.num_nodes > 1 && record.pn_min_cpus > 0) {
+    cpus = std::min<std::uint32_t>(cpus, record.pn_min_cpus);
+  }
+  return {cpus, MemoryPerNode(record.pn_min_memory, cpus), GpusPerNode(record)};
 }
 
 }  // namespace
 
 std::vector<std::string> NodesIn(const char* host_list) {
-  return ExpandHostList(Text(host_list)).value_or(std::vector<std::string>());
+  auto nodes = ExpandHostList(Text(host_list));
+  if (nodes) return std::move(*nodes);
+  // "No nodes" would say that the job holds nothing. As one name, it shows in every message about
+  // the job, and matches no Node.
+  return {Text(host_list)};
+}
+
+NodeGrant DecodeGrant(const resource_allocation_response_msg_t& reply) {
+  if (reply.node_cnt != 1 || reply.num_cpu_groups == 0 || reply.cpus_per_node == nullptr) return {};
+  return {reply.cpus_per_node[0], MemoryPerNode(reply.pn_min_memory, reply.cpus_per_node[0])};
 }
 
 Job DecodeJob(const slurm_job_info_t& record) {
@@ -64,16 +88,17 @@ Job DecodeJob(const slurm_job_info_t& record) {
       .kind = record.batch_flag != 0 ? PlaceholderKind::kBatch : PlaceholderKind::kAllocation,
       .user_id = record.user_id,
       .group_id = record.group_id,
-      .cpus = record.num_cpus,
-      .memory_mib_per_node = (record.pn_min_memory & MEM_PER_CPU) != 0 ? 0 : record.pn_min_memory,
-      .gpus_per_node = GpusPerNode(record),
+      .node_count = record.num_nodes,
+      .per_node = GrantIn(record),
       .account = Text(record.account),
       .partition = Text(record.partition),
       .comment = Text(record.comment),
+      .tag = record.alloc_sid,
       .nodes = NodesIn(record.nodes),
       .submitted = Time(Seconds(record.submit_time)),
       .start = TimeIfSet(record.start_time),
       .preempting = record.preempt_time != 0,
+      .requeued = record.restart_cnt > 0,
   };
   job.starting = job.state == JobState::kRunning &&
                  ((record.job_state & JOB_CONFIGURING) != 0 || record.state_reason == WAIT_PROLOG);
@@ -105,11 +130,14 @@ SlurmNode DecodeNode(const node_info_t& record) {
       .gpus = GpusInGres(Text(record.gres)),
       .cloud = has(NODE_STATE_CLOUD),
       .asleep = asleep,
+      .powered_down = has(NODE_STATE_POWERED_DOWN),
       .drained = has(NODE_STATE_DRAIN),
       .down = base == NODE_STATE_DOWN || base == NODE_STATE_FUTURE ||
               (has(NODE_STATE_NO_RESPOND) && !asleep),
       .invalid = has(NODE_STATE_INVALID_REG),
       .reason = Text(record.reason),
+      .reason_since = Time(Seconds(record.reason_time)),
+      .booted = Time(Seconds(record.boot_time)),
   };
 }
 
@@ -123,7 +151,7 @@ std::vector<SlurmNode> DecodeNodes(const node_info_msg_t& nodes,
        std::span(partitions.partition_array, partitions.record_count)) {
     for (const std::string& name : NodesIn(partition.nodes)) {
       // 22.05 hides a powered-down cloud node, so that its size is unknown. Partitions name it.
-      const SlurmNode hidden{.name = name, .cloud = true, .asleep = true};
+      const SlurmNode hidden{.name = name, .cloud = true, .asleep = true, .powered_down = true};
       by_name.try_emplace(name, hidden).first->second.partitions.push_back(Text(partition.name));
     }
   }

@@ -11,6 +11,8 @@
 namespace berth::slurm {
 
 std::vector<std::string> NodesIn(const char* host_list);
+// As far as the reply tells: it has no GPUs, and nothing for a job with several nodes.
+NodeGrant DecodeGrant(const resource_allocation_response_msg_t& reply);
 Job DecodeJob(const slurm_job_info_t& record);
 SlurmNode DecodeNode(const node_info_t& record);
 std::vector<SlurmNode> DecodeNodes(const node_info_msg_t& nodes,

@@ -30,6 +30,7 @@ class Slurm {
   virtual SlurmResult<void> Complete(JobId id, int exit_code) = 0;
   virtual SlurmResult<void> Cancel(JobId id) = 0;
   virtual SlurmResult<void> Exclude(JobId id, const std::vector<std::string>& nodes) = 0;
+  virtual SlurmResult<void> SetComment(JobId id, const std::string& comment) = 0;
 
   virtual SlurmResult<SlurmSettings> ReadSettings() = 0;
   virtual SlurmResult<std::vector<SlurmNode>> ListNodes() = 0;

@@ -1,10 +1,11 @@
 #include "bridge/slurm/tres.h"
 
 #include <algorithm>
-#include <charconv>
 #include <optional>
 #include <string>
 #include <vector>
+
+#include "bridge/model/number.h"
 
 namespace berth::slurm {
 namespace {
@@ -26,11 +27,7 @@ std::vector<std::string> Entries(std::string_view list) {
 }
 
 std::optional<std::uint32_t> CountAfter(char separator, std::string_view entry) {
-  entry.remove_prefix(entry.rfind(separator) + 1);
-  std::uint32_t count = 0;
-  const auto [end, error] = std::from_chars(entry.begin(), entry.end(), count);
-  if (error != std::errc() || end != entry.end()) return std::nullopt;
-  return count;
+  return ParseNumber<std::uint32_t>(entry.substr(entry.rfind(separator) + 1));
 }
 
 }  // namespace
@@ -39,6 +36,16 @@ std::uint32_t GpusInGres(std::string_view gres) {
   std::uint32_t total = 0;
   for (const std::string& entry : Entries(gres)) {
     if (entry == "gpu" || entry.starts_with("gpu:")) total += CountAfter(':', entry).value_or(1);
+  }
+  return total;
+}
+
+std::uint32_t GpusInRequest(std::string_view tres) {
+  std::uint32_t total = 0;
+  for (std::string& entry : Entries(tres)) {
+    if (entry.starts_with("gres:") || entry.starts_with("gres/")) entry.erase(0, 5);
+    std::ranges::replace(entry, '=', ':');
+    total += GpusInGres(entry);
   }
   return total;
 }

@@ -22,6 +22,13 @@ TEST(Tres, CountsAJobsGpusOnceWhenTheyAreAlsoListedByType) {
   EXPECT_EQ(GpusInTres("cpu=2,gres/gpumem=40"), 0U);
 }
 
+TEST(Tres, CountsTheGpusThatAJobAskedFor) {
+  EXPECT_EQ(GpusInRequest("gres:gpu:a100:2,gres:nic:1"), 2U);
+  EXPECT_EQ(GpusInRequest("gres/gpu:3"), 3U);
+  EXPECT_EQ(GpusInRequest("gres/nic,gres/gpu:a100=4"), 4U);
+  EXPECT_EQ(GpusInRequest("gres/gpumem:80"), 0U);
+}
+
 TEST(Tres, AnyListAddsUpToItsGpuEntries) {
   std::mt19937 random(1);
   for (int round = 0; round < 500; ++round) {

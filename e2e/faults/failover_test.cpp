@@ -67,5 +67,34 @@ TEST_F(Failover, ARollingUpgradeDisturbsNoPod) {
   ExpectBusinessAsUsual();
 }
 
+using UnableLeader = FaultTest;
+
+TEST_F(UnableLeader, PassesTheLeaseToAStandbyWhenItsOwnMungeHangs) {
+  const std::string socket = "/run/munge-" + Namespace();
+  const std::string state = StateFolder();
+  const Process munge(
+      InCluster({"munged", "--foreground", "--force", "--socket=" + socket,
+                 "--key-file=" + state + "/slurm/slurm.key", "--pid-file=" + socket + ".pid",
+                 "--seed-file=" + socket + ".seed"}));
+  Await("a munge of its own", [&] {
+    return !Exec({"munge", "--no-input", "--socket=" + socket}).empty();
+  });
+  const std::string conf = TempFile(ReadSlurmConf() + "AuthInfo=socket=" + socket + "\n");
+  Stop("scheduler");
+  const Process leader(
+      InCluster({"env", "SLURM_CONF=" + conf, "berth-scheduler", "--config",
+                 state + "/berth/base.yaml", "--kubeconfig", state + "/scheduler.kubeconfig"}));
+  AwaitReadiness("leading");
+  Start("scheduler2");
+  const std::string running = Run(OnN1("running"));
+
+  Exec({"kill", "-STOP", Split(Exec({"cat", socket + ".pid"}), '\n').at(0)});
+  Create(OnN1("new"));
+  AwaitReadiness("leading", kSecondReplica);
+  EXPECT_EQ(Metric("berth_leader"), 0);
+  AwaitRunning("new");
+  ExpectUnharmed("running", running);
+}
+
 }  // namespace
 }  // namespace berth::e2e

@@ -45,6 +45,22 @@ TEST_F(HardEndings, APodOnADeadKubeletGivesUpItsJobForADrain) {
   Await("n1 to be resumed", [] { return !IsDrained(); });
 }
 
+TEST_F(HardEndings, AFailedPhaseThatNoKubeletWroteFreesNothing) {
+  const std::string job = Run(OnN1("pod").Grace(1));
+  Kill("kubelet-n1");
+  // What Kubernetes' controllers write, in their own time, when a kubelet falls silent.
+  Kubectl({"patch", "node", "n1", "--subresource=status", "--patch",
+           R"({"status": {"conditions": [{"type": "Ready", "status": "Unknown"}]}})"});
+  Kubectl({"patch", "pod", "pod", "--subresource=status", "--patch",
+           R"({"status": {"phase": "Failed"}})"});
+  AwaitDrainedFor(job);
+  Await("the job to end", [this] { return Placeholders("pod").empty(); });
+  EXPECT_TRUE(IsDrained());
+  Start("kubelet-n1");
+  Await("n1 to be resumed", [] { return !IsDrained(); });
+  EXPECT_EQ(GetPod("pod")["/status/containerStatuses/0/state/running"], "");
+}
+
 TEST_F(HardEndings, WithBerthDownOnlyTheGuardCanDrainTheNode) {
   const std::string job = Run(OnN1("pod"));
   Kill("scheduler");

@@ -108,6 +108,16 @@ TEST_F(Restarts, TwoInstancesLeaveEachOthersJobsAlone) {
   AwaitJobState(theirs, "COMPLETED");
 }
 
+TEST_F(Restarts, APodWhoseQueuedJobWasCancelledMeanwhileGoes) {
+  const std::string job = Enqueue("pod");
+  AwaitUnscheduled("pod", job);
+  Kill("scheduler");
+  Exec({"scancel", job});
+  Start("scheduler");
+  AwaitEvent("pod", "SlurmJobCancelled", job);
+  AwaitGone("pod");
+}
+
 TEST_F(Restarts, ADryRunOfTheSweepOnlyReportsOrphans) {
   const std::string mark = MarkFor(Run(Pod("model")), "nobody");
   Restart("scheduler", "scheduler: {orphanJobSweep: {interval: 1s, dryRun: true}}");

@@ -172,25 +172,6 @@ class Groups : public GangTest {
   }
 };
 
-TEST_F(Groups, AnIncompleteOneShowsItsCountAndHoldsNothing) {
-  MakePodGroup("g", 3);
-  Create({Member("g", 0), Member("g", 1)});
-  AwaitEvent("g-0", "SunkGangWaiting", "2 of 3");
-  EXPECT_THAT(OurJobs(), IsEmpty());
-  Create(Member("g", 2));
-  ExpectOneAllocation(AwaitPods("g", 3));
-}
-
-TEST_F(Groups, MembersThatCannotShareAnAllocationAreRefusedUntilTheyCan) {
-  MakePodGroup("g", 2);
-  Create({Member("g", 0).Sunk("partition", "sandboxes"),
-          Member("g", 1).Sunk("partition", "hpc-prod")});
-  for (const char* pod : {"g-0", "g-1"}) AwaitEvent(pod, "SunkGangValidationFailed", "partition");
-  EXPECT_THAT(OurJobs(), IsEmpty());
-  Kubectl({"annotate", "--overwrite", "pod", "g-0", "sunk.coreweave.com/partition=hpc-prod"});
-  EXPECT_THAT(Each(AwaitPods("g", 2), NodeOf), ElementsAre("n3", "n4"));
-}
-
 TEST_F(Groups, EachGroupOfALeaderWorkerSetIsAGangWithItsLeaderFirst) {
   MakeLeaderWorkerSet("LeaderCreated");
   Create({LwsPod(0, 1), LwsPod(1, 0), LwsPod(0, 0), LwsPod(1, 1)});
@@ -328,17 +309,9 @@ TEST_F(Followers, TheyWaitForRoomOnTheParentsNodesAndEndWithItAcrossARestart) {
   Exec({"scancel", parent});
   Start("scheduler");
   AwaitGone("first");
+  AwaitEvent("second", "SlurmParentJobEnded", parent);
+  AwaitGone("second");
   Await("no placeholder to be left", [&] { return OurJobs().empty(); });
-  EXPECT_EQ(NodeOf(GetPod("second")), "");
-}
-
-TEST_F(Followers, AnUnknownOrFinishedParentIsRefused) {
-  const std::string finished = Sbatch({}, "true");
-  AwaitJobState(finished, "COMPLETED");
-  Create({Following("late", finished), Following("lost", "999999")});
-  EXPECT_THAT(AwaitUnscheduled("late", finished), HasSubstr("parent-job"));
-  EXPECT_THAT(AwaitUnscheduled("lost", "999999"), HasSubstr("parent-job"));
-  EXPECT_THAT(OurJobs(), IsEmpty());
 }
 
 TEST_F(Followers, PolicyAppliesToWhatTheyInherit) {

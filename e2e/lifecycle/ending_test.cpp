@@ -69,7 +69,7 @@ class EndingTest : public ClusterTest {
 TEST_F(EndingTest, SacctShowsWhetherThePodSucceededOrFailed) {
   Create({Pod("good").Script("exit 0"), Pod("bad").Script("exit 3")});
   EXPECT_EQ(AwaitSacct(JobOf(AwaitPhase("good", "Succeeded")), "COMPLETED")["ExitCode"], "0:0");
-  EXPECT_NE(AwaitSacct(JobOf(AwaitPhase("bad", "Failed")), "FAILED")["ExitCode"], "0:0");
+  EXPECT_EQ(AwaitSacct(JobOf(AwaitPhase("bad", "Failed")), "FAILED")["ExitCode"], "3:0");
   EXPECT_EQ(Pods().size(), 2U) << "a finished pod is its owner's to delete";
 }
 

@@ -146,17 +146,6 @@ TEST_F(WaitingTest, ARefusedPodStaysPendingWithOneEventThatNamesCauseAndFix) {
       std::chrono::seconds(6));
 }
 
-TEST_F(WaitingTest, ARefusedPodRunsOnceItIsEdited) {
-  Create(
-      {Pod("invalid").Sunk("user-id", "somebody"), Pod("rejected").Sunk("partition", "nowhere")});
-  AwaitUnscheduled("invalid", "somebody");
-  AwaitUnscheduled("rejected", "nowhere");
-  Kubectl({"annotate", "--overwrite", "pod", "invalid", "sunk.coreweave.com/user-id=2002"});
-  Kubectl({"annotate", "--overwrite", "pod", "rejected", "sunk.coreweave.com/partition=sandboxes"});
-  EXPECT_EQ(ShowJob(JobOf(AwaitBound("invalid")))["UserId"], "user2002(2002)");
-  EXPECT_EQ(ShowJob(JobOf(AwaitBound("rejected")))["Partition"], "sandboxes");
-}
-
 TEST_F(WaitingTest, ARejectedPodRunsOnceSlurmHasChanged) {
   Create(Pod("pod").Sunk("partition", "late"));
   AwaitEvent("pod", "SlurmJobSubmitFailed");

@@ -2,122 +2,122 @@
 
 #include <algorithm>
 
-#include "scheduler/core/steps.h"
+#include "scheduler/core/nodes/node_conditions.h"
+#include "scheduler/core/observer.h"
+#include "scheduler/core/workloads/workloads.h"
 
 namespace berth::core {
-namespace {
 
-void Handle(State&, const Tick&) {}
+// Hands each event to the part that it concerns. A part calls only those declared before it.
+class Core::Parts {
+ public:
+  Parts(Config config, std::string installation)
+      : context(std::move(config), std::move(installation)) {}
 
-void Handle(State& s, const Synced&) { s.synced = true; }
+  void Handle(const Tick&) {}
+  void Handle(const Synced&) { slurm.StartPolling(); }
+  void Handle(const SlurmStalled& event) { slurm.Handle(event); }
+  void Handle(const DrainChanged& event) { nodes.Handle(event); }
+  void Handle(const HoldAsked& event) { allocations.Handle(event); }
+  void Handle(const JobRead& event) { allocations.Handle(event); }
+  void Handle(const JobEnded& event) { allocations.Handle(event); }
+  void Handle(const NodesExcluded& event) { allocations.Handle(event); }
+  void Handle(const auto& event) { workloads.Handle(event); }
 
-void Handle(State& s, const PlacementChanged& event) { event.apply(s.placement); }
+  void Handle(const ClusterRead& event) {
+    const bool reconfigured = event.cluster && slurm.Settings() != event.cluster->settings;
+    if (!slurm.Handle(event)) return;
+    if (reconfigured) workloads.Reconsider();
+    nodes.Observe(event.cluster->nodes, event.ticket);
+    allocations.LiftDrains();
+    conditions.Publish(event.cluster->nodes);
+  }
 
-std::vector<JobId> JobsOf(const Workload& w) {
-  std::vector<JobId> ids;
-  for (const auto& [id, placeholder] : w.placeholders) ids.push_back(id);
-  return ids;
-}
+  void Handle(const JobsListed& event) {
+    const bool first = !slurm.RecoveredAt();
+    if (!slurm.Handle(event)) return;
+    allocations.ObserveList(first);
+    workloads.ObserveList(first);
+    if (!first) return;
+    context.Log(LogLevel::kInfo, "recovered",
+                {{"workloads", std::to_string(workloads.Count())},
+                 {"unclaimed_jobs", std::to_string(allocations.CountUnendedOrphans())}});
+  }
 
-void Reconcile(State& s, Workload& w) {
-  if (s.recovered_at) {
-    // 1. Pods that have stopped leave, and those that must go are told to.
-    AdvanceTenantEndings(s, w);
-    // 2. The live placeholder moves towards its pods being bound.
-    if (Placeholder* live = w.LivePlaceholder()) {
-      if (live->phase == Placeholder::Phase::kQueued) {
-        AdvanceQueued(s, w, *live);
-      } else if (live->phase != Placeholder::Phase::kUnconfirmed) {
-        AdvanceBinding(s, w, *live);
-        AdvanceWarnings(s, w, *live);
-      }
+  void Handle(const ObjectChanged& event) {
+    std::visit([this](const auto& object) { Set(object); }, event.object);
+  }
+
+  void Handle(const ObjectDeleted& event) {
+    const std::string& name = event.name;
+    switch (event.kind) {
+      case ObjectDeleted::Kind::kNode:
+        return context.placement.RemoveNode(name);
+      case ObjectDeleted::Kind::kNamespace:
+        return context.placement.RemoveNamespace(name);
+      case ObjectDeleted::Kind::kClaim:
+        return context.placement.RemoveClaim(name.substr(0, name.find('/')),
+                                             name.substr(name.find('/') + 1));
+      case ObjectDeleted::Kind::kVolume:
+        return context.placement.RemoveVolume(name);
+      case ObjectDeleted::Kind::kStorageClass:
+        return context.placement.RemoveStorageClass(name);
+      case ObjectDeleted::Kind::kPod:
+        return context.placement.RemovePod({name});
     }
-    // 3. Placeholders that nobody needs are ended.
-    for (const JobId id : JobsOf(w)) AdvanceRelease(s, w, id);
   }
-  // 4. Waiting pods with no placeholder get one, or the reason why not.
-  AdvanceIntake(s, w);
-  if (s.recovered_at) {
-    for (auto& [id, placeholder] : w.placeholders) AdvanceLook(s, w, placeholder);
-  }
-  AdvanceNotices(s, w);
-}
 
-void ReconcileDirty(State& s) {
-  for (AdmitNextInLine(s); !s.dirty.empty(); AdmitNextInLine(s)) {
-    const WorkloadKey key = std::move(s.dirty.front());
-    s.dirty.pop_front();
-    Workload* w = s.Find(key);
-    if (w == nullptr) continue;
-    if (w->wake_at) s.timers.erase({*std::exchange(w->wake_at, std::nullopt), key});
-    s.review.waiting.erase(key);
-    Reconcile(s, *w);
-    const bool awaits_answer =
-        w->intake == Workload::Intake::kSubmitting || w->reading_owner || w->reading_parent;
-    if (w->tenants.empty() && w->placeholders.empty() && !awaits_answer) s.workloads.erase(key);
-  }
-}
+  Context context;
+  SlurmView slurm{context};
+  Nodes nodes{context, slurm};
+  NodeConditions conditions{context};
+  Allocations allocations{context, slurm, nodes};
+  Workloads workloads{{context, slurm, nodes, allocations}};
 
-std::string_view ActivityOf(const Workload& w, const Tenant& tenant) {
-  if (tenant.stuck) return "stuck";
-  if (tenant.eviction || tenant.stage == Tenant::Stage::kLingering) return "ending";
-  if (tenant.stage == Tenant::Stage::kBound) return "running";
-  for (const auto& [id, placeholder] : w.placeholders) {
-    if (placeholder.phase == Placeholder::Phase::kQueued) return "queued";
-    if (placeholder.Live()) return "starting";
-  }
-  return w.notice ? "blocked" : "submitting";
-}
-
-}  // namespace
+ private:
+  void Set(const Node& node) { context.placement.SetNode(node); }
+  void Set(const Namespace& ns) { context.placement.SetNamespace(ns); }
+  void Set(const Claim& claim) { context.placement.SetClaim(claim); }
+  void Set(const Volume& volume) { context.placement.SetVolume(volume); }
+  void Set(const StorageClass& storage_class) { context.placement.SetStorageClass(storage_class); }
+  void Set(const PodPtr& pod) { context.placement.SetPod(pod); }
+};
 
 Core::Core(const Config& config, std::string installation)
-    : state_(std::make_unique<State>(config, std::move(installation))) {}
+    : observes_(config.observe),
+      parts_(observes_ ? std::make_unique<Parts>(ObserversConfig(config), "")
+                       : std::make_unique<Parts>(config, std::move(installation))) {}
 
 Core::~Core() = default;
 
 std::vector<Action> Core::Step(const Event& event, Time now) {
-  State& s = *state_;
-  s.now = now;
-  std::visit([&](const auto& what) { Handle(s, what); }, event);
-  while (!s.timers.empty() && s.timers.begin()->first <= now) {
-    s.Touch(s.timers.begin()->second);
-    s.timers.erase(s.timers.begin());
-  }
-  AdvanceReview(s);
-  ReconcileDirty(s);
-  AdvancePolls(s);
-  return std::exchange(s.actions, {});
+  Context& context = parts_->context;
+  context.BeginStep(now);
+  std::visit([this](const auto& what) { parts_->Handle(what); }, event);
+  context.agenda.Advance(now, context.placement.Generation());
+  parts_->workloads.Reconcile();
+  parts_->slurm.Advance();
+  return observes_ ? ObserversActions(context.EndStep()) : context.EndStep();
 }
 
 Time Core::NextTick() const {
-  const State& s = *state_;
-  Time next = s.now + Seconds(1);
-  if (!s.synced) return next;
-  if (!s.timers.empty()) next = std::min(next, s.timers.begin()->first);
-  for (const Poll* poll : {&s.job_poll, &s.cluster_poll}) {
-    if (!poll->asking) next = std::min(next, std::max(poll->due, poll->backoff.Until()));
-  }
-  const bool outdated =
-      !s.review.waiting.empty() && s.review.generation != s.placement.Generation();
-  if (outdated || !s.review.round.empty()) next = std::min(next, s.review.due);
-  return next;
+  const Context& context = parts_->context;
+  const Time latest = context.Now() + Seconds(1);
+  return std::min({latest, parts_->slurm.NextDue().value_or(latest),
+                   context.agenda.NextDue(context.placement.Generation()).value_or(latest)});
 }
 
-bool Core::Recovered() const { return state_->recovered_at.has_value(); }
+bool Core::Recovered() const { return parts_->slurm.RecoveredAt().has_value(); }
 
 Census Core::TakeCensus() const {
-  const State& s = *state_;
-  Census census;
-  for (const auto& [id, orphan] : s.orphans) census.orphans += orphan.job.Ended() ? 0 : 1;
+  Census census{.allocations = parts_->allocations.Count(),
+                .orphans = parts_->allocations.CountUnendedOrphans(),
+                .drained_nodes = parts_->nodes.CountDrainedByBerth()};
   for (const std::string_view activity :
        {"submitting", "blocked", "queued", "starting", "running", "ending", "stuck"}) {
     census.pods[activity] = 0;
   }
-  for (const auto& [key, w] : s.workloads) {
-    for (const auto& [uid, tenant] : w.tenants) ++census.pods[ActivityOf(w, tenant)];
-  }
-  for (const auto& [name, node] : s.nodes) census.drained_nodes += DrainedByBerth(s, name) ? 1 : 0;
+  parts_->workloads.CountPods(census.pods);
   return census;
 }
 

@@ -6,14 +6,13 @@
 #include <string_view>
 #include <vector>
 
-#include "scheduler/core/events.h"
+#include "scheduler/core/base/events.h"
 
 namespace berth::core {
 
-struct State;
-
 struct Census {
   std::map<std::string_view, int> pods;  // By what they are doing, with every name present.
+  int allocations = 0;
   int orphans = 0;
   int drained_nodes = 0;
 };
@@ -21,7 +20,6 @@ struct Census {
 // Berth's decisions. It does no I/O and reads no clock, and one thread owns it.
 class Core {
  public:
-  // `config` must outlive it.
   Core(const Config& config, std::string installation);
   ~Core();
 
@@ -35,7 +33,9 @@ class Core {
   Census TakeCensus() const;
 
  private:
-  std::unique_ptr<State> state_;
+  class Parts;
+  const bool observes_;
+  std::unique_ptr<Parts> parts_;
 };
 
 }  // namespace berth::core

@@ -7,7 +7,7 @@
 
 #include "bridge/policy/plan.h"
 #include "bridge/policy/text.h"
-#include "scheduler/core/placeholder_kind.h"
+#include "scheduler/core/slurm_view/placeholder_kind.h"
 #include "scheduler/placement/placement.h"
 
 namespace berth::doctor {

@@ -6,7 +6,7 @@
 #include <array>
 #include <thread>
 
-#include "scheduler/core/mark.h"
+#include "bridge/protocol/identity.h"
 #include "scheduler/doctor/checks.h"
 
 namespace berth {
@@ -20,9 +20,9 @@ struct Remaining {
 
 Remaining RemainingOf(const std::string& installation, const std::vector<Job>& jobs) {
   Remaining remaining;
+  const OwnJobs own(installation);
   for (const Job& job : jobs) {
-    const auto mark = core::ReadJobMark(job.comment);
-    if (!mark || mark->installation != installation) continue;
+    if (!own.Include(job)) continue;
     if (!job.Ended()) remaining.live.push_back(job.id);
     remaining.completing |= job.completing;
   }

@@ -8,8 +8,8 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
-#include "bridge/kube/base64.h"
 #include "bridge/kube/codec.h"
+#include "bridge/kube/codec/base64.h"
 #include "bridge/kube/transport.h"
 #include "bridge/policy/text.h"
 

@@ -1,17 +1,14 @@
 #include "scheduler/placement/matching.h"
 
 #include <algorithm>
-#include <charconv>
+#include "bridge/model/number.h"
 
 namespace berth::placement {
 namespace {
 
 std::optional<std::int64_t> Integer(std::string_view text) {
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
-  std::int64_t value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
-  return value;
+  return ParseNumber<std::int64_t>(text);
 }
 
 // `value` is null when the label is absent.

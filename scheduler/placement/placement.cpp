@@ -152,6 +152,8 @@ void Placement::Expect(const PodPtr& pod, const JobRequest& request,
 
 void Placement::Settle(const PodUid& uid) { world_->SetUnsettled(uid, std::nullopt); }
 
+std::size_t Placement::CountUnsettled() const { return world_->unsettled.size(); }
+
 Feasibility Placement::Evaluate(const std::vector<PodPtr>& pods, const JobRequest& request,
                                 const std::vector<std::string>& within, bool heed_unsettled) const {
   world_->RefreshMapping();

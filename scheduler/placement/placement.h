@@ -95,6 +95,7 @@ class Placement {
   void Expect(const PodPtr& pod, const JobRequest& request,
               const std::vector<std::string>& excluded);
   void Settle(const PodUid& uid);
+  std::size_t CountUnsettled() const;
 
   // A node must suit every one of `pods` (a gang's members, or one pod). If `within` is not empty,
   // all other nodes are excluded. `heed_unsettled` is false for a job that is already queued.

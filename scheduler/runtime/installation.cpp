@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "bridge/kube/codec.h"
-#include "scheduler/core/mark.h"
+#include "bridge/protocol/mark.h"
 
 namespace berth::runtime {
 
@@ -12,8 +12,8 @@ Result<std::string> ReadInstallation(kube::Client& client, const Config& config)
   const kube::Response response = client.Send({.path = "/api/v1/namespaces/kube-system"});
   if (!response.Ok()) return Fail(response.Problem());
   return kube::ParseJson(response.body).map([&](const nlohmann::json& ns) {
-    return core::InstallationId(config.instance, config.own_namespace,
-                                kube::TextOf(kube::Field(ns, "metadata", "uid")));
+    return InstallationId(config.instance, config.own_namespace,
+                          kube::TextOf(kube::Field(ns, "metadata", "uid")));
   });
 }
 

@@ -6,7 +6,7 @@
 #include <prometheus/registry.h>
 #include <prometheus/text_serializer.h>
 
-#include "scheduler/core/placeholder_kind.h"
+#include "scheduler/core/slurm_view/placeholder_kind.h"
 
 namespace berth::runtime {
 namespace {

@@ -13,7 +13,7 @@
 #include "bridge/kube/lease.h"
 #include "bridge/kube/pause.h"
 #include "bridge/policy/reloader.h"
-#include "scheduler/runtime/hold_path.h"
+#include "bridge/protocol/hold_path.h"
 #include "scheduler/runtime/installation.h"
 #include "scheduler/runtime/term.h"
 
@@ -127,7 +127,8 @@ class Replica {
       elector_ = kube::Elector::Start(
           client_,
           {config.own_namespace, config.instance, identity, election.lease_duration,
-           election.renew_deadline, election.retry_period},
+           election.renew_deadline, election.retry_period,
+           [this] { return health_.IsUp(Dependency::kSlurm); }},
           [this](const kube::Response& response) {
             const bool fine = response.Ok() || response.status == 409;
             health_.Set(Dependency::kKubernetes, "lease", fine ? "" : response.Problem());

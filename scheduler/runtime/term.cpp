@@ -2,11 +2,13 @@
 
 #include <unordered_map>
 
+#include "bridge/threads/worker_pool.h"
+#include "scheduler/calls/perform.h"
 #include "scheduler/core/core.h"
-#include "scheduler/runtime/kube_calls.h"
-#include "scheduler/runtime/slurm_calls.h"
+#include "scheduler/runtime/api_server.h"
+#include "scheduler/runtime/inbox.h"
+#include "scheduler/runtime/metered_slurm.h"
 #include "scheduler/runtime/watches.h"
-#include "scheduler/runtime/worker_pool.h"
 
 namespace berth::runtime {
 namespace {
@@ -15,6 +17,7 @@ using Clock = std::chrono::steady_clock;
 
 constexpr std::size_t kMostHoldsWaiting = 1024;
 constexpr std::size_t kMostEventsWaiting = 20'000;
+constexpr std::size_t kMostChangesWaiting = 2048;
 constexpr Seconds kLongestEventDelay{2};
 constexpr Seconds kBetweenCensuses{1};
 
@@ -29,15 +32,13 @@ class RunningTerm final : public Term {
       return !ending_ && leading();
     };
     loop_ = std::jthread([this] { Loop(); });
-    watches_.emplace(context_, [this](core::Event event) { Deliver(std::move(event)); });
+    watches_.emplace(context_,
+                     [this](core::Event event) { inbox_.PutWhenThereIsRoom(std::move(event)); });
   }
 
   ~RunningTerm() override {
-    {
-      const std::lock_guard lock(mutex_);
-      ending_ = true;
-    }
-    delivered_.notify_one();
+    ending_ = true;
+    inbox_.Close();
     loop_.join();
     watches_.reset();
     for (WorkerPool* pool : {&submissions_, &slurm_control_, &slurm_polls_, &exclusions_,
@@ -56,7 +57,7 @@ class RunningTerm final : public Term {
     const std::uint64_t request = ++last_hold_;
     holds_.emplace(request, std::move(answer));
     lock.unlock();
-    Deliver(core::HoldAsked{request, std::move(key), id});
+    inbox_.PutFirst(core::HoldAsked{request, std::move(key), id});
     return true;
   }
 
@@ -67,34 +68,23 @@ class RunningTerm final : public Term {
     return started_on_wall_ + std::chrono::duration_cast<Duration>(Clock::now() - started_);
   }
 
-  void Deliver(core::Event event) {
-    {
-      const std::lock_guard lock(mutex_);
-      inbox_.push_back(std::move(event));
+  void Step(const core::Event& event) {
+    for (core::Action& action : core_.Step(event, Now())) {
+      std::visit([&](auto& what) { Dispatch(std::move(what)); }, action);
     }
-    delivered_.notify_one();
   }
 
   void Loop() {
     Time census_due;
     std::string told_stall;
     while (true) {
-      std::unique_lock lock(mutex_);
-      delivered_.wait_for(lock, core_.NextTick() - Now(),
-                          [&] { return ending_ || !inbox_.empty(); });
+      const core::Event event = inbox_.Take(core_.NextTick() - Now()).value_or(core::Tick{});
       if (ending_) return;
-      std::vector<core::Event> events = std::exchange(inbox_, {});
-      lock.unlock();
       if (std::string stall = context_.health.SlurmStall(); stall != told_stall) {
         told_stall = stall;
-        events.emplace_back(core::SlurmStalled{std::move(stall)});
+        Step(core::SlurmStalled{std::move(stall)});
       }
-      if (events.empty()) events.emplace_back(core::Tick{});
-      for (const core::Event& event : events) {
-        for (core::Action& action : core_.Step(event, Now())) {
-          std::visit([&](auto& what) { Dispatch(std::move(what)); }, action);
-        }
-      }
+      Step(event);
       recovered_ = core_.Recovered();
       if (Now() >= census_due) {
         census_due = Now() + kBetweenCensuses;
@@ -120,14 +110,14 @@ class RunningTerm final : public Term {
   template <typename Action>
   void Dispatch(Action action) {
     PoolFor<Action>().Post([this, action = std::move(action)] {
-      if constexpr (requires { slurm_.Perform(action); }) {
-        Deliver(slurm_.Perform(action));
-      } else if constexpr (std::is_void_v<decltype(kube_.Perform(action))>) {
-        kube_.Perform(action);
-      } else {
-        auto answer = kube_.Perform(action);
+      if constexpr (calls::ForSlurm<Action>) {
+        inbox_.Put(calls::Perform(slurm_, action));
+      } else if constexpr (calls::ForKubernetes<Action>) {
+        auto answer = calls::Perform(api_, action);
         Count(answer);
-        Deliver(std::move(answer));
+        inbox_.Put(std::move(answer));
+      } else {
+        api_.Perform(action);
       }
     });
   }
@@ -141,7 +131,7 @@ class RunningTerm final : public Term {
              Now() < happened + kLongestEventDelay) {
         std::this_thread::sleep_for(Duration(50));
       }
-      kube_.Record(event, happened);
+      api_.Record(event, happened);
     });
   }
 
@@ -160,10 +150,11 @@ class RunningTerm final : public Term {
 
   void Count(const auto&) {}
   void Count(const core::BindAnswered& answer) {
-    if (answer.result) context_.metrics.CountBinding(Now() - answer.first_seen);
+    if (answer.result) context_.metrics.CountBinding(Now() - answer.asked.first_seen);
   }
   void Count(const core::PodEvicted& answer) {
-    if (answer.result) context_.metrics.CountEviction(answer.reason);
+    if (answer.result)
+      context_.metrics.CountEviction(std::string(EventReasonOf(answer.asked.reason.cause)));
   }
 
   Context context_;
@@ -173,16 +164,15 @@ class RunningTerm final : public Term {
   core::Core core_;
   std::atomic<bool> recovered_ = false;
 
-  std::mutex mutex_;
-  std::condition_variable delivered_;
   std::atomic<bool> ending_ = false;
-  std::vector<core::Event> inbox_;
+  Inbox inbox_{kMostChangesWaiting};
+  std::mutex mutex_;  // For the holds.
   std::uint64_t last_hold_ = 0;
   std::unordered_map<std::uint64_t, std::function<void(bool)>> holds_;
 
   // Last, so that they have stopped before anything that they use is destroyed.
-  SlurmCalls slurm_{context_};
-  KubeCalls kube_{context_};
+  MeteredSlurm slurm_{context_};
+  ApiServer api_{context_};
   WorkerPool submissions_{4};
   WorkerPool slurm_control_{3};
   WorkerPool slurm_polls_{2};

@@ -36,29 +36,16 @@ std::string FullNameOf(const json& object) {
 
 PodPtr PodIn(const json& object) { return std::make_shared<const Pod>(kube::DecodePod(object)); }
 
-template <typename Decode, typename Set>
-auto Setting(Decode decode, Set set) {
-  return [=](const json& object) -> core::Event {
-    return core::PlacementChanged{[set, value = decode(object)](Placement& placement) {
-      std::invoke(set, placement, value);
-    }};
-  };
+template <typename Decode>
+auto Setting(Decode decode) {
+  return [=](const json& object) -> core::Event { return core::ObjectChanged{decode(object)}; };
 }
 
-template <typename Remove>
-auto Removing(Remove remove) {
+auto Removing(core::ObjectDeleted::Kind kind) {
   return [=](const std::string& key, const json*) -> core::Event {
-    return core::PlacementChanged{
-        [=](Placement& placement) { std::invoke(remove, placement, key); }};
+    return core::ObjectDeleted{kind, key};
   };
 }
-
-void RemoveClaim(Placement& placement, const std::string& key) {
-  const std::size_t slash = key.find('/');
-  placement.RemoveClaim(key.substr(0, slash), key.substr(slash + 1));
-}
-
-void RemovePod(Placement& placement, const std::string& uid) { placement.RemovePod({uid}); }
 
 std::string Prefix(const std::string& ns) { return "/api/v1/namespaces/" + kube::Escape(ns); }
 
@@ -66,16 +53,15 @@ std::string Prefix(const std::string& ns) { return "/api/v1/namespaces/" + kube:
 
 Watches::Watches(const Context& context, Deliver deliver)
     : context_(context), deliver_(std::move(deliver)) {
+  using Kind = core::ObjectDeleted::Kind;
   std::vector<Collection> collections{
-      {"/api/v1/nodes", NameOf, Setting(kube::DecodeNode, &Placement::SetNode),
-       Removing(&Placement::RemoveNode)},
-      {"/api/v1/namespaces", NameOf, Setting(kube::DecodeNamespace, &Placement::SetNamespace),
-       Removing(&Placement::RemoveNamespace), true},
-      {"/api/v1/persistentvolumes", NameOf, Setting(kube::DecodeVolume, &Placement::SetVolume),
-       Removing(&Placement::RemoveVolume), true},
-      {"/apis/storage.k8s.io/v1/storageclasses", NameOf,
-       Setting(kube::DecodeStorageClass, &Placement::SetStorageClass),
-       Removing(&Placement::RemoveStorageClass), true},
+      {"/api/v1/nodes", NameOf, Setting(kube::DecodeNode), Removing(Kind::kNode)},
+      {"/api/v1/namespaces", NameOf, Setting(kube::DecodeNamespace), Removing(Kind::kNamespace),
+       true},
+      {"/api/v1/persistentvolumes", NameOf, Setting(kube::DecodeVolume), Removing(Kind::kVolume),
+       true},
+      {"/apis/storage.k8s.io/v1/storageclasses", NameOf, Setting(kube::DecodeStorageClass),
+       Removing(Kind::kStorageClass), true},
   };
   const Config& config = context.config;
   std::vector<std::string> prefixes{"/api/v1"};
@@ -86,8 +72,8 @@ Watches::Watches(const Context& context, Deliver deliver)
     for (const std::string& ns : scope) prefixes.push_back(Prefix(ns));
     // slurmd's pods are usually beside Berth. They take room and map nodes, but are not scheduled.
     if (!scope.contains(config.own_namespace)) {
-      collections.push_back({Prefix(config.own_namespace) + "/pods", UidOf,
-                             Setting(PodIn, &Placement::SetPod), Removing(RemovePod), true});
+      collections.push_back({Prefix(config.own_namespace) + "/pods", UidOf, Setting(PodIn),
+                             Removing(Kind::kPod), true});
     }
   }
   for (const std::string& prefix : prefixes) {
@@ -97,8 +83,7 @@ Watches::Watches(const Context& context, Deliver deliver)
                              return core::PodDeleted{{uid}, last ? PodIn(*last) : nullptr};
                            }});
     collections.push_back({prefix + "/persistentvolumeclaims", FullNameOf,
-                           Setting(kube::DecodeClaim, &Placement::SetClaim), Removing(RemoveClaim),
-                           true});
+                           Setting(kube::DecodeClaim), Removing(Kind::kClaim), true});
   }
   unlisted_ = collections.size();
   for (Collection& collection : collections) Follow(std::move(collection));

@@ -5,7 +5,7 @@
 #include <thread>
 #include <vector>
 
-#include "scheduler/core/events.h"
+#include "scheduler/core/base/events.h"
 #include "scheduler/runtime/context.h"
 
 namespace berth::runtime {

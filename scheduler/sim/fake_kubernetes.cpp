@@ -1,12 +1,29 @@
 #include "scheduler/sim/fake_kubernetes.h"
 
 namespace berth::sim {
+namespace {
+
+constexpr int kKilled = 137;
+
+}  // namespace
+
+FakeKubernetes::FakeKubernetes(Timeline& timeline, const Site& site)
+    : timeline_(timeline), site_(site) {
+  for (const char* name : kNodeNames) {
+    nodes[name] = {.name = name,
+                   .allocatable = {{"cpu", Quantity::Whole(kNodeSize.cpus)},
+                                   {"memory", Quantity::Whole(kNodeSize.memory_mib << 20)},
+                                   {"nvidia.com/gpu", Quantity::Whole(kNodeSize.gpus)},
+                                   {"pods", Quantity::Whole(110)}},
+                   .ready = true};
+  }
+}
 
 LifePtr FakeKubernetes::Create(Pod pod) {
   pod.uid = {fmt::format("uid-{}", history.size())};
-  pod.created = std::chrono::floor<Seconds>(timeline_.Now());
+  pod.created = timeline_.ThisSecond();
   timeline_.Trace("kube: {} created as {}", pod.name, pod.uid.value);
-  const LifePtr life = pods[pod.uid] = std::make_shared<PodLife>(PodLife{pod});
+  const LifePtr life = all_pods[pod.uid] = pods[pod.uid] = std::make_shared<PodLife>(PodLife{pod});
   Publish(life);
   return life;
 }
@@ -18,8 +35,15 @@ LifePtr FakeKubernetes::Find(const PodUid& uid) const {
 
 void FakeKubernetes::Publish(const LifePtr& life) {
   life->pod.resource_version = history.size() + 1;
-  history.push_back({std::make_shared<const Pod>(life->pod), !life->exists});
+  const PodPtr pod = std::make_shared<const Pod>(life->pod);
+  history.push_back(life->exists ? core::Event(core::PodChanged{pod})
+                                 : core::PodDeleted{pod->uid, pod});
   on_change();
+}
+
+void FakeKubernetes::AtKubelet(const LifePtr& life, const std::function<void()>& work) {
+  const auto backlog = backlogs_.find(life->pod.node_name);
+  backlog == backlogs_.end() ? work() : backlog->second.push_back(work);
 }
 
 void FakeKubernetes::Bind(const LifePtr& life, const std::string& node) {
@@ -27,47 +51,63 @@ void FakeKubernetes::Bind(const LifePtr& life, const std::string& node) {
                   life->job->job.id.value);
   life->pod.node_name = node;
   life->pod.unscheduled_message.clear();
+  life->bound_at = timeline_.Now();
   life->running = true;  // The kubelet may start it at any moment from now on.
   Publish(life);
   timeline_.After(timeline_.UpTo(Seconds(2)), [this, life] {
-    if (!life->running || !life->exists) return;
+    if (!life->running || !life->exists || life->pod.Finished()) return;
     life->pod.phase = PodPhase::kRunning;
     Publish(life);
   });
+  if (!site_.pods_finish) return;
   timeline_.After(timeline_.UpTo(Seconds(90)), [this, life] {
-    if (life->pod.deletion_deadline) return;
-    Stop(life, timeline_.Percent(70) ? PodPhase::kSucceeded : PodPhase::kFailed);
+    if (!life->pod.deletion_deadline) Stop(life, timeline_.Percent(70) ? 0 : 1);
   });
 }
 
-void FakeKubernetes::Stop(const LifePtr& life, PodPhase phase) {
+void FakeKubernetes::Stop(const LifePtr& life, int exit_code) {
   if (!std::exchange(life->running, false)) return;
   timeline_.Trace("kube: {} stops", life->pod.uid.value);
   if (!life->exists) pods.erase(life->pod.uid);
-  timeline_.After(timeline_.UpTo(Seconds(1)), [this, life, phase] {
+  const auto report = [this, life, exit_code, exited = timeline_.ThisSecond()] {
     if (!life->exists) return;
-    life->pod.phase = phase;
+    Pod& pod = life->pod;
+    if (!pod.Finished()) pod.phase = exit_code == 0 ? PodPhase::kSucceeded : PodPhase::kFailed;
+    pod.stop_reported = true;
+    pod.exit_code = exit_code;
+    pod.exited = exited;
     Publish(life);
-    if (life->pod.deletion_deadline) Remove(life);
-  });
+    if (pod.deletion_deadline) Remove(life);
+  };
+  timeline_.After(timeline_.UpTo(Seconds(1)), [=, this] { AtKubelet(life, report); });
+}
+
+void FakeKubernetes::StopWithin(const LifePtr& life, Duration time) {
+  AtKubelet(life, [=, this] { timeline_.After(time, [=, this] { Stop(life, kKilled); }); });
 }
 
 void FakeKubernetes::Delete(const LifePtr& life) {
   Pod& pod = life->pod;
+  // The API server does not wait for a pod whose phase is final.
   if (pod.node_name.empty() || pod.Finished()) return Remove(life);
   if (pod.deletion_deadline) return;
   timeline_.Trace("kube: {} is terminating", pod.uid.value);
   pod.deletion_deadline = timeline_.Now() + pod.grace_period;
   Publish(life);
-  const Duration time_to_stop = life->slow_kubelet ? kKillWait + timeline_.UpTo(Seconds(60))
-                                                   : timeline_.UpTo(pod.grace_period + Seconds(2));
-  timeline_.After(time_to_stop, [this, life] { Stop(life, PodPhase::kFailed); });
+  StopWithin(life, life->slow_kubelet ? kKillWait + timeline_.UpTo(Seconds(60))
+                                      : timeline_.UpTo(pod.grace_period + Seconds(2)));
 }
 
 void FakeKubernetes::ForceDelete(const LifePtr& life) {
   Remove(life);
-  timeline_.After(timeline_.UpTo(life->pod.grace_period + Seconds(5)),
-                  [this, life] { Stop(life, PodPhase::kFailed); });
+  StopWithin(life, timeline_.UpTo(life->pod.grace_period + Seconds(5)));
+}
+
+void FakeKubernetes::DeclareFailed(const LifePtr& life) {
+  timeline_.Trace("kube: {} is declared failed", life->pod.uid.value);
+  life->pod.phase = PodPhase::kFailed;
+  Publish(life);
+  StopWithin(life, timeline_.UpTo(life->pod.grace_period + Seconds(2)));
 }
 
 void FakeKubernetes::Remove(const LifePtr& life) {
@@ -75,6 +115,35 @@ void FakeKubernetes::Remove(const LifePtr& life) {
   life->exists = false;
   Publish(life);
   if (!life->running) pods.erase(life->pod.uid);
+}
+
+void FakeKubernetes::PublishNode(const std::string& name) {
+  removed_nodes.erase(name);
+  history.emplace_back(core::ObjectChanged{nodes.at(name)});
+  on_change();
+}
+
+void FakeKubernetes::RemoveNode(const std::string& name) {
+  timeline_.Trace("kube: Node {} is deleted", name);
+  removed_nodes.insert(name);
+  history.emplace_back(core::ObjectDeleted{core::ObjectDeleted::Kind::kNode, name});
+  on_change();
+}
+
+void FakeKubernetes::CutOffKubelet(const std::string& node) {
+  timeline_.Trace("kube: the kubelet of {} is cut off", node);
+  backlogs_[node];
+  nodes.at(node).ready = false;
+  PublishNode(node);
+}
+
+void FakeKubernetes::ReconnectKubelet(const std::string& node) {
+  timeline_.Trace("kube: the kubelet of {} is back", node);
+  nodes.at(node).ready = true;
+  nodes.at(node).ready_since = timeline_.ThisSecond();
+  PublishNode(node);
+  const auto backlog = backlogs_.extract(node);
+  for (const auto& work : backlog.mapped()) work();
 }
 
 }  // namespace berth::sim

@@ -13,21 +13,20 @@ struct PodLife {
   Pod pod;
   bool exists = true;
   bool running = false;
-  bool slow_kubelet = false;  // It stops long after its grace period.
+  bool slow_kubelet = false;    // It stops long after its grace period.
+  bool may_be_evicted = false;  // For a cause that is not its job's doing, such as a resize.
+  bool out_of_sight = false;    // It was force-deleted before the present leader began.
   JobPtr job;
   JobPtr parent;
+  Time bound_at;
+  std::vector<std::string> events;  // Each "REASON: MESSAGE".
 };
 using LifePtr = std::shared_ptr<PodLife>;
 
-// An API server that knows only pods, and the kubelets.
+// An API server that knows only pods and Nodes, and the kubelets.
 class FakeKubernetes {
  public:
-  struct Change {
-    PodPtr pod;
-    bool deleted = false;
-  };
-
-  explicit FakeKubernetes(Timeline& timeline) : timeline_(timeline) {}
+  FakeKubernetes(Timeline& timeline, const Site& site);
 
   LifePtr Create(Pod pod);
   // Null if no object has that uid.
@@ -37,17 +36,34 @@ class FakeKubernetes {
   void Bind(const LifePtr& life, const std::string& node);
   void Delete(const LifePtr& life);
   void ForceDelete(const LifePtr& life);
-  void Stop(const LifePtr& life, PodPhase phase);
+  // As a controller that has given up on the pod does, whether or not it runs.
+  void DeclareFailed(const LifePtr& life);
+  void Stop(const LifePtr& life, int exit_code);
+
+  void PublishNode(const std::string& name);
+  // Its kubelet goes on working.
+  void RemoveNode(const std::string& name);
+  // The kubelet hears nothing and reports nothing, and its containers run on.
+  void CutOffKubelet(const std::string& node);
+  void ReconnectKubelet(const std::string& node);
+  bool IsInTouch(const std::string& node) const { return !backlogs_.contains(node); }
 
   std::map<PodUid, LifePtr> pods;  // Until the object is gone and the containers have stopped.
+  std::map<PodUid, LifePtr> all_pods;
+  std::map<std::string, Node> nodes;
+  std::set<std::string> removed_nodes;
   std::map<std::string, std::uint32_t> gang_sizes;
-  std::vector<Change> history;
+  std::vector<core::Event> history;  // What a watch would deliver.
   std::function<void()> on_change;
 
  private:
   void Remove(const LifePtr& life);
+  void AtKubelet(const LifePtr& life, const std::function<void()>& work);
+  void StopWithin(const LifePtr& life, Duration time);
 
   Timeline& timeline_;
+  const Site& site_;
+  std::map<std::string, std::vector<std::function<void()>>> backlogs_;
 };
 
 }  // namespace berth::sim

@@ -6,75 +6,84 @@
 
 namespace berth::sim {
 
-FakeSlurm::FakeSlurm(Timeline& timeline)
-    : guarded(timeline.Percent(70)),
-      has_prolog(timeline.Percent(30)),
-      timeline_(timeline),
-      min_job_age_(timeline.Percent(50) ? 5 : 300),
-      max_job_id_(timeline.Percent(30) ? 16 : 1000) {
-  for (const std::string name : {"n1", "n2", "n3", "n4"}) {
-    nodes[name] = {.name = name, .partitions = {"all"}, .cpus = kNodeCpus, .memory_mib = 8192};
+FakeSlurm::FakeSlurm(Timeline& timeline, const Site& site) : timeline_(timeline), site_(site) {
+  for (const char* name : kNodeNames) {
+    nodes[name] = {.name = name,
+                   .partitions = {"all"},
+                   .cpus = kNodeSize.cpus,
+                   .memory_mib = kNodeSize.memory_mib,
+                   .gpus = kNodeSize.gpus};
   }
 }
 
 JobId FakeSlurm::NextId() {
-  if (last_id_.value >= max_job_id_) last_id_ = {};
+  if (last_id_.value >= site_.max_job_id) last_id_ = {};
   do {
     ++last_id_.value;
-  } while (jobs.contains(last_id_));
+  } while (jobs.contains(last_id_) || is_awaited(last_id_));
   return last_id_;
 }
 
 JobPtr FakeSlurm::Submit(const Submission& submission) {
   const JobRequest& request = submission.request;
-  const Job job{.id = NextId(),
-                .kind = submission.kind,
-                .user_id = request.user_id,
-                .group_id = request.group_id,
-                .cpus = request.cpus * request.min_nodes,
-                .memory_mib_per_node = request.memory_mib,
-                .partition = "all",
-                .comment = submission.comment,
-                .submitted = std::chrono::floor<Seconds>(timeline_.Now())};
-  const JobPtr added = jobs[job.id] = last_with_id[job.id] =
-      std::make_shared<SlurmJob>(SlurmJob{job, submission, core::ReadJobMark(job.comment)});
+  Job job{.id = NextId(),
+          .kind = submission.kind,
+          .user_id = request.user_id,
+          .group_id = request.group_id,
+          .node_count = request.min_nodes,
+          .per_node = {request.cpus, request.memory_mib, request.gpus},
+          .account = request.account,
+          .partition = "all",
+          .comment = submission.comment,
+          .tag = submission.tag,
+          .submitted = timeline_.ThisSecond()};
+  if (job_submit) job_submit(job);
+  const JobPtr added = jobs[job.id] = history.emplace_back(
+      std::make_shared<SlurmJob>(SlurmJob{job, submission, ReadJobMark(submission.comment)}));
   timeline_.Trace("slurm: job {} submitted {}", job.id.value, job.comment);
   if (job.kind == PlaceholderKind::kAllocation) Start(added);
   SchedulePass();
   return added;
 }
 
-bool FakeSlurm::HasRoom(const SlurmNode& node, const Submission& submission) const {
-  if (node.drained || node.down || std::ranges::count(submission.excluded, node.name) > 0) {
+bool FakeSlurm::HasRoom(const SlurmNode& node, const SlurmJob& record) const {
+  if (node.drained || node.down || std::ranges::count(record.submission.excluded, node.name) > 0) {
     return false;
   }
-  std::uint32_t used = 0;
+  NodeGrant used = record.job.per_node;
   for (const auto& [id, other] : jobs) {
     if (!other->held.contains(node.name)) continue;
     if (other->job.completing) return false;
-    used += other->submission.request.cpus;
+    used.cpus += other->job.per_node.cpus;
+    used.memory_mib += other->job.per_node.memory_mib;
+    used.gpus += other->job.per_node.gpus;
   }
-  return used + submission.request.cpus <= kNodeCpus;
+  return used.cpus <= node.cpus && used.memory_mib <= node.memory_mib && used.gpus <= node.gpus;
 }
 
 void FakeSlurm::Start(const JobPtr& record) {
   Job& job = record->job;
   std::vector<std::string> chosen;
   for (const auto& [name, node] : nodes) {
-    if (HasRoom(node, record->submission)) chosen.push_back(name);
+    if (HasRoom(node, *record)) chosen.push_back(name);
   }
-  if (chosen.size() < record->submission.request.min_nodes) {
+  if (chosen.size() < job.node_count) {
     job.reason = "Resources";
     return;
   }
-  chosen.resize(record->submission.request.min_nodes);
+  chosen.resize(job.node_count);
   job.state = JobState::kRunning;
   job.reason.clear();
-  job.nodes = chosen;
-  job.starting = has_prolog;
+  job.start = timeline_.ThisSecond();
+  job.nodes = record->granted = chosen;
+  job.starting = site_.has_prolog;
   record->held = {chosen.begin(), chosen.end()};
-  record->was_ready = !has_prolog;
+  record->was_ready = !site_.has_prolog;
   timeline_.Trace("slurm: job {} starts on {}", job.id.value, fmt::join(chosen, ","));
+  if (const auto minutes = record->submission.request.time_limit_minutes) {
+    job.end = *job.start + std::chrono::minutes(*minutes);
+    timeline_.After(*job.end - timeline_.Now(), [=, this] { End(record, JobState::kTimedOut); });
+  }
   timeline_.After(timeline_.UpTo(Seconds(3)), [this, record] {
     if (record->job.Ended()) return;
     record->job.starting = false;
@@ -100,15 +109,33 @@ void FakeSlurm::End(const JobPtr& record, JobState state) {
   timeline_.Trace("slurm: job {} ends{}", job.id.value, record->ended_by_berth ? " (Berth)" : "");
   job.state = state;
   job.starting = false;
-  job.end = std::chrono::floor<Seconds>(timeline_.Now());
+  job.end = timeline_.ThisSecond();
   job.completing = !record->held.empty();
+  record->taken_back = record->taken_back.value_or(timeline_.Now());
   if (!job.completing) ForgetLater(record);
-  for (const std::string& node : job.nodes) {
+  for (const std::string& node : record->held) {
     timeline_.After(timeline_.UpTo(Duration(50)), [=, this] {
-      const bool holds = record->mark && record->mark->installation != "other";
+      const bool holds = record->mark && record->mark->installation == kInstallation;
       holds ? Hold(record, node, timeline_.Now()) : Free(record, node);
     });
   }
+}
+
+void FakeSlurm::Suspend(const JobPtr& record) {
+  timeline_.Trace("slurm: job {} is suspended", record->job.id.value);
+  record->job.state = JobState::kSuspended;
+  record->held.clear();
+  record->taken_back = record->freed_unheld = timeline_.Now();
+  SchedulePass();
+}
+
+void FakeSlurm::Shrink(const JobPtr& record, const std::string& node) {
+  timeline_.Trace("slurm: job {} loses {}", record->job.id.value, node);
+  record->held.erase(node);
+  std::erase(record->job.nodes, node);
+  record->job.node_count = record->job.nodes.size();
+  record->taken_back = record->freed_unheld = timeline_.Now();
+  SchedulePass();
 }
 
 // slurmctld ends such an allocation if its write fails, and may serve other calls first.
@@ -124,12 +151,12 @@ void FakeSlurm::Undeliverable(const JobPtr& record) {
 // What scheduler/node/berth-epilog does.
 void FakeSlurm::Hold(const JobPtr& record, const std::string& node, Time heard) {
   if (nodes.at(node).down) return Free(record, node);
-  if (!guarded && timeline_.Now() >= *record->job.end + kKillWait) {
-    record->script_killed = timeline_.Now();
+  if (!site_.guarded && timeline_.Now() >= *record->job.end + kKillWait) {
+    record->script_killed = record->freed_unheld = timeline_.Now();
     return Free(record, node);
   }
-  if (guarded && timeline_.Now() > heard + kKillWait && !nodes.at(node).drained) {
-    Drain(node, fmt::format("{}{}", core::kDrainReasonPrefix, record->job.id.value));
+  if (site_.guarded && timeline_.Now() > heard + kKillWait && !nodes.at(node).drained) {
+    Drain(node, fmt::format("{}{}", kDrainReasonPrefix, record->job.id.value));
     return Free(record, node);
   }
   ask_hold(*record, [=, this](std::optional<bool> released) {
@@ -148,7 +175,7 @@ void FakeSlurm::Free(const JobPtr& record, const std::string& node) {
 }
 
 void FakeSlurm::ForgetLater(const JobPtr& record) {
-  timeline_.After(min_job_age_, [this, id = record->job.id] { jobs.erase(id); });
+  timeline_.After(site_.min_job_age, [this, id = record->job.id] { jobs.erase(id); });
 }
 
 void FakeSlurm::Exclude(const JobPtr& record, std::vector<std::string> excluded) {
@@ -161,36 +188,49 @@ JobPtr FakeSlurm::Find(JobId id) const {
   return found == jobs.end() ? nullptr : found->second;
 }
 
+Job FakeSlurm::Read(const SlurmJob& record) const {
+  Job job = record.job;
+  if (job.completing) job.nodes.assign(record.held.begin(), record.held.end());
+  return job;
+}
+
 core::JobList FakeSlurm::List() const {
   auto list = std::make_shared<std::vector<Job>>();
   list->reserve(jobs.size());
   // A list does not always show that a Prolog is running.
-  for (const auto& [id, record] : jobs) list->emplace_back(record->job).starting = false;
+  for (const auto& [id, record] : jobs) list->emplace_back(Read(*record)).starting = false;
   return list;
 }
 
-core::SlurmCluster FakeSlurm::Describe() const {
-  core::SlurmCluster cluster{{.kill_wait = kKillWait,
-                              .has_prolog = has_prolog,
-                              .prolog_runs_at_allocation = has_prolog,
-                              .default_partition = "all"}};
-  if (guarded) cluster.settings.epilogs = {"berth-epilog"};
-  for (const auto& [name, node] : nodes) cluster.nodes.push_back(node);
-  return cluster;
+SlurmSettings FakeSlurm::Settings() const {
+  SlurmSettings settings{.kill_wait = kKillWait,
+                         .has_prolog = site_.has_prolog,
+                         .prolog_runs_at_allocation = site_.has_prolog,
+                         .default_partition = "all"};
+  if (site_.guarded) settings.epilogs = {"berth-epilog"};
+  return settings;
 }
 
-void FakeSlurm::Drain(const std::string& node, const std::string& reason) {
-  timeline_.Trace("slurm: {} drained: {}", node, reason);
-  nodes.at(node).drained = true;
-  nodes.at(node).reason = reason;
+void FakeSlurm::Drain(const std::string& name, const std::string& reason) {
+  timeline_.Trace("slurm: {} drained: {}", name, reason);
+  SlurmNode& node = nodes.at(name);
+  node.drained = true;
+  node.reason = reason;
+  node.reason_since = timeline_.ThisSecond();
+}
+
+void FakeSlurm::Undrain(const std::string& name) {
+  timeline_.Trace("slurm: {} undrained", name);
+  SlurmNode& node = nodes.at(name);
+  node.drained = false;
+  if (!node.down) node.reason.clear();
+  SchedulePass();
 }
 
 void FakeSlurm::Resume(const std::string& name) {
-  timeline_.Trace("slurm: {} resumed", name);
-  SlurmNode& node = nodes.at(name);
-  node.drained = node.down = false;
-  node.reason.clear();
-  SchedulePass();
+  nodes.at(name).down = false;
+  resumed_at[name] = timeline_.Now();
+  Undrain(name);
 }
 
 void FakeSlurm::Fail(const std::string& node) {

@@ -4,22 +4,25 @@
 #include <memory>
 #include <set>
 
-#include "scheduler/core/events.h"
-#include "scheduler/sim/timeline.h"
+#include "scheduler/core/base/events.h"
+#include "scheduler/sim/site.h"
 
 namespace berth::sim {
 
-inline constexpr Seconds kKillWait{30};
-inline constexpr std::uint32_t kNodeCpus = 4;
-
+// A job's record, and the truth about it that the record does not keep.
 struct SlurmJob {
   Job job;
   Submission submission;
-  std::optional<core::JobMark> mark;
-  std::set<std::string> held;  // The nodes on which its resources are not free.
+  std::optional<JobMark> mark;       // As it was submitted.
+  std::vector<std::string> granted;  // Every node that it has had.
+  std::set<std::string> held;        // The nodes on which its resources are not free.
   bool was_ready = false;
   bool ended_by_berth = false;
-  std::optional<Time> script_killed;  // KillWait cut a batch script's hold short.
+  bool had_a_binding_refused = false;
+  int exit_code = 0;
+  std::optional<Time> taken_back;     // It ended, was suspended or was shrunk.
+  std::optional<Time> freed_unheld;   // Slurm freed a node of it without waiting for any hold.
+  std::optional<Time> script_killed;  // That was because KillWait cut a batch script's hold short.
 };
 using JobPtr = std::shared_ptr<SlurmJob>;
 
@@ -29,30 +32,38 @@ class FakeSlurm {
   // The answer is whether the job is released, or nothing when no leader answers.
   using HoldAnswer = std::function<void(std::optional<bool>)>;
 
-  explicit FakeSlurm(Timeline& timeline);
+  FakeSlurm(Timeline& timeline, const Site& site);
 
   JobPtr Submit(const Submission& submission);
   void End(const JobPtr& job, JobState state);
+  void Suspend(const JobPtr& job);
+  // As `scontrol update NodeList=` does.
+  void Shrink(const JobPtr& job, const std::string& node);
   // The answer to its submission has nobody to go to.
   void Undeliverable(const JobPtr& job);
   void Exclude(const JobPtr& job, std::vector<std::string> excluded);
   JobPtr Find(JobId id) const;
+  Job Read(const SlurmJob& job) const;
   core::JobList List() const;
-  core::SlurmCluster Describe() const;
+  SlurmSettings Settings() const;
   void Drain(const std::string& node, const std::string& reason);
+  void Undrain(const std::string& node);
+  // An operator's: it clears `down` too.
   void Resume(const std::string& node);
   void Fail(const std::string& node);
 
-  const bool guarded;
-  const bool has_prolog;
   std::map<JobId, JobPtr> jobs;
-  std::map<JobId, JobPtr> last_with_id;  // Forgotten or not.
+  std::vector<JobPtr> history;  // Forgotten or not, oldest first.
   std::map<std::string, SlurmNode> nodes;
+  std::map<std::string, Time> resumed_at;
+  // Whether a pod waits for the job of that id. Nothing could tell it from a new job with its id.
+  std::function<bool(JobId)> is_awaited = [](JobId) { return false; };
   std::function<void(const SlurmJob&, HoldAnswer)> ask_hold;
+  std::function<void(Job&)> job_submit;  // The site's plugin, if it has one.
 
  private:
   JobId NextId();
-  bool HasRoom(const SlurmNode& node, const Submission& submission) const;
+  bool HasRoom(const SlurmNode& node, const SlurmJob& job) const;
   void Start(const JobPtr& job);
   void SchedulePass();
   void Hold(const JobPtr& job, const std::string& node, Time heard);
@@ -60,8 +71,7 @@ class FakeSlurm {
   void ForgetLater(const JobPtr& job);
 
   Timeline& timeline_;
-  const Seconds min_job_age_;
-  const std::uint32_t max_job_id_;  // Low in some runs, so that ids are used again.
+  const Site& site_;
   JobId last_id_;
 };
 

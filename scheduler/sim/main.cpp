@@ -1,38 +1,31 @@
 #include <fmt/format.h>
 
-#include <charconv>
-#include <optional>
 #include <string_view>
 
+#include "bridge/model/number.h"
 #include "scheduler/sim/simulation.h"
 
-namespace {
-
-std::optional<std::uint64_t> NumberIn(std::string_view text) {
-  std::uint64_t number = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  return error == std::errc() && end == text.end() ? std::optional(number) : std::nullopt;
-}
-
-}  // namespace
-
 int main(int argc, char** argv) {
-  const std::string_view option = argc == 3 ? argv[1] : "";
-  const auto number = NumberIn(argc == 3 ? argv[2] : "");
+  const std::string_view option = argc >= 3 ? argv[1] : "";
+  const auto number = berth::ParseNumber<std::uint64_t>(argc >= 3 ? argv[2] : "");
   const bool replay = option == "--seed";
-  if (!number || (!replay && option != "--seeds")) {
+  const bool has_start = argc == 5 && std::string_view(argv[3]) == "--from";
+  const auto first = berth::ParseNumber<std::uint64_t>(has_start ? argv[4] : argc == 3 ? "1" : "");
+  if (!number || !first || (!replay && option != "--seeds")) {
     fmt::print(stderr,
-               "berth-sim --seeds N   runs seeds 1 to N\n"
-               "berth-sim --seed S    replays one seed, and prints all that happens\n");
+               "berth-sim --seeds N [--from S]   runs N seeds, from 1 or from S\n"
+               "berth-sim --seed S               replays one seed, and prints all that happens\n");
     return 2;
   }
+  const std::uint64_t start = replay ? *number : *first;
+  const std::uint64_t count = replay ? 1 : *number;
   int failures = 0;
-  for (std::uint64_t seed = replay ? *number : 1; seed <= *number; ++seed) {
+  for (std::uint64_t seed = start; seed - start < count; ++seed) {
     const auto outcome = berth::sim::Simulate(seed, replay);
     if (outcome) continue;
     ++failures;
     fmt::print("{}\n", outcome.error());
   }
-  fmt::print("{} of {} seeds failed\n", failures, replay ? 1 : *number);
+  fmt::print("{} of {} seeds failed\n", failures, count);
   return failures == 0 ? 0 : 1;
 }

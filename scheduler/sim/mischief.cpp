@@ -3,16 +3,13 @@
 #include <algorithm>
 
 #include "bridge/model/annotations.h"
+#include "scheduler/sim/pod_builder.h"
 
 namespace berth::sim {
 namespace {
 
-Pod NewPod(World& world, std::string name, int cpus) {
-  return {.ns = "default",
-          .name = std::move(name),
-          .scheduler_name = world.config.scheduler.names.front(),
-          .grace_period = Seconds(world.timeline.Between(1, 24)),
-          .requests = {{"cpu", Quantity::Whole(cpus)}, {"memory", Quantity::Whole(1 << 26)}}};
+PodBuilder NewPod(World& world, std::string name) {
+  return PodBuilder(std::move(name)).Grace(Seconds(world.timeline.Between(1, 24)));
 }
 
 LifePtr Create(World& world, Pod pod) {
@@ -40,36 +37,61 @@ void CreatePod(World& world, Replica&) {
   for (const auto& [uid, life] : world.kubernetes.pods) {
     if (life->exists && life->pod.name == name) return;
   }
-  Create(world, NewPod(world, name, world.timeline.Between(1, kNodeCpus)));
+  Timeline& chance = world.timeline;
+  PodBuilder pod = NewPod(world, name).Cpus(chance.Between(1, kNodeSize.cpus));
+  if (chance.Percent(30)) pod.Mebibytes(chance.Between(1, 6) * 1024);
+  if (chance.Percent(20)) pod.Gpus(chance.Between(1, kNodeSize.gpus));
+  if (chance.Percent(15)) pod.Minutes(1);
+  Create(world, pod);
 }
 
 void CreateSandbox(World& world, Replica&) {
   const JobPtr parent = AnyLiveJob(world);
   if (!parent || parent->mark || parent->job.state != JobState::kRunning) return;
-  Pod pod = NewPod(world, fmt::format("sandbox-{}", world.kubernetes.history.size()), 1);
-  pod.annotations[std::string(names::kParentJob)] = std::to_string(parent->job.id.value);
-  Create(world, std::move(pod))->parent = parent;
+  const std::string name = fmt::format("sandbox-{}", world.kubernetes.history.size());
+  Create(world, NewPod(world, name).Following(parent->job.id))->parent = parent;
 }
 
-// Plays a Job's controller, which makes the members that are missing.
-void FillGang(World& world, Replica&) {
-  const int number = world.timeline.Between(1, 2);
-  const std::string gang = fmt::format("gang{}", number);
-  const std::uint32_t size = world.kubernetes.gang_sizes[gang] = number + 1;
-  for (std::uint32_t rank = 0; rank < size; ++rank) {
-    const std::string name = fmt::format("{}-{}", gang, rank);
-    const bool present = std::ranges::any_of(world.kubernetes.pods, [&](const auto& entry) {
-      const Pod& pod = entry.second->pod;
-      return entry.second->exists && pod.name == name && !pod.Finished() && !pod.deletion_deadline;
-    });
-    if (present || world.timeline.Percent(10)) continue;
-    Pod pod = NewPod(world, name, 2);
-    pod.grace_period = Seconds(10);
-    pod.controller = {"batch/v1", "Job", gang, gang};
-    pod.annotations = {{std::string(names::kGang), "true"},
-                       {std::string(names::kCompletionIndex), std::to_string(rank)}};
-    Create(world, std::move(pod));
+std::vector<LifePtr> MembersOf(World& world, const std::string& gang) {
+  std::vector<LifePtr> members;
+  for (const auto& [uid, life] : world.kubernetes.pods) {
+    const Pod& pod = life->pod;
+    const bool counts = life->exists && !pod.Finished() && !pod.deletion_deadline;
+    if (counts && pod.controller && pod.controller->name == gang) members.push_back(life);
   }
+  return members;
+}
+
+// Plays a controller, which makes the members that are missing. A gang with none takes a new shape.
+void Fill(World& world, const std::string& gang) {
+  Timeline& chance = world.timeline;
+  const std::vector<LifePtr> members = MembersOf(world, gang);
+  PodBuilder shape = PodBuilder("").Grace(Seconds(10)).Cpus(chance.Between(1, 2));
+  if (members.empty()) {
+    world.kubernetes.gang_sizes[gang] = chance.Between(2, 3);
+    if (chance.Percent(40)) shape.Mebibytes(3072);
+    if (chance.Percent(20)) shape.Gpus(1);
+    if (chance.Percent(20)) shape.Account("research");
+  } else {
+    shape = PodBuilder::Like(members.front()->pod);
+  }
+  for (std::uint32_t rank = 0; rank < world.kubernetes.gang_sizes[gang]; ++rank) {
+    const std::string stem = fmt::format("{}-{}-", gang, rank);
+    const auto has_rank = [&](const LifePtr& life) { return life->pod.name.starts_with(stem); };
+    if (std::ranges::any_of(members, has_rank) || chance.Percent(10)) continue;
+    const std::string name = stem + std::to_string(world.kubernetes.history.size());
+    Create(world, PodBuilder(shape).Named(name).InGang(gang, rank));
+  }
+}
+
+std::string AnyGang(World& world) { return fmt::format("gang{}", world.timeline.Between(1, 2)); }
+
+void FillGang(World& world, Replica&) { Fill(world, AnyGang(world)); }
+
+void RecreateGang(World& world, Replica&) {
+  const std::string gang = AnyGang(world);
+  for (const LifePtr& member : MembersOf(world, gang)) world.kubernetes.Delete(member);
+  Fill(world, gang);
 }
 
 void DeletePod(World& world, Replica&) {
@@ -82,6 +104,11 @@ void ForceDeletePod(World& world, Replica&) {
   if (life && !life->slow_kubelet) world.kubernetes.ForceDelete(life);
 }
 
+void DeclarePodFailed(World& world, Replica&) {
+  const LifePtr life = AnyPod(world);
+  if (life && life->running && !life->slow_kubelet) world.kubernetes.DeclareFailed(life);
+}
+
 void EditPod(World& world, Replica&) {
   const LifePtr life = AnyPod(world);
   if (!life) return;
@@ -92,11 +119,12 @@ void EditPod(World& world, Replica&) {
 // An sbatch job, or the placeholder of another Berth.
 void SubmitForeignJob(World& world, Replica&) {
   Submission submission{.kind = PlaceholderKind::kBatch};
-  submission.request.cpus = world.timeline.Between(1, kNodeCpus - 1);
+  submission.request.cpus = world.timeline.Between(1, kNodeSize.cpus - 1);
+  submission.request.gpus = world.timeline.Percent(20) ? 1 : 0;
   if (world.timeline.Percent(30)) {
     const LifePtr life = AnyPod(world);
     submission.comment =
-        core::MarkComment("", {"other", {life ? life->pod.uid.value : "nobody"}, "default"});
+        MarkComment("", {"other", {life ? life->pod.uid.value : "nobody"}, "default"});
   }
   world.timeline.After(world.timeline.UpTo(Seconds(40)),
                        [&world, job = world.slurm.Submit(submission)] {
@@ -111,6 +139,40 @@ void EndJob(World& world, Replica&) {
   world.slurm.End(job, preempt ? JobState::kPreempted : JobState::kCancelled);
 }
 
+JobPtr AnyRunningPlaceholder(World& world) {
+  const JobPtr job = AnyLiveJob(world);
+  const bool fits = job && job->job.state == JobState::kRunning && job->mark &&
+                    job->mark->installation == kInstallation;
+  return fits ? job : nullptr;
+}
+
+void SuspendJob(World& world, Replica&) {
+  if (const JobPtr job = AnyRunningPlaceholder(world)) world.slurm.Suspend(job);
+}
+
+void ShrinkJob(World& world, Replica&) {
+  const JobPtr job = AnyRunningPlaceholder(world);
+  if (job && job->job.nodes.size() > 1) world.slurm.Shrink(job, std::string(job->job.nodes.back()));
+}
+
+void Rewrite(World& world, Job& job) {
+  job.comment = world.timeline.Percent(60) ? "[site] " + job.comment + ",checked" : "mine now";
+  world.timeline.Trace("slurm: the comment of job {} is {}", job.id.value, job.comment);
+}
+
+void RewriteComment(World& world, Replica&) {
+  if (const JobPtr job = AnyLiveJob(world)) Rewrite(world, job->job);
+}
+
+void InstallPlugin(World& world, Replica&) {
+  const bool stingy = world.timeline.Percent(30);
+  world.slurm.job_submit = [&world, stingy](Job& job) {
+    if (!stingy) return Rewrite(world, job);
+    job.per_node.memory_mib = std::min<std::uint64_t>(job.per_node.memory_mib, 1024);
+  };
+  world.timeline.After(world.timeline.UpTo(Seconds(20)), [&world] { world.slurm.job_submit = {}; });
+}
+
 void FailNode(World& world, Replica&) {
   const SlurmNode& node = world.timeline.OneOf(world.slurm.nodes).second;
   if (node.OutOfService()) return;
@@ -118,8 +180,9 @@ void FailNode(World& world, Replica&) {
   // The operator reboots it, which ends its containers.
   world.timeline.After(Seconds(35) + world.timeline.UpTo(Seconds(10)), [&world, name = node.name] {
     for (const auto& [uid, life] : std::map(world.kubernetes.pods)) {
-      if (life->pod.node_name == name) world.kubernetes.Stop(life, PodPhase::kFailed);
+      if (life->pod.node_name == name) world.kubernetes.Stop(life, 1);
     }
+    world.slurm.nodes.at(name).booted = world.timeline.ThisSecond();
     world.slurm.Resume(name);
   });
 }
@@ -127,16 +190,75 @@ void FailNode(World& world, Replica&) {
 // Only the guard can hold a node for as long as somebody else's drain lasts.
 void DrainForMaintenance(World& world, Replica&) {
   const SlurmNode& node = world.timeline.OneOf(world.slurm.nodes).second;
-  if (node.OutOfService() || !world.slurm.guarded) return;
+  if (node.OutOfService() || !world.site.guarded) return;
   world.slurm.Drain(node.name, "maintenance");
   world.timeline.After(world.timeline.UpTo(Seconds(50)),
                        [&world, name = node.name] { world.slurm.Resume(name); });
 }
 
+bool IsSound(World& world, const std::string& node) {
+  return world.kubernetes.IsInTouch(node) && !world.kubernetes.removed_nodes.contains(node);
+}
+
+// Kubernetes' controllers give up on the pods of a node that is out of touch.
+void LoseKubelet(World& world, Replica&) {
+  FakeKubernetes& kubernetes = world.kubernetes;
+  const std::string node = world.timeline.OneOf(kubernetes.nodes).first;
+  if (!IsSound(world, node)) return;
+  kubernetes.CutOffKubelet(node);
+  const Duration length = world.timeline.UpTo(Seconds(200));
+  world.timeline.After(world.timeline.UpTo(length), [&, node] {
+    for (const auto& [uid, life] : std::map(kubernetes.pods)) {
+      if (life->pod.node_name != node || !life->exists || !life->running || life->slow_kubelet)
+        continue;
+      kubernetes.DeclareFailed(life);
+      if (world.timeline.Percent(50)) kubernetes.ForceDelete(life);
+    }
+  });
+  world.timeline.After(length, [&, node] { kubernetes.ReconnectKubelet(node); });
+}
+
+void RemoveNode(World& world, Replica&) {
+  const std::string node = world.timeline.OneOf(world.kubernetes.nodes).first;
+  if (!IsSound(world, node)) return;
+  world.kubernetes.RemoveNode(node);
+  world.timeline.After(world.timeline.UpTo(Seconds(40)), [&world, node] {
+    world.slurm.resumed_at[node] = world.timeline.Now();
+    world.kubernetes.PublishNode(node);
+  });
+}
+
+void CordonNode(World& world, Replica&) {
+  const auto set = [&world,
+                    node = world.timeline.OneOf(world.kubernetes.nodes).first](bool cordoned) {
+    world.kubernetes.nodes.at(node).cordoned = cordoned;
+    if (!world.kubernetes.removed_nodes.contains(node)) world.kubernetes.PublishNode(node);
+  };
+  set(true);
+  world.timeline.After(world.timeline.UpTo(Seconds(30)), [set] { set(false); });
+}
+
 Duration Outage(World& world) {
-  const Duration length = world.timeline.UpTo(Seconds(world.timeline.Percent(25) ? 50 : 3));
-  world.disturbed_until = std::max(world.disturbed_until, world.timeline.Now() + length);
+  const Duration length =
+      world.timeline.UpTo(world.timeline.Percent(25) ? kLongestOutage : Seconds(3));
+  world.DisturbUntil(world.timeline.Now() + length);
   return length;
+}
+
+void RefuseWrites(World& world, Replica&) {
+  constexpr Write kWrites[] = {Write::kBind,     Write::kBind,   Write::kCondition, Write::kDelete,
+                               Write::kComplete, Write::kCancel, Write::kExclude,   Write::kDrain};
+  const Write write = kWrites[world.timeline.Between(0, std::ssize(kWrites) - 1)];
+  if (!world.refusals.emplace(write, "the site forbids it").second) return;
+  world.timeline.Trace("writes of kind {} are refused", static_cast<int>(write));
+  const Duration length = world.timeline.UpTo(Seconds(20));
+  // A refused write is tried again only after a long pause.
+  world.DisturbUntil(world.timeline.Now() + length + Seconds(write == Write::kCondition ? 20 : 0));
+  world.timeline.After(length, [&world, write] { world.refusals.erase(write); });
+}
+
+void SpoilNetworkBriefly(World& world, Replica&) {
+  SpoilNetwork(world, world.timeline.UpTo(Seconds(30)));
 }
 
 void CrashBerth(World& world, Replica& berth) {
@@ -173,14 +295,24 @@ struct Mischief {
 };
 
 constexpr Mischief kMischiefs[] = {
-    {19, CreatePod},          {12, FillGang},      {5, CreateSandbox},
-    {12, DeletePod},          {6, ForceDeletePod}, {4, EditPod},
-    {8, SubmitForeignJob},    {12, EndJob},        {1, FailNode},
-    {2, DrainForMaintenance}, {8, CrashBerth},     {4, ExpireWatch},
-    {2, StopSlurm},           {3, HangSlurm},      {2, StopApiServer},
+    {19, CreatePod},          {11, FillGang},      {3, RecreateGang},     {5, CreateSandbox},
+    {8, DeletePod},           {4, ForceDeletePod}, {1, DeclarePodFailed}, {2, EditPod},
+    {6, SubmitForeignJob},    {7, EndJob},         {1, SuspendJob},       {3, ShrinkJob},
+    {3, RewriteComment},      {1, InstallPlugin},  {1, FailNode},         {1, DrainForMaintenance},
+    {1, LoseKubelet},         {1, RemoveNode},     {1, CordonNode},       {2, RefuseWrites},
+    {2, SpoilNetworkBriefly}, {8, CrashBerth},     {3, ExpireWatch},      {2, StopSlurm},
+    {2, HangSlurm},           {2, StopApiServer},
 };
 
 }  // namespace
+
+void SpoilNetwork(World& world, Duration length) {
+  // A call that is late may arrive this long after it was made.
+  constexpr Seconds kLongestDelay{28};
+  world.fault_percent = world.timeline.Between(1, 2) * 8;
+  world.faulty_until = std::max(world.faulty_until, world.timeline.Now() + length);
+  world.DisturbUntil(world.faulty_until + kLongestDelay);
+}
 
 void MakeMischief(World& world, Replica& berth) {
   int roll = world.timeline.Between(0, 99);

@@ -2,10 +2,13 @@
 
 #include <algorithm>
 
-#include "bridge/model/annotations.h"
+#include "scheduler/core/workloads/gang.h"
 
 namespace berth::sim {
 namespace {
+
+// For Berth to notice what only a poll shows, and to act on it; a retry's pause is in there too.
+constexpr Seconds kTimeToReact{20};
 
 bool IsPlaceholder(const SlurmJob& job) {
   return job.mark && job.mark->installation == kInstallation;
@@ -16,20 +19,53 @@ bool TakesJobs(const World& world, const std::string& name) {
   return !node.drained && !node.down;
 }
 
-// A batch script cannot drain its node, so it keeps promise 2 only while Berth can act.
-bool IsBeyondABatchScript(const World& world, const SlurmJob& job) {
-  constexpr Seconds kTimeToRecover{15};
-  return job.script_killed && (world.fault_percent > 0 || world.disturbed_until + kTimeToRecover >
-                                                              *job.script_killed - kKillWait);
+bool Serves(const World& world, const SlurmJob& job, const Pod& pod) {
+  return IsPlaceholder(job) && job.mark->key == core::WorkloadOf(world.site.config, pod);
 }
 
-void CheckNoDoubleBooking(const World& world) {
-  for (const auto& [uid, life] : world.kubernetes.pods) {
-    const std::string& node = life->pod.node_name;
-    if (!life->running || life->job->held.contains(node) || !TakesJobs(world, node)) continue;
-    if (IsBeyondABatchScript(world, *life->job)) continue;
-    throw BrokenPromise(2, fmt::format("{} runs on {}, which job {} has freed and which takes jobs",
-                                       uid.value, node, life->job->job.id.value));
+bool HasHadTimeToReact(const World& world, Time since) {
+  return world.timeline.Now() > std::max(since, world.disturbed_until) + kTimeToReact;
+}
+
+// Where Slurm waits for no hold, only a drain keeps promise 2, and Berth needs time to make one.
+bool IsBeyondAHold(const World& world, const PodLife& life) {
+  const SlurmJob& job = *life.job;
+  const std::string& node = life.pod.node_name;
+  if (!job.freed_unheld) return false;
+  // Then nothing in Slurm or in Kubernetes tells of the pod.
+  if (life.out_of_sight) return true;
+  // Without the Node, a mark that no job bears out could be a forgery.
+  if (world.kubernetes.removed_nodes.contains(node)) return true;
+  const auto resumed = world.slurm.resumed_at.find(node);
+  const Time since =
+      std::max(life.bound_at, resumed == world.slurm.resumed_at.end() ? Time() : resumed->second);
+  // A batch script gives notice of the end of its hold.
+  return !HasHadTimeToReact(
+      world,
+      std::max(since, job.script_killed == job.freed_unheld ? *job.job.end : *job.freed_unheld));
+}
+
+void CheckNoDoubleBooking(const World& world, const PodLife& life) {
+  const std::string& node = life.pod.node_name;
+  if (life.job->held.contains(node) || !TakesJobs(world, node) || IsBeyondAHold(world, life))
+    return;
+  throw BrokenPromise(2, fmt::format("{} runs on {}, which job {} has freed and which takes jobs",
+                                     life.pod.uid.value, node, life.job->job.id.value));
+}
+
+void CheckPodGoes(const World& world, const PodLife& life) {
+  if (!life.exists || life.pod.deletion_deadline || life.pod.Finished()) return;
+  const Job& own = life.job->job;
+  const bool has_its_node =
+      own.state == JobState::kRunning && life.job->held.contains(life.pod.node_name);
+  for (const JobPtr& job : {has_its_node ? nullptr : life.job, life.parent}) {
+    if (!job || !job->taken_back) continue;
+    // A shrunk job may end much later.
+    const Time since =
+        std::max({*job->taken_back, life.bound_at, job->job.Ended() ? *job->job.end : Time()});
+    if (!HasHadTimeToReact(world, since)) continue;
+    throw BrokenPromise(1, fmt::format("{} runs on, though Slurm has taken job {} back",
+                                       life.pod.uid.value, job->job.id.value));
   }
 }
 
@@ -49,41 +85,55 @@ void CheckOnePlaceholderEach(const World& world) {
 }  // namespace
 
 void CheckAfterStep(const World& world) {
-  CheckNoDoubleBooking(world);
+  for (const auto& [uid, life] : world.kubernetes.pods) {
+    if (!life->running || !life->job) continue;
+    CheckNoDoubleBooking(world, *life);
+    CheckPodGoes(world, *life);
+  }
   CheckOnePlaceholderEach(world);
 }
 
-void CheckBinding(const World& world, const PodLife& life, const core::BindPod& binding) {
-  const auto broken = [&](std::string_view why) {
-    return BrokenPromise(1, fmt::format("{} is bound to {} on job {}, {}", life.pod.uid.value,
-                                        binding.node, binding.mark.job.value, why));
-  };
+void CheckBinding(const World& world, const PodLife& life, const std::string& node) {
   const JobPtr& job = life.job;
-  if (!job || !IsPlaceholder(*job) || job->mark->key != core::WorkloadOf(world.config, life.pod)) {
-    throw broken("which is not its placeholder");
-  }
-  if (std::ranges::count(job->job.nodes, binding.node) == 0) throw broken("which lacks that node");
+  const auto broken = [&](std::string_view why) {
+    return BrokenPromise(1, fmt::format("{} is bound to {} on job {}, {}", life.pod.uid.value, node,
+                                        job->job.id.value, why));
+  };
+  if (!Serves(world, *job, life.pod)) throw broken("which is not its placeholder");
+  if (std::ranges::count(job->granted, node) == 0) throw broken("which lacks that node");
   if (!job->was_ready) throw broken("which is not ready");
-  if (AmountOf(life.pod.requests, "cpu").RoundedUp() > job->submission.request.cpus) {
+  const auto wants = [&](const char* resource, std::uint64_t more_than) {
+    return std::cmp_greater(AmountOf(life.pod.requests, resource).RoundedUp(), more_than);
+  };
+  const NodeGrant& grant = job->job.per_node;
+  if (wants("cpu", grant.cpus) || wants("memory", grant.memory_mib << 20) ||
+      wants("nvidia.com/gpu", grant.gpus)) {
     throw broken("which is too small");
   }
+  if (ValueOf(life.pod.annotations, "sunk.coreweave.com/account") !=
+      job->submission.request.account) {
+    throw broken("which is for another account");
+  }
   for (const auto& [uid, other] : world.kubernetes.pods) {
-    if (other->running && other->job == job && other->pod.node_name == binding.node) {
+    if (other->running && other->job == job && other->pod.node_name == node) {
       throw broken(fmt::format("where {} still runs", uid.value));
     }
   }
 }
 
-void CheckEviction(const World& world, const PodLife& life, JobId blamed) {
+void CheckEviction(const World& world, const PodLife& life) {
   if (life.parent && life.parent->job.Ended()) return;
-  // A job that Slurm has forgotten has ended.
-  const bool ran_on_it = life.job && life.job->job.id == blamed;
-  const JobPtr job = ran_on_it ? life.job : world.slurm.Find(blamed);
-  const bool ours =
-      job && IsPlaceholder(*job) && job->mark->key == core::WorkloadOf(world.config, life.pod);
-  if (!ours || (job->job.Ended() && (ran_on_it || !job->ended_by_berth))) return;
-  throw BrokenPromise(4, fmt::format("{} is deleted, but Slurm has not ended job {}",
-                                     life.pod.uid.value, job->job.id.value));
+  if (life.job && (life.job->taken_back || life.may_be_evicted)) return;
+  // A gang gives its job back if a member cannot be bound.
+  if (life.job && life.job->had_a_binding_refused && life.pod.controller) return;
+  const auto was_cancelled_for_it = [&](const JobPtr& job) {
+    return Serves(world, *job, life.pod) && job->job.state == JobState::kCancelled &&
+           !job->ended_by_berth;
+  };
+  if (!life.job &&
+      (life.may_be_evicted || std::ranges::any_of(world.slurm.history, was_cancelled_for_it)))
+    return;
+  throw BrokenPromise(4, life.pod.uid.value + " is deleted, but Slurm has ended no job of its");
 }
 
 void CheckEnding(const World& world, const SlurmJob& job) {
@@ -93,14 +143,17 @@ void CheckEnding(const World& world, const SlurmJob& job) {
   }
   for (const auto& [uid, life] : world.kubernetes.pods) {
     if (!life->running || life->job.get() != &job) continue;
-    if (life->pod.deletion_deadline && life->slow_kubelet) continue;
+    // A pod that will not stop is left to a drain, as promise 2 checks.
+    const bool told_to_stop = !life->exists || life->pod.deletion_deadline || life->pod.Finished();
+    if (told_to_stop || job.taken_back || job.had_a_binding_refused) continue;
+    if (life->parent && life->parent->job.Ended()) continue;
     throw BrokenPromise(
         4, fmt::format("Berth ends job {}, on which {} runs", job.job.id.value, uid.value));
   }
 }
 
 void CheckResume(const SlurmNode& node) {
-  if (core::JobInDrainReason(node.reason)) return;
+  if (node.reason.starts_with("scheduler: k8s ")) return;
   throw BrokenPromise(4, fmt::format("Berth lifts the drain of {}: {}", node.name, node.reason));
 }
 

@@ -9,8 +9,8 @@ namespace berth::sim {
 void CheckAfterStep(const World& world);
 
 // Each of these is called just before the write takes effect.
-void CheckBinding(const World& world, const PodLife& life, const core::BindPod& binding);
-void CheckEviction(const World& world, const PodLife& life, JobId blamed);
+void CheckBinding(const World& world, const PodLife& life, const std::string& node);
+void CheckEviction(const World& world, const PodLife& life);
 void CheckEnding(const World& world, const SlurmJob& job);
 void CheckResume(const SlurmNode& node);
 

@@ -2,9 +2,20 @@
 
 #include <algorithm>
 
-#include "scheduler/sim/effects.h"
+#include "scheduler/sim/link.h"
 
 namespace berth::sim {
+namespace {
+
+constexpr int kEveryCall = 1000;
+
+JobPtr LastWithId(const World& world, JobId id) {
+  const auto& history = world.slurm.history;
+  return *std::find_if(history.rbegin(), history.rend(),
+                       [&](const JobPtr& job) { return job->job.id == id; });
+}
+
+}  // namespace
 
 Replica::Replica(World& world) : world_(world), timeline_(world.timeline) {
   world.kubernetes.on_change = [this] { FollowWatch(); };
@@ -16,15 +27,7 @@ Replica::Replica(World& world) : world_(world), timeline_(world.timeline) {
 void Replica::Start() {
   timeline_.Trace("berth: starts");
   ++starts_;
-  core_ = std::make_unique<core::Core>(world_.config, std::string(kInstallation));
-  for (const auto& [name, slurm_node] : world_.slurm.nodes) {
-    const Node node{.name = name,
-                    .allocatable = {{"cpu", Quantity::Whole(kNodeCpus)},
-                                    {"memory", Quantity::Whole(8LL << 30)},
-                                    {"pods", Quantity::Whole(110)}},
-                    .ready = true};
-    Deliver(core::PlacementChanged{[node](Placement& placement) { placement.SetNode(node); }});
-  }
+  core_ = std::make_unique<core::Core>(world_.site.config, std::string(kInstallation));
   ExpireWatch(Duration(0));
 }
 
@@ -40,7 +43,7 @@ void Replica::Crash() {
 
 bool Replica::Idle() const {
   const core::Census census = core_->TakeCensus();
-  return census.orphans == 0 &&
+  return census.allocations == 0 &&
          std::ranges::all_of(census.pods, [](const auto& count) { return count.second == 0; });
 }
 
@@ -50,9 +53,7 @@ void Replica::Later(Duration delay, std::function<void()> work) {
   });
 }
 
-Duration Replica::Latency() {
-  return timeline_.UpTo(timeline_.Percent(world_.fault_percent) ? Seconds(3) : Duration(10));
-}
+Duration Replica::Latency() { return timeline_.UpTo(world_.Faulty() ? Seconds(3) : Duration(10)); }
 
 void Replica::HangSlurm(Duration length) {
   if (timeline_.Now() < world_.slurm_hung_until) return;
@@ -69,7 +70,10 @@ void Replica::OnceSlurmMoves(std::function<void()> work) {
 }
 
 void Replica::Deliver(const core::Event& event) {
-  for (const core::Action& action : core_->Step(event, timeline_.Now())) Perform(action);
+  for (const core::Action& action : core_->Step(event, timeline_.Now())) {
+    if (keeps_actions) asked.push_back(action);
+    Perform(action);
+  }
   const Time next = std::max(core_->NextTick(), timeline_.Now() + Duration(1));
   if (tick_at_ && *tick_at_ <= next) return;
   tick_at_ = next;
@@ -81,16 +85,20 @@ void Replica::Deliver(const core::Event& event) {
 }
 
 void Replica::Perform(const core::Action& action) {
+  if (holds_back && holds_back(action)) return Later(Duration(100), [=, this] { Perform(action); });
   std::visit(
       [&]<typename Action>(const Action& what) {
-        if constexpr (requires { OnSlurm(world_, what); }) {
-          Call(action, true, [this, what] { return OnSlurm(world_, what); });
-        } else if constexpr (requires { OnKubernetes(world_, what); }) {
-          Call(action, false, [this, what] { return OnKubernetes(world_, what); });
-        } else if constexpr (std::is_same_v<Action, core::BindPod>) {
-          Call(action, false, [this, what, job = world_.slurm.last_with_id[what.mark.job]] {
-            return OnKubernetes(world_, what, job);
+        if constexpr (calls::ForSlurm<Action> || calls::ForKubernetes<Action>) {
+          JobPtr named;
+          if constexpr (std::is_same_v<Action, core::BindPod>)
+            named = LastWithId(world_, what.mark.job);
+          Call(calls::ForSlurm<Action>, [this, what, named](int calls) -> core::Event {
+            Link link(world_, calls, named);
+            return calls::Perform(link, what);
           });
+        } else if constexpr (std::is_same_v<Action, core::RecordEvent>) {
+          world_.kubernetes.all_pods.at(what.pod->uid)
+              ->events.push_back(what.reason + ": " + what.message);
         } else if constexpr (std::is_same_v<Action, core::AnswerHold>) {
           hold_answer_ = what.released;
         } else if constexpr (std::is_same_v<Action, core::Report>) {
@@ -104,19 +112,27 @@ void Replica::Perform(const core::Action& action) {
       action);
 }
 
-void Replica::Call(const core::Action& action, bool to_slurm, std::function<core::Event()> effect) {
-  enum class Fate { kAnswered, kRequestLost, kAnswerLost, kArrivesAfterTimeOut, kRepeated };
+void Replica::Call(bool to_slurm, const std::function<core::Event(int calls)>& perform) {
+  enum class Fate {
+    kAnswered,
+    kRequestLost,
+    kAnswerLost,
+    kBreaksMidway,
+    kArrivesAfterTimeOut,
+    kRepeated
+  };
   Fate fate = Fate::kAnswered;
   // libslurm neither repeats a call, nor leaves one behind that a later read could overtake.
-  if (timeline_.Percent(world_.fault_percent)) fate = Fate(timeline_.Between(1, to_slurm ? 2 : 4));
+  if (world_.Faulty()) fate = Fate(timeline_.Between(1, to_slurm ? 3 : 5));
   if (timeline_.Now() < (to_slurm ? world_.slurm_down_until : world_.api_down_until)) {
     fate = Fate::kRequestLost;
   }
   Duration arrival = Latency();
-  const bool answered = fate == Fate::kAnswered || fate == Fate::kRepeated;
+  const bool answered =
+      fate == Fate::kAnswered || fate == Fate::kRepeated || fate == Fate::kBreaksMidway;
   if (!answered) {
     const Duration time_out = arrival + Duration(1) + timeline_.UpTo(Seconds(5));
-    Later(time_out, [this, action] { Deliver(Unanswered(action)); });
+    Later(time_out, [this, perform] { Deliver(perform(0)); });
     if (fate == Fate::kRequestLost) return;
     if (fate == Fate::kArrivesAfterTimeOut) arrival = time_out + timeline_.UpTo(Seconds(20));
   }
@@ -127,8 +143,8 @@ void Replica::Call(const core::Action& action, bool to_slurm, std::function<core
   };
   after(arrival, [=, this, incarnation = incarnation_, start = starts_] {
     if (to_slurm && start != starts_) return;
-    core::Event answer = effect();
-    if (fate == Fate::kRepeated) answer = effect();
+    core::Event answer = perform(fate == Fate::kBreaksMidway ? 1 : kEveryCall);
+    if (fate == Fate::kRepeated) answer = perform(kEveryCall);
     if (!answered || incarnation != incarnation_) {
       const auto* submitted = std::get_if<core::JobSubmitted>(&answer);
       if (submitted != nullptr && submitted->job) {
@@ -144,7 +160,7 @@ void Replica::Call(const core::Action& action, bool to_slurm, std::function<core
 
 void Replica::AskHold(const SlurmJob& job, FakeSlurm::HoldAnswer answer) {
   hold_answer_.reset();
-  if (core_ && core_->Recovered() && !timeline_.Percent(world_.fault_percent)) {
+  if (core_ && core_->Recovered() && !world_.Faulty()) {
     Deliver(core::HoldAsked{++last_hold_, job.mark->key, job.job.id});
   }
   timeline_.After(Latency(), [answer = std::move(answer), said = hold_answer_] { answer(said); });
@@ -162,9 +178,17 @@ void Replica::List() {
   std::vector<PodPtr> snapshot;
   for (const auto& [uid, life] : world_.kubernetes.pods) {
     if (life->exists) snapshot.push_back(std::make_shared<const Pod>(life->pod));
+    if (!life->exists && !core_->Recovered()) life->out_of_sight = true;
   }
-  Later(Latency(), [this, snapshot, version = world_.kubernetes.history.size()] {
+  std::vector<core::Event> nodes;
+  for (const auto& [name, node] : world_.kubernetes.nodes) {
+    const bool removed = world_.kubernetes.removed_nodes.contains(name);
+    nodes.push_back(removed ? core::Event(core::ObjectDeleted{.name = name})
+                            : core::ObjectChanged{node});
+  }
+  Later(Latency(), [this, snapshot, nodes, version = world_.kubernetes.history.size()] {
     timeline_.Trace("berth: lists pods");
+    for (const core::Event& node : nodes) Deliver(node);
     std::set<PodUid> unseen = std::exchange(known_, {});
     for (const PodPtr& pod : snapshot) {
       unseen.erase(pod->uid);
@@ -184,14 +208,11 @@ void Replica::FollowWatch() {
   if (!watched_) return;
   Later(Latency(), [this, up_to = world_.kubernetes.history.size()] {
     while (watched_ && *watched_ < up_to) {
-      const auto [pod, deleted] = world_.kubernetes.history[(*watched_)++];
-      if (deleted) {
-        known_.erase(pod->uid);
-        Deliver(core::PodDeleted{pod->uid, pod});
-      } else {
-        known_.insert(pod->uid);
-        Deliver(core::PodChanged{pod});
-      }
+      const core::Event event = world_.kubernetes.history[(*watched_)++];
+      if (const auto* deleted = std::get_if<core::PodDeleted>(&event)) known_.erase(deleted->uid);
+      if (const auto* changed = std::get_if<core::PodChanged>(&event))
+        known_.insert(changed->pod->uid);
+      Deliver(event);
     }
   });
 }

@@ -23,15 +23,22 @@ class Replica {
   void HangSlurm(Duration length);
   // Whether the core still keeps anything.
   bool Idle() const;
+  // An event that the world does not produce by itself.
+  void Deliver(const core::Event& event);
+
+  std::vector<core::Action> asked;  // Every action so far, if `keeps_actions`.
+  bool keeps_actions = false;
+  // An action for which this is true is carried out only once it is false.
+  std::function<bool(const core::Action&)> holds_back;
 
  private:
   // Does nothing if the process has crashed by then.
   void Later(Duration delay, std::function<void()> work);
   Duration Latency();
   void OnceSlurmMoves(std::function<void()> work);
-  void Deliver(const core::Event& event);
   void Perform(const core::Action& action);
-  void Call(const core::Action& action, bool to_slurm, std::function<core::Event()> effect);
+  // `perform` carries the action out over a link that lasts for that many calls.
+  void Call(bool to_slurm, const std::function<core::Event(int calls)>& perform);
   void AskHold(const SlurmJob& job, FakeSlurm::HoldAnswer answer);
   void List();
   void FollowWatch();

@@ -1,34 +1,51 @@
 #include "scheduler/sim/simulation.h"
 
-#include <set>
-
 #include "scheduler/sim/mischief.h"
 #include "scheduler/sim/promises.h"
 
 namespace berth::sim {
 namespace {
 
-constexpr int kMischiefsPerRun = 50;
+constexpr int kMischiefsPerRun = 60;
 constexpr Seconds kTimeToExplain{30};
 constexpr Seconds kTimeToCleanUp{900};
 
+Site SiteByChance(Timeline& timeline) {
+  Site site{.guarded = timeline.Percent(70),
+            .has_prolog = timeline.Percent(30),
+            .min_job_age = Seconds(timeline.Percent(50) ? 5 : 300),
+            .max_job_id = timeline.Percent(30) ? 16U : 1000U,
+            .pods_finish = true};
+  Config& config = site.config;
+  if (timeline.Percent(15)) config.placeholder.kind = PlaceholderKind::kBatch;
+  if (timeline.Percent(25)) config.scheduler.poll_interval = Seconds(3);
+  if (timeline.Percent(50)) config.scheduler.node_wait_timeout = Seconds(5);
+  if (timeline.Percent(25)) config.scheduler.orphan_job_sweep.interval = Seconds(1);
+  config.nodes.sync_cordon = timeline.Percent(30);
+  config.gang_all_jobs = timeline.Percent(30);
+  return site;
+}
+
 class Simulation {
  public:
-  Simulation(std::uint64_t seed, bool trace) : world_(seed, trace) {}
+  Simulation(std::uint64_t seed, bool trace) : timeline_(seed, trace) {}
 
   Coverage Run() {
-    Timeline& timeline = world_.timeline;
+    // In one run of three the network is bad throughout. The others have spells of it.
+    if (timeline_.Percent(33)) SpoilNetwork(world_, Seconds(3600));
+    const Time began = timeline_.Now();
     berth_.Start();
     for (int count = 0; count < kMischiefsPerRun; ++count) {
-      RunFor(timeline.UpTo(timeline.Percent(30) ? Duration(20) : Seconds(4)));
+      RunFor(timeline_.UpTo(timeline_.Percent(30) ? Duration(20) : Seconds(4)));
       MakeMischief(world_, berth_);
     }
     RunFor(Seconds(1));
-    timeline.Trace("the faults end");
-    if (std::exchange(world_.fault_percent, 0) > 0) {
-      world_.disturbed_until = std::max(world_.disturbed_until, timeline.Now() + Seconds(25));
+    if (world_.faulty_until >= began + Seconds(3600)) {
+      world_.faulty_until = timeline_.Now();
+      world_.disturbed_until = timeline_.Now() + kLongestOutage;
     }
-    RunFor(std::max(world_.disturbed_until - timeline.Now(), Duration(0)) + kTimeToExplain);
+    timeline_.Trace("the faults end");
+    RunFor(std::max(world_.disturbed_until - timeline_.Now(), Duration(0)) + kTimeToExplain);
     CheckWaitingPodsSayWhy(world_);
     CleanUp();
     return Covered();
@@ -37,9 +54,9 @@ class Simulation {
  private:
   void RunFor(Duration length) {
     bool over = false;
-    world_.timeline.After(length, [&] { over = true; });
+    timeline_.After(length, [&] { over = true; });
     for (; !over; ++steps_) {
-      world_.timeline.RunNext();
+      timeline_.RunNext();
       CheckAfterStep(world_);
     }
   }
@@ -47,15 +64,16 @@ class Simulation {
   // A pod is deleted only once it has run, or has said that it cannot, so one that Berth has
   // forgotten is left over.
   void CleanUp() {
-    const Time deadline = world_.timeline.Now() + kTimeToCleanUp;
+    const Time deadline = timeline_.Now() + kTimeToCleanUp;
     for (std::string left; !(left = Leftovers(world_)).empty() || !berth_.Idle();) {
-      if (world_.timeline.Now() > deadline) {
+      if (timeline_.Now() > deadline) {
         throw BrokenPromise(3, "left over:" + (left.empty() ? " the core's own state" : left));
       }
       for (const auto& [uid, life] : std::map(world_.kubernetes.pods)) {
-        const std::string& message = life->pod.unscheduled_message;
-        const bool hopeless = message.starts_with("Waiting for the rest of the gang") ||
-                              (life->parent && life->parent->job.Ended());
+        const auto record = ReadWaitRecord(life->pod);
+        const bool hopeless = record && (record->reason.cause == Cause::kGangIncomplete ||
+                                         record->reason.cause == Cause::kParentNotRunning ||
+                                         record->reason.cause == Cause::kInvalidGang);
         if (life->exists && (life->job || hopeless)) world_.kubernetes.Delete(life);
       }
       RunFor(Seconds(2));
@@ -63,16 +81,15 @@ class Simulation {
   }
 
   Coverage Covered() const {
-    std::set<PodUid> bound;
     Coverage coverage{.steps = steps_};
-    for (const auto& [pod, deleted] : world_.kubernetes.history) {
-      if (pod->node_name.empty() || !bound.insert(pod->uid).second) continue;
-      ++(pod->controller ? coverage.gang_bindings : coverage.bindings);
+    for (const auto& [uid, life] : world_.kubernetes.all_pods) {
+      if (life->job) ++(life->pod.controller ? coverage.gang_bindings : coverage.bindings);
     }
     return coverage;
   }
 
-  World world_;
+  Timeline timeline_;
+  World world_{timeline_, SiteByChance(timeline_)};
   Replica berth_{world_};
   int steps_ = 0;
 };

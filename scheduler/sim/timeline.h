@@ -24,6 +24,8 @@ class Timeline {
   Timeline(std::uint64_t seed, bool trace) : random_(seed), trace_(trace) {}
 
   Time Now() const { return now_; }
+  // As Slurm and Kubernetes keep their times.
+  Time ThisSecond() const { return std::chrono::floor<Seconds>(now_); }
   void After(Duration delay, std::function<void()> work) {
     agenda_.emplace(now_ + std::max(delay, Duration(0)), std::move(work));
   }

@@ -1,26 +1,51 @@
 #pragma once
 
+#include <algorithm>
+
 #include "scheduler/sim/fake_kubernetes.h"
 
 namespace berth::sim {
 
-inline constexpr std::string_view kInstallation = "berth";
+// The writes that a site's policy can refuse.
+enum class Write {
+  kBind,
+  kCondition,
+  kDelete,
+  kVolume,
+  kComplete,
+  kCancel,
+  kExclude,
+  kComment,
+  kDrain
+};
 
 // Everything but Berth.
 struct World {
-  World(std::uint64_t seed, bool trace) : timeline(seed, trace) {}
+  World(Timeline& time, Site settings) : timeline(time), site(std::move(settings)) {
+    slurm.is_awaited = [this](JobId id) {
+      return std::ranges::any_of(kubernetes.pods, [id](const auto& entry) {
+        const PodLife& life = *entry.second;
+        return life.parent && life.parent->job.id == id && !life.job;
+      });
+    };
+  }
 
-  Timeline timeline;
-  FakeSlurm slurm{timeline};
-  FakeKubernetes kubernetes{timeline};
-  Config config;
+  // Berth cannot be expected to act until some time after this.
+  void DisturbUntil(Time time) { disturbed_until = std::max(disturbed_until, time); }
+  bool Faulty() { return timeline.Now() < faulty_until && timeline.Percent(fault_percent); }
 
-  // The share of calls that are lost, late or repeated.
-  int fault_percent = timeline.Between(0, 2) * 8;
+  Timeline& timeline;
+  const Site site;
+  FakeSlurm slurm{timeline, site};
+  FakeKubernetes kubernetes{timeline, site};
+
+  int fault_percent = 0;  // The share of calls that are lost, late or repeated, until faulty_until.
+  Time faulty_until;
   Time slurm_down_until;
   Time slurm_hung_until;  // As when munge hangs: calls wait, before or after they take effect.
   Time api_down_until;
-  Time disturbed_until;  // The end of the last outage or restart.
+  Time disturbed_until;
+  std::map<Write, std::string> refusals;  // With the refuser's words.
 };
 
 }  // namespace berth::sim

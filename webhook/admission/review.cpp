@@ -1,10 +1,9 @@
 #include "webhook/admission/review.h"
 
-#include <openssl/evp.h>
-
 #include <nlohmann/json.hpp>
 
 #include "bridge/kube/codec.h"
+#include "bridge/kube/codec/base64.h"
 #include "bridge/policy/text.h"
 #include "webhook/admission/rules.h"
 
@@ -16,14 +15,6 @@ using kube::TextOf;
 using nlohmann::json;
 
 constexpr const char* kApiVersion = "admission.k8s.io/v1";
-
-std::string Base64(std::string_view bytes) {
-  std::string encoded(4 * ((bytes.size() + 2) / 3), '\0');
-  EVP_EncodeBlock(reinterpret_cast<unsigned char*>(encoded.data()),
-                  reinterpret_cast<const unsigned char*>(bytes.data()),
-                  static_cast<int>(bytes.size()));
-  return encoded;
-}
 
 bool InScope(const Config& config, const std::string& ns) {
   if (config.scheduler.cluster_scope) return true;
@@ -113,7 +104,7 @@ Result<Answer> Review(Phase phase, const json& request, const Context& context) 
   } else if (!patch.empty()) {
     answer.patched = true;
     response["patchType"] = "JSONPatch";
-    response["patch"] = Base64(kube::DumpJson(patch));
+    response["patch"] = kube::ToBase64(kube::DumpJson(patch));
   }
   answer.body = kube::DumpJson(
       {{"apiVersion", kApiVersion}, {"kind", "AdmissionReview"}, {"response", response}});

@@ -48,6 +48,7 @@ Node DecodeNode(const json& object) {
   for (const json& condition : ItemsOf(Field(status, "conditions"))) {
     if (TextOf(Field(condition, "type")) != "Ready") continue;
     node.ready = TextOf(Field(condition, "status")) == "True";
+    node.ready_since = ParseTime(TextOf(Field(condition, "lastTransitionTime"))).value_or(Time());
   }
   return node;
 }

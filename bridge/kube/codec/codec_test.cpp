@@ -111,6 +111,28 @@ TEST(DecodePod, ReadsWhatBerthDecidesOn) {
   EXPECT_EQ(pod.unscheduled_message, "m");
 }
 
+TEST(DecodePod, OnlyAKubeletsReportSaysThatAPodHasStopped) {
+  const std::pair<std::string, bool> statuses[] = {
+      // From a controller that has given up on the pod.
+      {"'containerStatuses':[{'state':{'running':{}}}]", false},
+      {"'containerStatuses':[{'state':{'waiting':{}}}]", false},
+      {"'conditions':[{'type':'DisruptionTarget','reason':'DeletionByPodGC'}]", false},
+      {"'reason':'NodeLost'", false},
+      {"'containerStatuses':[{'state':{'terminated':{}}}],"
+       "'initContainerStatuses':[{'state':{'running':{}}}]",
+       false},
+      // From a kubelet: all have ended; an init container failed; it rejected the pod.
+      {"'containerStatuses':[{'state':{'terminated':{}}}]", true},
+      {"'containerStatuses':[{'state':{'waiting':{}}}],"
+       "'conditions':[{'type':'ContainersReady','reason':'PodFailed'}]",
+       true},
+      {"'reason':'OutOfcpu'", true}};
+  for (const auto& [status, stopped] : statuses) {
+    const std::string pod = "{'spec':{'nodeName':'n1'},'status':{'phase':'Failed'," + status + "}}";
+    EXPECT_EQ(DecodePod(Json(pod)).Stopped(), stopped) << status;
+  }
+}
+
 TEST(Decode, ReadsNodesAndStorage) {
   EXPECT_EQ(DecodeNode(Json(R"({'metadata':{'name':'n1'},
       'spec':{'unschedulable':true,'taints':[{'key':'k','effect':'NoExecute'}]},

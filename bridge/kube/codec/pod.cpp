@@ -3,6 +3,7 @@
 
 #include "bridge/kube/codec.h"
 #include "bridge/kube/codec/parts.h"
+#include "bridge/model/annotations.h"
 
 namespace berth::kube {
 namespace {
@@ -202,20 +203,45 @@ PodPhase PhaseOf(const std::string& phase) {
 }
 
 // Main containers come first: a sidecar that is stopped after them often exits non-zero.
-int FirstExitCode(const json& status) {
+const json& FirstFailure(const json& status) {
   for (const char* list : {"containerStatuses", "initContainerStatuses"}) {
     for (const json& container : ItemsOf(Field(status, list))) {
-      const auto code = NumberOf(Field(container, "state", "terminated", "exitCode"));
-      if (code != 0) return static_cast<int>(code);
+      const json& ended = Field(container, "state", "terminated");
+      if (NumberOf(Field(ended, "exitCode")) != 0) return ended;
     }
   }
-  return 0;
+  return ItemsOf(json());
+}
+
+// A controller that gives up on a pod sets its phase and leaves the rest as the kubelet last wrote
+// it. So the word of the kubelet is in the rest.
+bool KubeletReportsStop(const json& status) {
+  const auto is = [](const char* state) {
+    return [=](const json& container) { return Field(container, "state", state).is_object(); };
+  };
+  for (const char* list :
+       {"containerStatuses", "initContainerStatuses", "ephemeralContainerStatuses"}) {
+    if (std::ranges::any_of(ItemsOf(Field(status, list)), is("running"))) return false;
+  }
+  const json& containers = ItemsOf(Field(status, "containerStatuses"));
+  if (!containers.empty() && std::ranges::all_of(containers, is("terminated"))) return true;
+  const std::string unready =
+      TextOf(Field(FindBy(Field(status, "conditions"), "type", "ContainersReady"), "reason"));
+  // A kubelet that rejects a pod gives only a reason, such as OutOfcpu.
+  const std::string reason = TextOf(Field(status, "reason"));
+  return unready == "PodFailed" || unready == "PodCompleted" ||
+         (!reason.empty() && reason != "NodeLost");
 }
 
 void DecodeStatus(const json& status, Pod& pod) {
   pod.phase = PhaseOf(TextOf(Field(status, "phase")));
+  pod.stop_reported = pod.Finished() && KubeletReportsStop(status);
   pod.ip = TextOf(Field(status, "podIP"));
-  pod.exit_code = FirstExitCode(status);
+  const json& failure = FirstFailure(status);
+  pod.exit_code = static_cast<int>(NumberOf(Field(failure, "exitCode")));
+  pod.exited = ParseTime(TextOf(Field(failure, "finishedAt")));
+  pod.wait_record =
+      TextOf(Field(FindBy(Field(status, "conditions"), "type", names::kWaited), "message"));
   const json& scheduled = FindBy(Field(status, "conditions"), "type", "PodScheduled");
   if (TextOf(Field(scheduled, "status")) == "False") {
     pod.unscheduled_message = TextOf(Field(scheduled, "message"));

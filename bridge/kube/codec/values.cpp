@@ -1,8 +1,8 @@
-#include <charconv>
 #include <nlohmann/json.hpp>
 
 #include "bridge/kube/codec.h"
 #include "bridge/kube/codec/parts.h"
+#include "bridge/model/number.h"
 
 namespace berth::kube {
 namespace {
@@ -120,9 +120,7 @@ Resources ResourcesOf(const json& list) {
 
 std::uint64_t ResourceVersionOf(const json& object) {
   const std::string text = TextOf(Field(object, "metadata", "resourceVersion"));
-  std::uint64_t version = 0;
-  std::from_chars(text.data(), text.data() + text.size(), version);
-  return version;
+  return ParseNumber<std::uint64_t>(text).value_or(0);
 }
 
 std::optional<LabelSelector> LabelSelectorOf(const json& selector) {

@@ -1,0 +1,127 @@
+#include "bridge/protocol/mark.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <openssl/sha.h>
+
+#include <array>
+
+#include "bridge/model/annotations.h"
+#include "bridge/model/number.h"
+
+namespace berth {
+namespace {
+
+constexpr std::string_view kVersion = "berth/1 ";
+constexpr std::string_view kOpening = "[berth/1 ";
+
+std::string_view FieldOf(std::string_view mark, std::string_view name) {
+  for (std::size_t space = mark.find(' '); space != mark.npos; space = mark.find(' ')) {
+    mark.remove_prefix(space + 1);
+    if (!mark.starts_with(name) || !mark.substr(name.size()).starts_with('=')) continue;
+    mark.remove_prefix(name.size() + 1);
+    return mark.substr(0, mark.find(' '));
+  }
+  return {};
+}
+
+std::uint32_t NumberFieldOf(std::string_view mark, std::string_view name) {
+  return ParseNumber<std::uint32_t>(FieldOf(mark, name)).value_or(0);
+}
+
+// The text between the mark's brackets. The last one counts, so a mark within the user's own
+// comment is only text.
+std::string_view MarkIn(std::string_view comment) {
+  const std::size_t start = comment.rfind(kOpening);
+  const std::size_t end = comment.find(']', start);
+  return end == comment.npos ? "" : comment.substr(start + 1, end - start - 1);
+}
+
+}  // namespace
+
+std::string MarkComment(std::string_view user_comment, const JobMark& mark) {
+  return fmt::format("{}{}{}by={} key={} ns={} pod={} grace={} parent={}{}{}{}]", user_comment,
+                     user_comment.empty() ? "" : " ", kOpening, mark.installation, mark.key.value,
+                     mark.ns, mark.pod, mark.grace_period.count(), mark.parent.value,
+                     mark.terms.empty() ? "" : " terms=", mark.terms,
+                     mark.withdrawn ? " withdrawn=1" : "");
+}
+
+std::optional<JobMark> ReadJobMark(std::string_view comment) {
+  const std::string_view text = MarkIn(comment);
+  JobMark mark{.installation = std::string(FieldOf(text, "by")),
+               .key = {std::string(FieldOf(text, "key"))},
+               .ns = std::string(FieldOf(text, "ns")),
+               .pod = std::string(FieldOf(text, "pod")),
+               .grace_period = Seconds(NumberFieldOf(text, "grace")),
+               .parent = {NumberFieldOf(text, "parent")},
+               .terms = std::string(FieldOf(text, "terms")),
+               .withdrawn = NumberFieldOf(text, "withdrawn") != 0};
+  if (mark.installation.empty() || mark.key.value.empty() || mark.ns.empty()) return std::nullopt;
+  return mark;
+}
+
+std::string WithdrawnComment(std::string_view comment) {
+  return std::string(comment).insert(MarkIn(comment).end() - comment.begin(), " withdrawn=1");
+}
+
+std::string FormatPodMark(const PodMark& mark) {
+  std::string text = fmt::format("{}by={} key={} job={} node={}", kVersion, mark.installation,
+                                 mark.key.value, mark.job.value, mark.slurm_node);
+  if (!mark.pod.value.empty()) text += " uid=" + mark.pod.value;
+  if (mark.submitted) {
+    text += fmt::format(" submitted={}", mark.submitted->time_since_epoch() / Seconds(1));
+  }
+  if (mark.parent.value != 0) text += fmt::format(" parent={}", mark.parent.value);
+  if (!mark.terms.empty()) text += " terms=" + mark.terms;
+  return text;
+}
+
+std::optional<PodMark> ReadPodMark(const Pod& pod) {
+  const std::string_view text = ValueOf(pod.annotations, names::kPlaceholder);
+  if (!text.starts_with(kVersion)) return std::nullopt;
+  PodMark mark{.installation = std::string(FieldOf(text, "by")),
+               .key = {std::string(FieldOf(text, "key"))},
+               .job = {NumberFieldOf(text, "job")},
+               .slurm_node = std::string(FieldOf(text, "node")),
+               .pod = {std::string(FieldOf(text, "uid"))},
+               .parent = {NumberFieldOf(text, "parent")},
+               .terms = std::string(FieldOf(text, "terms"))};
+  if (const auto time = NumberFieldOf(text, "submitted")) mark.submitted = Time(Seconds(time));
+  const bool own_uid = mark.pod.value.empty() || mark.pod == pod.uid;
+  const bool own_key =
+      KindOf(mark.key) != WorkloadKind::kLonePod || mark.key.value == pod.uid.value;
+  if (mark.job.value == 0 || !own_uid || !own_key) return std::nullopt;
+  return mark;
+}
+
+bool RunsOn(const Pod& pod, JobId id, const WorkloadKey& key) {
+  if (pod.node_name.empty() || pod.Stopped()) return false;
+  const auto own = ReadPodMark(pod);
+  return own ? own->key == key && own->job == id : pod.uid.value == key.value;
+}
+
+std::string InstallationId(std::string_view instance, std::string_view own_namespace,
+                           std::string_view cluster_uid) {
+  return fmt::format("{}.{}", instance,
+                     Digest(fmt::format("{}/{}", cluster_uid, own_namespace), 8));
+}
+
+std::string Digest(std::string_view text, std::size_t digits) {
+  std::array<unsigned char, SHA256_DIGEST_LENGTH> hash{};
+  SHA256(reinterpret_cast<const unsigned char*>(text.data()), text.size(), hash.data());
+  return fmt::format("{:02x}", fmt::join(hash, "")).substr(0, digits);
+}
+
+std::optional<JobId> JobInDrainReason(std::string_view reason) {
+  if (!reason.starts_with(kDrainReasonPrefix)) return std::nullopt;
+  return ParseJobId(reason.substr(kDrainReasonPrefix.size()));
+}
+
+std::optional<JobId> ParseJobId(std::string_view text) {
+  const auto number = ParseNumber<std::uint32_t>(text);
+  if (!number || *number == 0) return std::nullopt;
+  return JobId{*number};
+}
+
+}  // namespace berth

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "bridge/model/job.h"
+#include "bridge/model/pod.h"
+
+// What Berth stores in Slurm and Kubernetes: all that a restart has to go on. Every later release
+// must read these formats (docs/architecture.md). Fields that it does not know are skipped.
+namespace berth {
+
+// Stands in a placeholder's comment.
+struct JobMark {
+  std::string installation;
+  WorkloadKey key;
+  std::string ns;
+  std::string pod;  // Empty for a gang.
+  Seconds grace_period{0};
+  JobId parent;            // 0 when it follows no job.
+  std::string terms;       // What a gang's members agreed on; see TermsOf.
+  bool withdrawn = false;  // Berth itself cancels the job, so its pods are not meant to go.
+  bool operator==(const JobMark&) const = default;
+};
+
+// The value of a bound pod's berth.slurm/placeholder annotation. It repeats what Berth needs of the
+// job's mark, in case the comment is lost.
+struct PodMark {
+  std::string installation;
+  WorkloadKey key;
+  JobId job;
+  std::string slurm_node;
+  PodUid pod;                     // Tells the pod from a copy of its manifest.
+  std::optional<Time> submitted;  // The job's, if Slurm had said by then.
+  JobId parent;
+  std::string terms;
+  bool operator==(const PodMark&) const = default;
+};
+
+std::string MarkComment(std::string_view user_comment, const JobMark& mark);
+// The last mark in the comment, whatever has been written around it.
+std::optional<JobMark> ReadJobMark(std::string_view comment);
+// The comment with `withdrawn` set in its mark, and nothing else changed. It must have a mark.
+std::string WithdrawnComment(std::string_view comment);
+
+std::string FormatPodMark(const PodMark& mark);
+// Empty too if the mark was made for another pod.
+std::optional<PodMark> ReadPodMark(const Pod& pod);
+
+// Whether the pod's containers may be running on the job that has this id and key.
+bool RunsOn(const Pod& pod, JobId id, const WorkloadKey& key);
+
+// Differs between Kubernetes clusters, and between Berths in one.
+std::string InstallationId(std::string_view instance, std::string_view own_namespace,
+                           std::string_view cluster_uid);
+
+// Hexadecimal digits of the SHA-256.
+std::string Digest(std::string_view text, std::size_t digits);
+
+inline constexpr std::string_view kDrainReasonPrefix =
+    "scheduler: k8s pod deletion timeout for job ";
+std::optional<JobId> JobInDrainReason(std::string_view reason);
+
+std::optional<JobId> ParseJobId(std::string_view text);
+
+}  // namespace berth

@@ -1,0 +1,1 @@
+berth_library(berth_threads LINKS Threads::Threads)

@@ -1,0 +1,17 @@
+# Fails if a file in one of the core's layers includes a header from above it. LAYERS are the
+# subfolders of FOLDER, from the top down.
+set(allowed ${LAYERS})
+foreach(layer ${LAYERS})
+  file(GLOB files ${FOLDER}/${layer}/*.h ${FOLDER}/${layer}/*.cpp)
+  foreach(file ${files})
+    file(STRINGS ${file} includes REGEX "^#include \"(scheduler/core/|\\.\\./)")
+    foreach(include ${includes})
+      string(REGEX REPLACE "^#include \"scheduler/core/([^/]*)/.*" "\\1" used "${include}")
+      list(FIND allowed "${used}" place)
+      if(place EQUAL -1)
+        message(FATAL_ERROR "${file} has ${include}, but ${layer} may use only: ${allowed}")
+      endif()
+    endforeach()
+  endforeach()
+  list(POP_FRONT allowed)
+endforeach()

@@ -1,0 +1,40 @@
+// A gang's pods are judged by what Slurm grants now.
+
+#include "e2e/gangs/fixture.h"
+
+namespace berth::e2e {
+namespace {
+
+using Grants = GangTest;
+
+TEST_F(Grants, AGangRecreatedLargerWhileBerthIsDownGetsAJobOfItsSize) {
+  MakePodGroup("g", 2);
+  Create({Member("g", 0).Grace(1), Member("g", 1).Grace(1)});
+  const std::string small = ExpectOneAllocation(AwaitPods("g", 2));
+  Kill("scheduler");
+  Kubectl({"delete", "pod", "g-0", "g-1"});
+  Create({Member("g", 0).Grace(1).Request("memory", "6Gi"), Member("g", 1).Grace(1)});
+  Start("scheduler");
+  const std::string large = ExpectOneAllocation(AwaitPods("g", 2));
+  EXPECT_NE(large, small);
+  EXPECT_EQ(ShowJob(large)["MinMemoryNode"], "6G");
+}
+
+TEST_F(Grants, AGangThatLosesANodeGoesAndTheNodeIsDrainedUntilItHas) {
+  MakePodGroup("g", 2);
+  const auto member = [](int index) {
+    return Member("g", index).Sunk("partition", "hpc-prod").Script("exec sleep 3600");
+  };
+  Create({member(0), member(1)});
+  const std::string job = ExpectOneAllocation(AwaitPods("g", 2));
+  // scontrol leaves scripts for the job's shell in its working folder.
+  Exec({"env", "--chdir=" + SharedFolder(), "scontrol", "update", "JobId=" + job, "NodeList=n3"});
+  AwaitEvent("g-1", "SlurmNodeDrained", "n4");
+  AwaitEvent("g-0", "SlurmJobShrunk", job);
+  AwaitGone("g-0");
+  AwaitGone("g-1");
+  Await("n4 to take jobs", [] { return !Contains(ShowNode("n4")["State"], "DRAIN"); });
+}
+
+}  // namespace
+}  // namespace berth::e2e

@@ -1,0 +1,76 @@
+#include <algorithm>
+
+#include "bridge/model/annotations.h"
+#include "scheduler/calls/perform.h"
+
+namespace berth::calls {
+namespace {
+
+using Kind = ApiError::Kind;
+
+template <typename T>
+bool FailedAs(const ApiResult<T>& result, Kind kind) {
+  return !result && result.error().kind == kind;
+}
+
+}  // namespace
+
+core::BindAnswered Perform(Kubernetes& api, const core::BindPod& action) {
+  return {action, api.Bind(*action.pod, action.node,
+                           {{std::string(names::kJobId), std::to_string(action.mark.job.value)},
+                            {std::string(names::kPlaceholder), FormatPodMark(action.mark)}})};
+}
+
+core::PodExplained Perform(Kubernetes& api, const core::ExplainPod& action) {
+  const Pod& pod = *action.pod;
+  ApiResult<PodPtr> now = api.SetUnschedulable(pod, action.message, action.record);
+  core::PodExplained answer{action};
+  if (!now) {
+    answer.result = tl::unexpected(now.error());
+    if (FailedAs(now, Kind::kNoAnswer) || FailedAs(now, Kind::kNotFound)) return answer;
+    now = api.ReadPod(pod.ns, pod.name);
+    // A write to another pod of that name is refused as invalid, which is nobody's objection.
+    if (now && (*now)->uid != pod.uid) answer.result.error().kind = Kind::kNotFound;
+  }
+  if (now && (*now)->uid == pod.uid) answer.now = *now;
+  return answer;
+}
+
+// Not the Eviction API: a disruption budget can refuse that, and cannot stop Slurm.
+core::PodEvicted Perform(Kubernetes& api, const core::EvictPod& action) {
+  const ApiResult<void> marked = api.SetDisruptionTarget(*action.pod, action.reason);
+  // A Job's failure policy reads the condition, so it is worth another try; a refusal is not.
+  if (FailedAs(marked, Kind::kNoAnswer)) return {action, marked, marked};
+  const ApiResult<void> deleted = api.Delete(*action.pod);
+  // Either says that the pod of that uid is gone.
+  if (FailedAs(deleted, Kind::kNotFound) || FailedAs(deleted, Kind::kConflict)) return {action};
+  return {action, marked, deleted};
+}
+
+core::VolumesPrepared Perform(Kubernetes& api, const core::PrepareVolumes& action) {
+  core::VolumesPrepared answer{action.pod};
+  for (const VolumeStep& step : action.steps) {
+    if (auto taken = api.Take(step); !taken) answer.result = std::move(taken);
+  }
+  return answer;
+}
+
+core::OwnerRead Perform(Kubernetes& api, const core::ReadOwner& action) {
+  return {action.key, api.ReadOwner(action.owner)};
+}
+
+core::OrphanChecked Perform(Kubernetes& api, const core::CheckOrphan& action) {
+  const JobMark& mark = action.mark;
+  const auto runs_on_it = [&](const PodPtr& pod) { return RunsOn(*pod, action.id, mark.key); };
+  const ApiResult<bool> in_use =
+      mark.pod.empty() ? api.ListPods(mark.ns).map([&](const std::vector<PodPtr>& pods) {
+        return std::ranges::any_of(pods, runs_on_it);
+      })
+                       : api.ReadPod(mark.ns, mark.pod).map(runs_on_it);
+  if (FailedAs(in_use, Kind::kNotFound)) return {action.allocation, false};
+  // What Berth may not look at, it must take to be there.
+  if (FailedAs(in_use, Kind::kRefused)) return {action.allocation, true};
+  return {action.allocation, in_use};
+}
+
+}  // namespace berth::calls

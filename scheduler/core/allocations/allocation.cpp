@@ -1,0 +1,301 @@
+#include "scheduler/core/allocations/allocation.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+namespace berth::core {
+namespace {
+
+// A batch script normally calls in as it starts. Where it cannot reach Berth, this is long enough
+// for it to have set its trap, or for Slurm to have found that it cannot be launched.
+constexpr Seconds kBatchLaunchTime{5};
+
+// How long a busy controller may take between making a job and giving up on its answer.
+constexpr Seconds kAnswerTime{10};
+
+// A stalled controller may take up a submission and the next list in either order.
+constexpr int kListsAfterNoAnswer = 2;
+
+// Whether a job that was there before this Berth may have had a pod that did not get to stop.
+bool MayHaveLeftAPod(const Job& job) {
+  // Berth completes a job only once its pods have stopped, but some jobs can fail without it.
+  const bool fails_alone = job.kind == PlaceholderKind::kBatch || MayHaveEndedUnanswered(job);
+  return job.state != JobState::kCompleted && (job.state != JobState::kFailed || fails_alone);
+}
+
+}  // namespace
+
+bool MayHaveEndedUnanswered(const Job& job) {
+  return job.kind == PlaceholderKind::kAllocation && job.Ended() && job.end &&
+         *job.end <= job.submitted + kAnswerTime;
+}
+
+Allocation::Allocation(Context& context, SlurmView& slurm, Nodes& nodes, AllocationId id,
+                       State initial, JobMark mark)
+    : seats(context, nodes),
+      exclusions(context),
+      context_(context),
+      slurm_(slurm),
+      nodes_(nodes),
+      id_(id),
+      state_(initial),
+      since_(context.Now()),
+      mark_(std::move(mark)),
+      identity_{.installation = context.installation, .key = mark_.key} {}
+
+void Allocation::Enter(State state) {
+  state_.MoveTo(state);
+  since_ = context_.Now();
+  changed_at_ = context_.NextTicket();
+  read_.AllowAtOnce();
+  if (!Is(State::kQueued, State::kStarting, State::kReady)) exclusions.Settle();
+  context_.agenda.Touch(Key());
+}
+
+void Allocation::Submit(Order order, Feasibility feasible, Submission submission) {
+  order_ = std::move(order);
+  witness_ = order_->pods.front();
+  identity_.owner = order_->request.user_id;
+  exclusions.Begin(witness_, order_->request, std::move(feasible));
+  context_.Ask(SubmitJob{id_, std::move(submission)});
+}
+
+void Allocation::Handle(const JobSubmitted& event) {
+  known_at_ = context_.NextTicket();
+  if (!event.job) {
+    const bool refused = event.job.error().kind == SlurmError::Kind::kRefused;
+    return Enter(refused ? State::kEnded : State::kUnanswered);
+  }
+  identity_.id = event.job->id;
+  identity_.submitted = context_.Now();
+  Enter(State::kQueued);
+  Log("submitted placeholder",
+      {{"partition", event.job->partition}, {"user", std::to_string(event.job->user_id)}});
+  Observe(&*event.job, context_.NextTicket(), Source::kReply);
+}
+
+// For one that stands for no job, or for a job that another allocation stands for.
+void Allocation::Forget() {
+  seats.FreeUnseen();
+  Enter(State::kEnded);
+}
+
+void Allocation::Discover(const Job& job, bool inherited) {
+  origin_ = inherited ? Origin::kEarlierLeader : Origin::kFoundLater;
+  identity_ = {job.id,      context_.installation, Key(), JobIdentity::Basis::kRecord,
+               job.user_id, job.submitted};
+  job_ = job;
+  if (job.Ended()) seen_ending_ = context_.Now();
+  if (!inherited || !MayHaveLeftAPod(job)) return;
+  for (const std::string& node : job.nodes) seats.TakeForUnseenPod(node);
+}
+
+void Allocation::Adopt(Order order) {
+  order_ = std::move(order);
+  witness_ = order_->pods.front();
+  Enter(State::kQueued);
+  // The list may be old, and the guard may have been let go since. Only a new read can tell.
+  if (job_.state == JobState::kRunning) WantRead();
+  Log("adopted placeholder");
+}
+
+void Allocation::ClaimFor(const PodPtr& pod, const PodMark& mark) {
+  if (!witness_) witness_ = pod;
+  used_ = true;
+  if (identity_.id.value == 0) {
+    origin_ = Origin::kEarlierLeader;
+    identity_.id = mark.job;
+    identity_.basis = JobIdentity::Basis::kPodMark;
+    identity_.submitted = mark.submitted;
+  } else if (Is(State::kUnclaimed)) {
+    Enter(State::kUnconfirmed);
+  }
+  if (Is(State::kUnconfirmed)) {
+    identity_.key = mark_.key = mark.key;
+    mark_.parent = mark.parent;
+    mark_.terms = mark.terms;
+    mark_.grace_period = std::max(mark_.grace_period, pod->grace_period);
+    if (slurm_.RecoveredAt()) {
+      known_at_ = context_.NextTicket();
+      WantRead();
+    }
+  }
+  if (pod->Stopped()) return;
+  const bool expected = seats.Find(pod->uid) != nullptr;
+  if (expected) seats.Free(Seats::UnseenOn(mark.slurm_node));
+  seats.Reserve({pod, mark.slurm_node, pod->node_name, context_.Now(), /*hearsay=*/true},
+                order_ ? &order_->request : nullptr);
+  seats.Take(pod->uid);
+  if (Is(State::kReady) && IsDescribed()) CheckSeats();
+}
+
+void Allocation::ObserveList() {
+  if (Is(State::kUnanswered)) {
+    const bool later = slurm_.ListTicket() > known_at_;
+    if (later && ++lists_since_submission_ == kListsAfterNoAnswer) Enter(State::kEnded);
+  } else if (identity_.id.value != 0) {
+    Observe(slurm_.Listed(identity_.id), slurm_.ListTicket(), Source::kList);
+  }
+  // Nothing but a list tells that a queued job has started.
+  if (Is(State::kQueued)) slurm_.ListJobsWithin(kEagerPoll);
+}
+
+void Allocation::Observe(const Job* job, Ticket ticket, Source source) {
+  if (presence_ == Presence::kLost || ticket < known_at_) return;
+  const bool outdated = ticket < changed_at_;
+  const bool changed = job == nullptr || *job != job_;
+  if (job == nullptr || (changed && source != Source::kReply && !IsSameJob(identity_, *job))) {
+    if (!outdated) ObserveAbsence(source);
+    return;
+  }
+  // An end is final, so even an old read can bring the news of it.
+  if (job_.Ended() ? !job->Ended() : outdated && !job->Ended()) return;
+  if (std::exchange(presence_, Presence::kSeen) != Presence::kSeen || changed) {
+    context_.agenda.Touch(Key());
+  }
+  if (changed) {
+    if (job->state != job_.state || job->nodes != job_.nodes || job->per_node != job_.per_node) {
+      changed_at_ = context_.NextTicket();
+    }
+    job_ = *job;
+  }
+  const bool running = job_.state == JobState::kRunning;
+  if (!seen_ending_ && (job_.Ended() || job_.completing)) seen_ending_ = context_.Now();
+
+  const bool unmarked = source != Source::kReply && !IsDescribed() && !BearsSignOf(identity_, job_);
+  if (source != Source::kReply) {
+    identity_.basis = JobIdentity::Basis::kRecord;
+    identity_.owner = job_.user_id;
+    identity_.submitted = job_.submitted;
+  }
+  if (Is(State::kUnconfirmed)) Confirm();
+  if (!IsLive()) return;
+  if (unmarked) {
+    Revoke({Cause::kJobUnmarked,
+            fmt::format("Slurm job {} lost both its comment and its session id as it was "
+                        "submitted, so Berth could not find it again after a restart. Check the "
+                        "site's job_submit plugins",
+                        identity_.id.value)});
+  } else if (running) {
+    ObserveRunning(source);
+  } else if (job_.state != JobState::kPending || !Is(State::kQueued)) {
+    Revoke(ReasonFromSlurm());
+  }
+}
+
+void Allocation::ObserveAbsence(Source source) {
+  // Absence from a list is only a hint, which must not end a pod.
+  const bool certain = source == Source::kRead || Is(State::kUnclaimed, State::kEnded);
+  presence_ = certain ? Presence::kLost : Presence::kUnlisted;
+  read_wanted_ = !certain;
+  if (certain && IsLive()) Revoke(ReasonFromSlurm());
+  context_.agenda.Touch(Key());
+}
+
+void Allocation::ObserveRunning(Source source) {
+  if (Is(State::kQueued)) {
+    Enter(State::kStarting);
+    granted_at_ = changed_at_;
+    granted_since_ = since_;
+    exclusions.Clear();
+  }
+  if (Is(State::kStarting) && source != Source::kList && !job_.starting && ScriptsAreRunning()) {
+    Enter(State::kReady);
+  }
+  if (IsDescribed()) CheckSeats();
+}
+
+// Slurm's record has borne out the marks of the pods on it.
+void Allocation::Confirm() {
+  if (const auto mark = context_.own_jobs.MarkOf(job_)) mark_ = *mark;
+  if (KindOf(Key()) == WorkloadKind::kLonePod) {
+    seats.FreeUnseen();
+  } else {
+    for (const std::string& node : job_.nodes) {
+      const auto is_there = [&](const auto& entry) { return entry.second.slurm_node == node; };
+      if (std::ranges::none_of(seats.All(), is_there)) seats.TakeForUnseenPod(node);
+    }
+  }
+  if (job_.state != JobState::kRunning) return;
+  // It was ready when its first pod was bound.
+  Enter(State::kReady);
+  Log("adopted placeholder");
+}
+
+// A seat that no longer fits is as bad as a job that has ended.
+void Allocation::CheckSeats() {
+  for (const auto& [uid, seat] : seats.All()) {
+    if (!seat.pod || !seat.MayRun() || seat.slurm_node.empty()) continue;
+    // A stranger's claim to a seat is its own affair.
+    if (!mark_.ns.empty() && seat.pod->ns != mark_.ns) continue;
+    if (Grants(seat.slurm_node, NeedsOf(*seat.pod))) continue;
+    return Revoke(
+        {Cause::kJobShrunk,
+         fmt::format("Slurm job {} no longer covers pod {}, which needs {} on {}: it now "
+                     "has {} on {}",
+                     identity_.id.value, seat.pod->name, Describe(NeedsOf(*seat.pod)),
+                     seat.slurm_node, Describe(job_.per_node), fmt::join(job_.nodes, ","))});
+  }
+}
+
+bool Allocation::Grants(const std::string& slurm_node, const NodeGrant& needs) const {
+  return std::ranges::count(job_.nodes, slurm_node) > 0 && Covers(job_.per_node, needs);
+}
+
+bool Allocation::ScriptsAreRunning() const {
+  return job_.kind != PlaceholderKind::kBatch || context_.Now() >= since_ + kBatchLaunchTime ||
+         started_scripts_ >= job_.nodes.size();
+}
+
+void Allocation::HearFromNode() {
+  // A revoked job that still runs may just have been ended, which cuts its hold short.
+  if (!IsLive() && (!Is(State::kRevoked) || IsOver())) return;
+  ++started_scripts_;
+  WantRead();
+  context_.agenda.Touch(Key());
+}
+
+void Allocation::AdvanceRead() {
+  if (presence_ == Presence::kLost || !(IsLive() || Is(State::kRevoked))) return;
+  if (!read_wanted_) {
+    if (!Is(State::kStarting, State::kUnconfirmed)) return;
+    if (!ScriptsAreRunning() && context_.WaitUntil(Key(), since_ + kBatchLaunchTime)) return;
+  }
+  if (!context_.TryBegin(Key(), read_)) return;
+  read_wanted_ = false;
+  context_.Ask(ReadJob{context_.NextTicket(), id_, identity_.id});
+}
+
+void Allocation::Handle(const JobRead& event) {
+  // A read that changes nothing delays the next, however often a hold request asks for one.
+  read_.Fail(context_.Now(), event.job ? Duration(20) : Duration(500), Seconds(1), id_.value);
+  if (event.job) Observe(*event.job ? &**event.job : nullptr, event.asked.ticket, Source::kRead);
+  context_.agenda.Touch(Key());
+}
+
+bool Allocation::IsLive() const {
+  return Is(State::kUnconfirmed, State::kQueued, State::kStarting, State::kReady);
+}
+
+bool Allocation::IsOver() const {
+  return Is(State::kEnded) || presence_ == Presence::kLost || job_.Ended();
+}
+
+void Allocation::Log(std::string_view what, LogFields fields, LogLevel level) {
+  const bool named = std::ranges::any_of(fields, [](auto& field) { return field.first == "pod"; });
+  fields.emplace(fields.begin(), "job", std::to_string(identity_.id.value));
+  if (!named) {
+    fields.emplace(fields.begin(), "pod",
+                   witness_ ? witness_->FullName() : mark_.ns + "/" + mark_.pod);
+  }
+  context_.Log(level, what, std::move(fields));
+}
+
+void Allocation::ReportRefusal(const std::string& write, const std::string& words) {
+  context_.ReportRefusal(witness_, fmt::format("{} Slurm job {}", write, identity_.id.value),
+                         words);
+}
+
+}  // namespace berth::core

@@ -1,0 +1,163 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "scheduler/core/allocations/allocation_state.h"
+#include "scheduler/core/allocations/exclusions.h"
+#include "scheduler/core/allocations/seats.h"
+
+namespace berth::core {
+
+// What a workload asks of Slurm. It is a wish: pods are judged by the grant.
+struct Order {
+  std::vector<PodPtr> pods;
+  JobRequest request;
+  JobMark mark;
+  std::vector<std::string> within;  // Its parent's nodes, if it has one.
+};
+
+// Slurm itself ends an allocation whose submitter has timed out or died: as CANCELLED if it was
+// pending, and else as FAILED. A list can show it alive first, and only its age hints at the cause.
+bool MayHaveEndedUnanswered(const Job& job);
+
+// One Slurm job of Berth's, what Slurm last said that it grants, and the seats on that.
+class Allocation {
+ public:
+  using State = AllocationState;
+  // A list and a reply say less than a read, and a list may lack a job that exists.
+  enum class Source { kReply, kList, kRead };
+
+  Allocation(Context& context, SlurmView& slurm, Nodes& nodes, AllocationId id, State initial,
+             JobMark mark);
+
+  // allocation.cpp: how it begins, and what Slurm says of it.
+  void Submit(Order order, Feasibility feasible, Submission submission);
+  void Handle(const JobSubmitted& event);
+  void Forget();
+  void Discover(const Job& job, bool inherited);
+  void Adopt(Order order);
+  void ClaimFor(const PodPtr& pod, const PodMark& mark);
+  void Observe(const Job* job, Ticket ticket, Source source);
+  void ObserveList();
+  void WantRead() { read_wanted_ = true; }
+  void AdvanceRead();
+  void Handle(const JobRead& event);
+  // A guard or a batch script has asked about it.
+  void HearFromNode();
+
+  // ending.cpp: how it ends, and what holds its nodes until then.
+  void Revoke(Reason reason);
+  // Berth gives it back, although its pods may wait on.
+  void Withdraw(const std::string& why);
+  // The sweep has found no pod on this orphan.
+  void Abandon(bool end_job);
+  void RecordOutcome(const Pod& pod);
+  void AdvanceEnding(bool pods_wait);
+  void Handle(const JobEnded& event);
+  void AdvanceWarnings();
+  // Drains the pod's node, if Berth can be sure that it is the right one. Returns whether it does.
+  bool DrainFor(const PodUid& uid);
+  // Until when Slurm keeps other jobs off the seat; empty if for as long as need be.
+  std::optional<Time> HeldUntil(const Seat& seat) const;
+  // Whether no pod runs on it or ever will, other than on nodes that Berth has drained.
+  bool IsReleased() const;
+  // By when the seat of an unseen pod is free; empty while that cannot be told.
+  std::optional<Time> UnseenStoppedBy(const Seat& seat) const;
+
+  AllocationId Id() const { return id_; }
+  template <typename... States>
+  bool Is(States... states) const {
+    return state_.Is(states...);
+  }
+  // Whether pods run on it by right, or may come to.
+  bool IsLive() const;
+  // Whether the job has ended in Slurm, or never began.
+  bool IsOver() const;
+  bool IsInherited() const { return origin_ == Origin::kEarlierLeader; }
+  bool IsAdopted() const { return origin_ != Origin::kOwnSubmission; }
+  bool IsListed() const { return presence_ == Presence::kSeen; }
+  bool IsDescribed() const { return identity_.basis == JobIdentity::Basis::kRecord; }
+  bool IsBeingRead() const { return read_wanted_ || read_.InFlight(); }
+  // Whether a pod has been bound to it.
+  bool WasUsed() const { return used_; }
+  void MarkUsed() { used_ = true; }
+
+  const WorkloadKey& Key() const { return mark_.key; }
+  const JobMark& Mark() const { return mark_; }
+  const JobIdentity& Identity() const { return identity_; }
+  JobId JobNumber() const { return identity_.id; }
+  const Job& Record() const { return job_; }
+  // Absent if it was found with pods already on it, or with none.
+  const std::optional<Order>& Ordered() const { return order_; }
+  // Why its pods must go. Present once it is neither live nor on its way to that.
+  const std::optional<Reason>& Revocation() const { return revocation_; }
+  Time InStateSince() const { return since_; }
+  Ticket GrantedAt() const { return granted_at_; }
+  Time GrantedSince() const { return granted_since_; }
+  // Whether the grant, as last reported, has room for `needs` on that node.
+  bool Grants(const std::string& slurm_node, const NodeGrant& needs) const;
+
+  void Log(std::string_view what, LogFields fields = {}, LogLevel level = LogLevel::kInfo);
+  void ReportRefusal(const std::string& write, const std::string& words);
+
+  Seats seats;
+  Exclusions exclusions;
+
+ private:
+  enum class Origin { kOwnSubmission, kEarlierLeader, kFoundLater };
+  enum class Presence {
+    kSeen,
+    kUnlisted,  // The last list lacked it, and no read has found it since.
+    kLost,      // Slurm no longer knows it.
+  };
+  struct Failure {
+    Time at;
+    int exit_code = 0;
+  };
+
+  void Enter(State state);
+  void ObserveAbsence(Source source);
+  void ObserveRunning(Source source);
+  void Confirm();
+  void CheckSeats();
+  bool ScriptsAreRunning() const;
+  Reason ReasonFromSlurm() const;
+  void AdvanceUnseenSeats();
+  bool IsNeeded() const;
+  void BeginEnding(std::string why);
+
+  Context& context_;
+  SlurmView& slurm_;
+  Nodes& nodes_;
+  const AllocationId id_;
+  Machine<State> state_;
+  Time since_;
+  Origin origin_ = Origin::kOwnSubmission;
+
+  JobMark mark_;  // Its key is empty for an orphan that is known only by its tag.
+  JobIdentity identity_;
+  std::optional<Order> order_;
+  PodPtr witness_;  // The pod that its log lines name, and that hears of refusals.
+
+  Job job_;
+  Presence presence_ = Presence::kSeen;
+  Ticket known_at_ = 0;    // Reads asked for before this may show an earlier job with its id.
+  Ticket changed_at_ = 0;  // Reads asked for before this may show it as it was before.
+  Ticket granted_at_ = 0;
+  Time granted_since_;
+  int lists_since_submission_ = 0;
+  std::size_t started_scripts_ = 0;
+  bool read_wanted_ = false;
+  Call read_;
+
+  bool used_ = false;
+  std::optional<Failure> first_failure_;
+  std::optional<Cause> warned_of_;
+  std::optional<Reason> revocation_;
+  std::optional<Time> seen_ending_;
+  Call end_;
+};
+
+}  // namespace berth::core

@@ -1,0 +1,259 @@
+#include "scheduler/core/allocations/allocations.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+namespace berth::core {
+namespace {
+
+template <typename Index, typename Key>
+void Unindex(Index& index, const Key& key, AllocationId id) {
+  const auto [first, last] = index.equal_range(key);
+  const auto entry = std::find_if(first, last, [&](const auto& it) { return it.second == id; });
+  if (entry != last) index.erase(entry);
+}
+
+template <typename Index, typename Key>
+std::vector<Allocation*> LookUp(std::map<AllocationId, Allocation>& all, const Index& index,
+                                const Key& key) {
+  std::vector<Allocation*> found;
+  for (auto [entry, last] = index.equal_range(key); entry != last; ++entry) {
+    found.push_back(&all.at(entry->second));
+  }
+  return found;
+}
+
+}  // namespace
+
+Allocation& Allocations::Add(AllocationState state, JobMark mark) {
+  const AllocationId id{++last_id_.value};
+  by_key_.emplace(mark.key, id);
+  context_.agenda.Touch(mark.key);
+  return all_.try_emplace(id, context_, slurm_, nodes_, id, state, std::move(mark)).first->second;
+}
+
+void Allocations::Erase(const Allocation& allocation) {
+  const AllocationId id = allocation.Id();
+  if (allocation.JobNumber().value != 0)
+    just_ended_[allocation.JobNumber()] = context_.NextTicket();
+  // Any workload with its tag may have been waiting for it to go.
+  if (allocation.Key().value.empty()) context_.agenda.TouchEverything();
+  Unindex(by_key_, allocation.Key(), id);
+  Unindex(by_job_, allocation.JobNumber(), id);
+  all_.erase(id);
+}
+
+Allocation& Allocations::Submit(Order order, Feasibility feasible) {
+  // A guard must outwait a change of leader before it concludes that Berth is down.
+  const Seconds patience = std::max(slurm_.Settings()->kill_wait, Seconds(10));
+  const auto& endpoints = context_.config.placeholder.hold_endpoints;
+  Submission submission{
+      .request = order.request,
+      .kind = slurm_.Kind(),
+      .comment = MarkComment(order.request.comment, order.mark),
+      .tag = TagOf(context_.installation, order.mark.key),
+      .excluded = feasible.excluded,
+      .environment = {fmt::format("SPANK_BERTH_HOLD={}", fmt::join(endpoints, " ")),
+                      "SPANK_BERTH_KEY=" + order.mark.key.value,
+                      fmt::format("SPANK_BERTH_WAIT={}", patience.count())}};
+  Allocation& allocation = Add(AllocationState::kSubmitting, order.mark);
+  submitting_[allocation.Id()] = submission.tag;
+  allocation.Submit(std::move(order), std::move(feasible), std::move(submission));
+  return allocation;
+}
+
+Allocation& Allocations::ClaimFor(const PodPtr& pod, const PodMark& mark) {
+  // Slurm may have given the id to several jobs of this workload. The pod's seat tells which.
+  Allocation* named = nullptr;
+  for (Allocation* candidate : Of(mark.key)) {
+    if (candidate->JobNumber() != mark.job) continue;
+    if (named != nullptr && named->seats.Find(pod->uid) != nullptr) continue;
+    const auto& submitted = candidate->Identity().submitted;
+    const bool another = mark.submitted && submitted && mark.submitted != submitted &&
+                         !candidate->Record().requeued && !candidate->seats.Find(pod->uid);
+    if (!another) named = candidate;
+  }
+  if (named == nullptr) {
+    named = &Add(AllocationState::kUnconfirmed,
+                 {.installation = context_.installation, .key = mark.key});
+    by_job_.emplace(mark.job, named->Id());
+  } else if (named->Key() != mark.key && named->Is(AllocationState::kUnclaimed)) {
+    Unindex(by_key_, named->Key(), named->Id());
+    by_key_.emplace(mark.key, named->Id());
+  }
+  named->ClaimFor(pod, mark);
+  return *named;
+}
+
+void Allocations::Handle(const JobSubmitted& event) {
+  submitting_.erase(event.allocation);
+  Allocation& allocation = all_.at(event.allocation);
+  if (event.job) {
+    // A list may have shown the job before the answer came.
+    for (Allocation* twin : WithJob(event.job->id)) {
+      const bool same = twin->Is(AllocationState::kUnclaimed) && !twin->IsInherited();
+      if (same) twin->Forget();
+    }
+    by_job_.emplace(event.job->id, allocation.Id());
+  }
+  allocation.Handle(event);
+}
+
+void Allocations::Handle(const JobTested& event) {
+  submitting_.erase(event.allocation);
+  all_.at(event.allocation).Forget();
+}
+
+void Allocations::Handle(const JobRead& event) {
+  if (Allocation* allocation = Find(event.asked.allocation)) allocation->Handle(event);
+}
+
+void Allocations::Handle(const JobEnded& event) { all_.at(event.allocation).Handle(event); }
+
+void Allocations::Handle(const NodesExcluded& event) {
+  Allocation* allocation = Find(event.asked.allocation);
+  if (allocation == nullptr) return;
+  if (const auto refusal = allocation->exclusions.Handle(event)) {
+    allocation->ReportRefusal("change the excluded nodes of", *refusal);
+  }
+  context_.agenda.Touch(allocation->Key());
+}
+
+void Allocations::Handle(const HoldAsked& event) {
+  bool released = slurm_.RecoveredAt().has_value();
+  bool known = false;
+  bool submitting = false;
+  for (Allocation* allocation : Of(event.key)) {
+    submitting = submitting || allocation->Is(AllocationState::kSubmitting);
+    if (allocation->JobNumber() != event.id) continue;
+    known = known || !allocation->Is(AllocationState::kUnclaimed, AllocationState::kEnded);
+    released = released && allocation->IsReleased();
+    allocation->HearFromNode();
+  }
+  // The answer on its way may be this very job, granted and ready.
+  context_.Ask(AnswerHold{event.request, released && (known || !submitting)});
+}
+
+void Allocations::ObserveList(bool first) {
+  std::erase_if(just_ended_, [&](const auto& entry) { return entry.second < slurm_.ListTicket(); });
+  for (auto& [id, allocation] : all_) allocation.ObserveList();
+  DiscoverOrphans(first);
+  NoteNativeGpus();
+}
+
+void Allocations::DiscoverOrphans(bool inherited) {
+  for (const Job& job : slurm_.Jobs()) {
+    if ((job.Ended() && !inherited) || just_ended_.contains(job.id)) continue;
+    const auto [first, last] = by_job_.equal_range(job.id);
+    const auto stands_for_it = [&](const auto& entry) {
+      return IsSameJob(all_.at(entry.second).Identity(), job);
+    };
+    if (std::any_of(first, last, stands_for_it) || !context_.own_jobs.Include(job)) continue;
+    // With the comment gone, its pods may have had the longest grace period that Slurm allows.
+    const JobMark unknown{.installation = context_.installation, .grace_period = slurm_.KillWait()};
+    Allocation& orphan =
+        Add(AllocationState::kUnclaimed, context_.own_jobs.MarkOf(job).value_or(unknown));
+    orphan.Discover(job, inherited);
+    by_job_.emplace(job.id, orphan.Id());
+  }
+}
+
+void Allocations::NoteNativeGpus() {
+  std::vector<NativeGpus> holdings;
+  for (const Job& job : slurm_.Jobs()) {
+    const bool holds = job.Ended() ? job.completing : job.state != JobState::kPending;
+    if (!holds || job.per_node.gpus == 0) continue;
+    // Only a placeholder that Berth really has counts as one: anybody can forge a mark.
+    const auto is_claimed = [&](const Allocation* allocation) {
+      if (!allocation->Is(AllocationState::kUnclaimed)) return !allocation->IsOver();
+      return MayBeSubmitting(*allocation);
+    };
+    if (std::ranges::any_of(WithJob(job.id), is_claimed)) continue;
+    if ((job.Ended() || just_ended_.contains(job.id)) && context_.own_jobs.Include(job)) continue;
+    for (const std::string& node : job.nodes) {
+      holdings.push_back({node, job.user_id, job.per_node.gpus});
+    }
+  }
+  context_.placement.SetNativeGpus(std::move(holdings));
+}
+
+void Allocations::Advance(const WorkloadKey& key, bool pods_wait) {
+  for (Allocation* allocation : WithKey(key)) {
+    allocation->AdvanceWarnings();
+    allocation->AdvanceEnding(pods_wait);
+    allocation->AdvanceRead();
+    if (allocation->Is(AllocationState::kEnded) && allocation->seats.All().empty()) {
+      Erase(*allocation);
+    }
+  }
+}
+
+bool Allocations::HasUnheldSeat(const IdleDrain& drain) const {
+  for (const auto& [id, allocation] : all_) {
+    const bool holds = allocation.Is(AllocationState::kReady, AllocationState::kUnclaimed) &&
+                       allocation.Record().state == JobState::kRunning && !allocation.IsOver();
+    const bool named = allocation.JobNumber() == drain.job;
+    for (const auto& [uid, seat] : allocation.seats.All()) {
+      const bool there = seat.slurm_node == drain.node || (named && seat.slurm_node.empty());
+      if (there && seat.MayRun() && (!holds || (named && !seat.pod))) return true;
+    }
+  }
+  return false;
+}
+
+void Allocations::LiftDrains() {
+  for (const IdleDrain& drain : nodes_.IdleDrains()) {
+    if (!HasUnheldSeat(drain)) nodes_.Lift(drain.node);
+  }
+}
+
+Allocation* Allocations::Find(AllocationId id) {
+  const auto found = all_.find(id);
+  return found == all_.end() ? nullptr : &found->second;
+}
+
+std::vector<Allocation*> Allocations::WithJob(JobId id) { return LookUp(all_, by_job_, id); }
+
+std::vector<Allocation*> Allocations::WithKey(const WorkloadKey& key) {
+  return LookUp(all_, by_key_, key);
+}
+
+std::vector<Allocation*> Allocations::Of(const WorkloadKey& key) {
+  std::vector<Allocation*> found = WithKey(key);
+  const std::vector<Allocation*> keyless = WithKey({});
+  if (keyless.empty() || key.value.empty()) return found;
+  const std::uint32_t tag = TagOf(context_.installation, key);
+  std::ranges::copy_if(keyless, std::back_inserter(found),
+                       [&](const Allocation* orphan) { return orphan->Record().tag == tag; });
+  return found;
+}
+
+std::vector<Allocation*> Allocations::Orphans() {
+  std::vector<Allocation*> orphans;
+  for (auto& [id, allocation] : all_) {
+    if (allocation.Is(AllocationState::kUnclaimed)) orphans.push_back(&allocation);
+  }
+  return orphans;
+}
+
+bool Allocations::MayBeSubmitting(const Allocation& orphan) const {
+  return std::ranges::any_of(submitting_, [&](const auto& entry) {
+    return entry.second == orphan.Record().tag || all_.at(entry.first).Key() == orphan.Key();
+  });
+}
+
+std::vector<WorkloadKey> Allocations::Keys() const {
+  std::vector<WorkloadKey> keys;
+  for (const auto& [key, id] : by_key_) keys.push_back(key);
+  return keys;
+}
+
+int Allocations::CountUnendedOrphans() const {
+  return static_cast<int>(std::ranges::count_if(all_, [](const auto& entry) {
+    return entry.second.Is(AllocationState::kUnclaimed) && !entry.second.IsOver();
+  }));
+}
+
+}  // namespace berth::core

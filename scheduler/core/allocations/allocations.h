@@ -1,0 +1,65 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "scheduler/core/allocations/allocation.h"
+
+namespace berth::core {
+
+// Every allocation, whether or not a workload claims it.
+class Allocations {
+ public:
+  Allocations(Context& context, SlurmView& slurm, Nodes& nodes)
+      : context_(context), slurm_(slurm), nodes_(nodes) {}
+
+  Allocation& Submit(Order order, Feasibility feasible);
+  // The allocation that a bound pod's mark names. The pod has a seat on it, unless it has stopped.
+  Allocation& ClaimFor(const PodPtr& pod, const PodMark& mark);
+
+  void Handle(const JobSubmitted& event);
+  void Handle(const JobTested& event);
+  void Handle(const JobRead& event);
+  void Handle(const JobEnded& event);
+  void Handle(const NodesExcluded& event);
+  void Handle(const HoldAsked& event);
+  // Takes in the latest list. `first` is true of the one that a recovery begins with.
+  void ObserveList(bool first);
+
+  // Ends those of the workload that nobody needs, and reads those that are due.
+  void Advance(const WorkloadKey& key, bool pods_wait);
+  // Lifts Berth's drains from nodes on which no pod is without a job.
+  void LiftDrains();
+
+  Allocation* Find(AllocationId id);
+  // With the orphans that only their tag ties to this workload, and perhaps to others too.
+  std::vector<Allocation*> Of(const WorkloadKey& key);
+  std::vector<Allocation*> Orphans();
+  // Whether the answer to a submission that is in flight may turn out to name this orphan.
+  bool MayBeSubmitting(const Allocation& orphan) const;
+  std::vector<WorkloadKey> Keys() const;
+  std::size_t SubmissionsInFlight() const { return submitting_.size(); }
+  int CountUnendedOrphans() const;
+  int Count() const { return static_cast<int>(all_.size()); }
+
+ private:
+  Allocation& Add(AllocationState state, JobMark mark);
+  void Erase(const Allocation& allocation);
+  std::vector<Allocation*> WithJob(JobId id);
+  std::vector<Allocation*> WithKey(const WorkloadKey& key);
+  void DiscoverOrphans(bool inherited);
+  void NoteNativeGpus();
+  bool HasUnheldSeat(const IdleDrain& drain) const;
+
+  Context& context_;
+  SlurmView& slurm_;
+  Nodes& nodes_;
+  AllocationId last_id_;
+  std::map<AllocationId, Allocation> all_;
+  std::multimap<WorkloadKey, AllocationId> by_key_;
+  std::multimap<JobId, AllocationId> by_job_;
+  std::map<JobId, Ticket> just_ended_;  // Lists from before the ticket still show these as running.
+  std::map<AllocationId, std::uint32_t> submitting_;  // With the tag of each.
+};
+
+}  // namespace berth::core

@@ -1,0 +1,43 @@
+#include "scheduler/core/allocations/exclusions.h"
+
+namespace berth::core {
+
+void Exclusions::Begin(const PodPtr& pod, const JobRequest& request, Feasibility feasible) {
+  nodes_ = std::move(feasible.excluded);
+  summary_ = std::move(feasible.summary);
+  unsettled_as_ = pod->uid;
+  context_.placement.Expect(pod, request, *nodes_);
+}
+
+void Exclusions::Settle() {
+  if (unsettled_as_) context_.placement.Settle(*std::exchange(unsettled_as_, std::nullopt));
+}
+
+bool Exclusions::TryPrepareUpdate(const WorkloadKey& key) {
+  return !update_.InFlight() && !context_.WaitUntil(key, update_.NotBefore());
+}
+
+void Exclusions::Update(AllocationId allocation, const JobIdentity& job, Feasibility feasible) {
+  summary_ = std::move(feasible.summary);
+  if (feasible.excluded == nodes_) return;
+  update_.Begin();
+  context_.Ask(ExcludeNodes{allocation, job, std::move(feasible.excluded)});
+}
+
+std::optional<std::string> Exclusions::Handle(const NodesExcluded& event) {
+  if (event.result) {
+    nodes_ = event.asked.nodes;
+    update_.Succeed();
+    return std::nullopt;
+  }
+  // The check before binding covers whatever Slurm makes of the old list.
+  nodes_.reset();
+  update_.Fail(context_.Now(), Seconds(1), Seconds(20), event.asked.allocation.value);
+  const SlurmError& error = event.result.error();
+  // A first refusal most often means that the job has just started.
+  const bool lasting = error.kind == SlurmError::Kind::kRefused && update_.Failures() > 1;
+  if (lasting && update_.RememberRefusal(error.message)) return error.message;
+  return std::nullopt;
+}
+
+}  // namespace berth::core

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "scheduler/core/base/context.h"
+
+namespace berth::core {
+
+// The nodes that Kubernetes' rules forbid to a job which has yet to start.
+class Exclusions {
+ public:
+  explicit Exclusions(Context& context) : context_(context) {}
+
+  // A new job may land on any node that is not excluded. Until Settle says that it has landed, or
+  // will not soon, Placement keeps room for it on all of them.
+  void Begin(const PodPtr& pod, const JobRequest& request, Feasibility feasible);
+  void Settle();
+
+  // Whether Update may be called now; if not, the workload is reconciled when it may.
+  bool TryPrepareUpdate(const WorkloadKey& key);
+  void Update(AllocationId allocation, const JobIdentity& job, Feasibility feasible);
+  // Returns the words of a refusal that is news.
+  std::optional<std::string> Handle(const NodesExcluded& event);
+  // The list can name every node of the cluster, and a job that has started no longer needs it.
+  void Clear() { nodes_.reset(); }
+
+  const std::string& Summary() const { return summary_; }
+
+ private:
+  Context& context_;
+  std::optional<std::vector<std::string>> nodes_;  // As Slurm has them; absent if not known.
+  std::string summary_;
+  std::optional<PodUid> unsettled_as_;
+  Call update_;
+};
+
+}  // namespace berth::core

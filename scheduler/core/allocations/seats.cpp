@@ -1,0 +1,96 @@
+#include "scheduler/core/allocations/seats.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "scheduler/placement/amounts.h"
+
+namespace berth::core {
+
+NodeGrant NeedsOf(const Pod& pod) {
+  const auto count = [](Quantity quantity) {
+    return static_cast<std::uint32_t>(std::clamp<std::int64_t>(quantity.RoundedUp(), 0, INT32_MAX));
+  };
+  const auto bytes = static_cast<std::uint64_t>(AmountOf(pod.requests, "memory").RoundedUp());
+  Quantity gpus;
+  for (const auto& [name, amount] : pod.requests) {
+    if (placement::IsGpu(name)) gpus += amount;
+  }
+  return {count(AmountOf(pod.requests, "cpu")), (bytes + (1 << 20) - 1) >> 20, count(gpus)};
+}
+
+NodeGrant NeedsOf(const JobRequest& request) {
+  return {request.cpus, request.memory_mib, request.gpus};
+}
+
+bool Covers(const NodeGrant& grant, const NodeGrant& needs) {
+  return needs.cpus <= grant.cpus && needs.gpus <= grant.gpus &&
+         (grant.memory_mib == 0 || needs.memory_mib <= grant.memory_mib);
+}
+
+std::string Describe(const NodeGrant& amounts) {
+  return fmt::format("{} CPUs, {} MiB and {} GPUs", amounts.cpus, amounts.memory_mib, amounts.gpus);
+}
+
+void Seats::Reserve(Seat seat, const JobRequest* request) {
+  const PodUid uid = seat.pod->uid;
+  if (const Seat* earlier = Find(uid); earlier && earlier->slurm_node == seat.slurm_node) {
+    seat.state = earlier->state;
+    seat.hearsay = earlier->hearsay;
+  } else {
+    Free(uid);
+  }
+  if (!seat.slurm_node.empty()) {
+    context_.placement.Occupy(seat.pod, request, seat.slurm_node, seat.node);
+  }
+  seats_.insert_or_assign(uid, std::move(seat));
+}
+
+void Seats::Take(const PodUid& uid) {
+  Seat& seat = seats_.at(uid);
+  if (!seat.MayRun()) seat.state.MoveTo(SeatState::kTaken);
+}
+
+void Seats::TakeForUnseenPod(const std::string& slurm_node) {
+  const PodUid uid = UnseenOn(slurm_node);
+  seats_.try_emplace(uid, Seat{.slurm_node = slurm_node, .since = context_.Now()});
+  Take(uid);
+}
+
+void Seats::MakeOverdue(const PodUid& uid, const WorkloadKey& key, JobId job) {
+  Seat& seat = seats_.at(uid);
+  seat.state.MoveTo(SeatState::kOverdue);
+  nodes_.Claim(seat.slurm_node, ClaimName(uid), {key, job, seat.pod});
+}
+
+void Seats::Free(PodUid uid) {
+  const auto freed = seats_.extract(uid);
+  if (!freed) return;
+  const Seat& seat = freed.mapped();
+  if (seat.state.Is(SeatState::kOverdue)) nodes_.Unclaim(seat.slurm_node, ClaimName(uid));
+  if (seat.pod && !seat.slurm_node.empty()) context_.placement.Vacate(uid);
+}
+
+void Seats::FreeUnseen() {
+  for (auto seat = seats_.begin(); seat != seats_.end();) {
+    const auto current = seat++;
+    if (!current->second.pod) Free(current->first);
+  }
+}
+
+// Unseen pods of several jobs may be on one node.
+std::string Seats::ClaimName(const PodUid& uid) const {
+  return fmt::format("{} {}", serial_, uid.value);
+}
+
+const Seat* Seats::Find(const PodUid& uid) const {
+  const auto found = seats_.find(uid);
+  return found == seats_.end() ? nullptr : &found->second;
+}
+
+bool Seats::AnyTaken() const {
+  return std::ranges::any_of(seats_, [](const auto& entry) { return entry.second.MayRun(); });
+}
+
+}  // namespace berth::core

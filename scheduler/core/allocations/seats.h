@@ -1,0 +1,75 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "scheduler/core/base/machine.h"
+#include "scheduler/core/nodes/nodes.h"
+
+namespace berth::core {
+
+enum class SeatState {
+  kReserved,  // Kept for a pod that is certainly not bound.
+  kTaken,     // Its pod may be running.
+  kOverdue,   // Its pod may be running, and the job holds the node no longer: a drain does.
+};
+
+template <>
+struct StateTable<SeatState> {
+  using enum SeatState;
+  static constexpr std::string_view kNames[] = {"Reserved", "Taken", "Overdue"};
+  static constexpr Transition<SeatState> kTransitions[] = {{kReserved, kTaken}, {kTaken, kOverdue}};
+};
+
+// What a pod asks of its node, in Slurm's units.
+NodeGrant NeedsOf(const Pod& pod);
+NodeGrant NeedsOf(const JobRequest& request);
+bool Covers(const NodeGrant& grant, const NodeGrant& needs);
+std::string Describe(const NodeGrant& amounts);
+
+// One pod's share of a grant, on one node.
+struct Seat {
+  // Null for a pod that Berth has never seen: it may have been force-deleted while Berth was away.
+  PodPtr pod;
+  // Both are empty while all that is known is that an earlier Berth may have sent a Binding.
+  std::string slurm_node;
+  std::string node;
+  Time since;
+  bool hearsay = false;  // Only the pod's own mark says that it is on this node.
+  Machine<SeatState> state{SeatState::kReserved};
+
+  bool MayRun() const { return !state.Is(SeatState::kReserved); }
+};
+
+// The seats of one allocation. Each takes room in Placement, and an overdue one drains its node.
+class Seats {
+ public:
+  Seats(Context& context, Nodes& nodes) : context_(context), nodes_(nodes) {}
+
+  // Makes the pod's seat, or moves it. `request` is what Slurm counts for it, if that is known.
+  void Reserve(Seat seat, const JobRequest* request);
+  // The pod may be running from now on.
+  void Take(const PodUid& uid);
+  void TakeForUnseenPod(const std::string& slurm_node);
+  void MakeOverdue(const PodUid& uid, const WorkloadKey& key, JobId job);
+  void Free(PodUid uid);
+  void FreeUnseen();
+
+  // What an unseen pod goes by.
+  static PodUid UnseenOn(const std::string& slurm_node) { return {"unseen on " + slurm_node}; }
+
+  const Seat* Find(const PodUid& uid) const;
+  const std::map<PodUid, Seat>& All() const { return seats_; }
+  // Whether a pod may be running on any seat.
+  bool AnyTaken() const;
+
+ private:
+  std::string ClaimName(const PodUid& uid) const;
+
+  Context& context_;
+  Nodes& nodes_;
+  const Ticket serial_ = context_.NextTicket();
+  std::map<PodUid, Seat> seats_;
+};
+
+}  // namespace berth::core

@@ -1,0 +1,168 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "bridge/log/log.h"
+#include "bridge/model/slurm_cluster.h"
+#include "bridge/protocol/identity.h"
+#include "bridge/protocol/reason.h"
+#include "scheduler/core/base/owner.h"
+#include "scheduler/placement/placement.h"
+
+// What the core asks of the world. Each action that names an answer gets exactly one.
+namespace berth::core {
+
+// Orders reads: one with a higher ticket was asked for later.
+using Ticket = std::uint64_t;
+
+// Berth's own number for an allocation. Unlike a job id, it is never used again.
+using AllocationId = Id<struct AllocationIdTag, std::uint64_t>;
+
+// Answered by JobSubmitted.
+struct SubmitJob {
+  AllocationId allocation;
+  Submission submission;
+};
+
+// Observe mode's stand-in for SubmitJob. Answered by JobTested.
+struct TestJob {
+  AllocationId allocation;
+  Submission submission;
+};
+
+// Answered by JobRead.
+struct ReadJob {
+  Ticket ticket = 0;
+  AllocationId allocation;
+  JobId id;
+};
+
+// Answered by ParentRead.
+struct ReadParent {
+  WorkloadKey key;
+  JobId id;
+};
+
+// Answered by JobsListed.
+struct ListJobs {
+  Ticket ticket = 0;
+};
+
+// Answered by ClusterRead.
+struct ReadCluster {
+  Ticket ticket = 0;
+};
+
+// Does nothing if a live read shows another job under that id. Answered by JobEnded.
+struct EndJob {
+  AllocationId allocation;
+  JobIdentity job;
+  std::optional<int> exit_code;  // Absent: cancel it.
+  bool withdrawn = false;        // Its pods wait on, so its mark must first say who cancels it.
+};
+
+// Answered by NodesExcluded.
+struct ExcludeNodes {
+  AllocationId allocation;
+  JobIdentity job;
+  std::vector<std::string> nodes;
+};
+
+// Leaves a node that is already drained or down, with a reason, as it is. Answered by DrainChanged.
+struct DrainNode {
+  std::string node;
+  std::string reason;
+};
+
+// Only if a live read shows this very reason. Answered by DrainChanged.
+struct UndrainNode {
+  std::string node;
+  std::string reason;
+};
+
+// With the pod's uid and resource version as preconditions. Answered by BindAnswered.
+struct BindPod {
+  PodPtr pod;
+  std::string node;
+  PodMark mark;
+  Time first_seen;
+};
+
+// Sets PodScheduled=False and the wait record, with the same preconditions. Answered by
+// PodExplained.
+struct ExplainPod {
+  PodPtr pod;
+  std::string message;
+  std::string record;
+};
+
+// Sets DisruptionTarget, then deletes the pod of that uid. Answered by PodEvicted.
+struct EvictPod {
+  PodPtr pod;
+  JobId job;
+  Reason reason;
+};
+
+// Answered by VolumesPrepared.
+struct PrepareVolumes {
+  PodUid pod;
+  std::vector<VolumeStep> steps;
+};
+
+// Answered by OwnerRead.
+struct ReadOwner {
+  WorkloadKey key;
+  OwnerName owner;
+};
+
+// A live read: does a pod still run on this job? Answered by OrphanChecked.
+struct CheckOrphan {
+  AllocationId allocation;
+  JobId id;
+  JobMark mark;
+};
+
+// The rest get no answer.
+
+struct RecordEvent {
+  PodPtr pod;
+  bool warning = false;
+  std::string reason;
+  std::string message;
+};
+
+struct SetNodeCondition {
+  std::string node;
+  bool available = false;
+  std::string reason;
+  std::string message;
+  bool changed = true;
+};
+
+struct PublishStatus {
+  SlurmSettings settings;  // With the KillWait that applies.
+  PlaceholderKind kind = PlaceholderKind::kAllocation;
+};
+
+struct AnswerHold {
+  std::uint64_t request = 0;
+  bool released = false;
+};
+
+// A decision, for the log. `what` is a constant, and labels a counter too.
+struct Report {
+  LogLevel level = LogLevel::kInfo;
+  std::string_view what;
+  LogFields fields;
+};
+
+using Action = std::variant<SubmitJob, TestJob, ReadJob, ReadParent, ListJobs, ReadCluster, EndJob,
+                            ExcludeNodes, DrainNode, UndrainNode, BindPod, ExplainPod, EvictPod,
+                            PrepareVolumes, ReadOwner, CheckOrphan, RecordEvent, SetNodeCondition,
+                            PublishStatus, AnswerHold, Report>;
+
+}  // namespace berth::core

@@ -1,0 +1,145 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "bridge/model/api_result.h"
+#include "bridge/model/slurm_result.h"
+#include "scheduler/core/base/actions.h"
+
+// What the core hears of the world. Events are plain data, so that a run can be replayed.
+namespace berth::core {
+
+// Time has passed.
+struct Tick {};
+
+// Every watch has delivered its first list.
+struct Synced {};
+
+// From the watch, for pods of any scheduler.
+struct PodChanged {
+  PodPtr pod;
+};
+
+struct PodDeleted {
+  PodUid uid;
+  PodPtr last;  // Null when the watch missed the deletion, and only a new list revealed it.
+};
+
+// What only placement needs. A pod here is out of Berth's scope: it takes room, and no more.
+struct ObjectChanged {
+  std::variant<Node, Namespace, Claim, Volume, StorageClass, PodPtr> object;
+};
+
+struct ObjectDeleted {
+  enum class Kind { kNode, kNamespace, kClaim, kVolume, kStorageClass, kPod };
+  Kind kind = Kind::kNode;
+  std::string name;  // For a claim, NAMESPACE/NAME; for a pod, its uid.
+};
+
+// From a guard or a batch script, or from anybody else: it proves nothing.
+struct HoldAsked {
+  std::uint64_t request = 0;
+  WorkloadKey key;
+  JobId id;
+};
+
+struct JobSubmitted {
+  AllocationId allocation;
+  SlurmResult<Job> job;
+};
+
+struct JobTested {
+  AllocationId allocation;
+  SlurmResult<Job> job;
+};
+
+struct JobRead {
+  ReadJob asked;
+  SlurmResult<std::optional<Job>> job;
+};
+
+struct ParentRead {
+  ReadParent asked;
+  SlurmResult<std::optional<Job>> job;
+};
+
+using JobList = std::shared_ptr<const std::vector<Job>>;  // Sorted by id.
+
+struct JobsListed {
+  Ticket ticket = 0;
+  SlurmResult<JobList> jobs;
+};
+
+struct SlurmCluster {
+  SlurmSettings settings;
+  std::vector<SlurmNode> nodes;
+};
+
+struct ClusterRead {
+  Ticket ticket = 0;
+  SlurmResult<SlurmCluster> cluster;
+};
+
+// A call to Slurm is overdue, and may still be answered.
+struct SlurmStalled {
+  std::string problem;  // Empty once none is.
+};
+
+struct JobEnded {
+  AllocationId allocation;
+  SlurmResult<void> result;
+};
+
+struct NodesExcluded {
+  ExcludeNodes asked;
+  SlurmResult<void> result;
+};
+
+struct DrainChanged {
+  std::string node;
+  SlurmResult<SlurmNode> now;
+};
+
+struct BindAnswered {
+  BindPod asked;
+  ApiResult<void> result;
+};
+
+struct PodExplained {
+  ExplainPod asked;
+  ApiResult<void> result;
+  PodPtr now;  // Whether or not the write went through. Null if it is gone, or could not be read.
+};
+
+struct PodEvicted {
+  EvictPod asked;
+  ApiResult<void> marked;  // The deletion does not depend on it.
+  ApiResult<void> result;
+};
+
+struct VolumesPrepared {
+  PodUid pod;
+  ApiResult<void> result;
+};
+
+struct OwnerRead {
+  WorkloadKey key;
+  ApiResult<Owner> owner;
+};
+
+struct OrphanChecked {
+  AllocationId allocation;
+  ApiResult<bool> in_use;
+};
+
+using Event =
+    std::variant<Tick, Synced, PodChanged, PodDeleted, ObjectChanged, ObjectDeleted, HoldAsked,
+                 JobSubmitted, JobTested, JobRead, ParentRead, JobsListed, ClusterRead,
+                 SlurmStalled, JobEnded, NodesExcluded, DrainChanged, BindAnswered, PodExplained,
+                 PodEvicted, VolumesPrepared, OwnerRead, OrphanChecked>;
+
+}  // namespace berth::core

@@ -1,0 +1,109 @@
+// One pod's way from a seat to a node.
+
+#include <fmt/format.h>
+
+#include "scheduler/core/pods/managed_pod.h"
+
+namespace berth::core {
+namespace {
+
+constexpr Seconds kBetweenVolumeWrites{2};
+// A conflict is routine, but this many in a row are somebody's way of refusing.
+constexpr int kConflictsThatAreRoutine = 5;
+
+}  // namespace
+
+Fit ManagedPod::Prepare(Allocation& allocation, const std::string& slurm_node,
+                        const JobRequest& request) {
+  Fit fit = context_.placement.Check(*pod_, request, slurm_node);
+  const Seat* seat = allocation.seats.Find(pod_->uid);
+  if (fit.verdict == Fit::Verdict::kNo) {
+    Unprepare();
+  } else if (!seat || seat->slurm_node != slurm_node || seat->node != fit.node ||
+             seat->pod->requests != pod_->requests) {
+    allocation.seats.Reserve({pod_, slurm_node, fit.node, context_.Now()}, &request);
+    if (Is(State::kWaiting)) Enter(State::kPreparing);
+  }
+  if (!fit.volume_steps.empty() && context_.TryBegin(key_, prepare_volumes_)) {
+    context_.Ask(PrepareVolumes{pod_->uid, fit.volume_steps});
+  }
+  if (fit.verdict != Fit::Verdict::kFits) {
+    fit.why = fmt::format("node {}: {}", slurm_node, fit.why);
+    context_.agenda.TouchWhenPlacementChanges(key_);
+  }
+  return fit;
+}
+
+void ManagedPod::Handle(const VolumesPrepared& event) {
+  // The claim is bound some time after a write that works, so that too is followed by a pause.
+  prepare_volumes_.Fail(context_.Now(), kBetweenVolumeWrites, kBetweenVolumeWrites);
+  if (!event.result && event.result.error().IsObjection() &&
+      prepare_volumes_.RememberRefusal(event.result.error().message)) {
+    context_.ReportRefusal(pod_, "prepare the pod's volume", event.result.error().message);
+  }
+}
+
+void ManagedPod::Unprepare() {
+  if (Is(State::kPreparing)) Enter(State::kWaiting);
+}
+
+bool ManagedPod::AwaitTurnToBind() { return !context_.WaitUntil(key_, bind_.NotBefore()); }
+
+void ManagedPod::Bind(Allocation& allocation) {
+  allocation.seats.Take(pod_->uid);
+  Enter(State::kBinding);
+  bind_.Begin();
+  offered_version_ = pod_->resource_version;
+  const Seat& seat = *allocation.seats.Find(pod_->uid);
+  PodMark mark{.installation = context_.installation,
+               .key = key_,
+               .job = allocation.JobNumber(),
+               .slurm_node = seat.slurm_node,
+               .pod = pod_->uid,
+               .parent = allocation.Mark().parent,
+               .terms = allocation.Mark().terms};
+  if (allocation.IsDescribed()) mark.submitted = allocation.Identity().submitted;
+  context_.Ask(BindPod{pod_, seat.node, std::move(mark), first_seen_});
+}
+
+void ManagedPod::Doubt(Allocation& allocation) {
+  allocation.seats.Reserve({.pod = pod_, .since = context_.Now()}, nullptr);
+  allocation.seats.Take(pod_->uid);
+  offered_version_ = pod_->resource_version;
+  doubted_since_ = context_.Now();
+  if (Is(State::kWaiting)) Enter(State::kInDoubt);
+}
+
+void ManagedPod::Handle(const BindAnswered& event) {
+  // The watch may have told first.
+  if (!Is(State::kBinding)) return;
+  Allocation& allocation = *Seated();
+  if (event.result) {
+    allocation.MarkUsed();
+    return Enter(State::kBound);
+  }
+  const ApiError& error = event.result.error();
+  const bool conflict =
+      error.kind == ApiError::Kind::kConflict || error.kind == ApiError::Kind::kNotFound;
+  const bool refused = error.kind == ApiError::Kind::kRefused;
+  bind_.Fail(context_.Now(), conflict ? Duration(5) : Duration(250), Seconds(20),
+             allocation.Id().value);
+  if (!conflict || bind_.Failures() > kConflictsThatAreRoutine) {
+    const Reason reason{
+        refused ? Cause::kBindingRefused : Cause::kBindingFailed,
+        fmt::format("Binding to node {} {}, and will be tried again: {}", event.asked.node,
+                    refused ? "was refused" : "failed", error.message)};
+    bind_failure_ = {allocation.Id(), reason, error.kind != ApiError::Kind::kNoAnswer};
+    explainer_.Announce(pod_, reason, allocation.JobNumber());
+  }
+  doubted_since_ = context_.Now();
+  const bool cannot_land = refused || pod_->resource_version > offered_version_;
+  Enter(cannot_land ? State::kWaiting : State::kInDoubt);
+}
+
+const Reason* ManagedPod::ObjectionOn(const Allocation& allocation) const {
+  const bool there = bind_failure_ && bind_failure_->allocation == allocation.Id();
+  return there && bind_failure_->is_objection ? &bind_failure_->reason : nullptr;
+}
+
+}  // namespace berth::core

@@ -1,0 +1,120 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "scheduler/core/allocations/allocations.h"
+#include "scheduler/core/pods/explainer.h"
+#include "scheduler/core/pods/pod_state.h"
+
+namespace berth::core {
+
+// The parts of the core that pods and workloads act on.
+struct Surrounds {
+  Context& context;
+  SlurmView& slurm;
+  Nodes& nodes;
+  Allocations& allocations;
+};
+
+// A pod that Berth is responsible for, from waiting to stopped. Whether it may be running is not
+// kept here: its seat says so.
+class ManagedPod {
+ public:
+  using State = PodState;
+
+  ManagedPod(const Surrounds& surrounds, WorkloadKey key, PodPtr pod);
+  ManagedPod(const ManagedPod&) = delete;
+
+  // managed_pod.cpp: what Kubernetes says of it, and what it is told.
+  void ObserveUnbound(PodPtr pod);
+  void ObserveBound(PodPtr pod, const PodMark& mark);
+  void ObserveDeletion(bool seen_unbound);
+  // It will never run on a job of this workload.
+  void Leave();
+  void Explain(const std::optional<Reason>& reason, Ties ties);
+  void Handle(const PodExplained& event);
+
+  // binding.cpp: from a seat to a node.
+  // Checks it against the node and, unless that is hopeless, reserves the seat.
+  Fit Prepare(Allocation& allocation, const std::string& slurm_node, const JobRequest& request);
+  void Unprepare();
+  // If this is false, its workload is reconciled when it may be true.
+  bool AwaitTurnToBind();
+  void Bind(Allocation& allocation);
+  // An earlier Berth may have sent a Binding for that job, and it may yet land.
+  void Doubt(Allocation& allocation);
+  void Handle(const VolumesPrepared& event);
+  void Handle(const BindAnswered& event);
+
+  // stopping.cpp: from running to known to have stopped.
+  void Evict(Reason reason, JobId job);
+  void Advance();
+  void Handle(const PodEvicted& event);
+
+  const PodPtr& Object() const { return pod_; }
+  template <typename... States>
+  bool Is(States... states) const {
+    return state_.Is(states...);
+  }
+  // Whether it is certainly not bound, and is meant to be.
+  bool Waits() const { return Is(State::kWaiting, State::kPreparing) && !eviction_; }
+  bool IsToBeEvicted() const { return eviction_.has_value(); }
+  bool IsOverdue() const;
+  // Why its Bindings to that allocation keep being turned down, if they do.
+  const Reason* ObjectionOn(const Allocation& allocation) const;
+
+  // The parent job that it has been seen to follow while that ran; 0 if none.
+  JobId Followed() const { return followed_; }
+  void Follow(JobId parent) { followed_ = parent; }
+  // Warnings about its request are given once.
+  void Warn(std::vector<std::string> warnings);
+
+ private:
+  struct Eviction {
+    Reason reason;
+    JobId job;
+  };
+  // It was deleted, or given a final phase, by somebody other than its kubelet.
+  struct Unreported {
+    Time since;
+    Duration wait;  // What a kubelet that is in touch needs to stop it.
+  };
+  struct BindFailure {
+    AllocationId allocation;
+    Reason reason;
+    bool is_objection = false;
+  };
+
+  void Enter(State state);
+  // The allocation on which it has a seat, if any.
+  Allocation* Seated() const;
+  void FreeSeats(const Allocation* except = nullptr);
+  void ObserveResize(Allocation& allocation);
+  void ObserveStop();
+  void AdvanceEviction(const Allocation* allocation);
+  std::optional<Time> StoppedBy(const Seat* seat) const;
+  std::optional<Time> DrainTime(const Allocation& allocation, const Seat& seat) const;
+
+  const Surrounds& around_;
+  Context& context_;
+  const WorkloadKey key_;
+  PodPtr pod_;
+  Machine<State> state_{State::kWaiting};
+  const Time first_seen_;
+  JobId followed_;
+  bool warned_ = false;
+  Explainer explainer_{context_, key_};
+
+  Call prepare_volumes_;
+  Call bind_;
+  std::uint64_t offered_version_ = 0;  // The one that the last Binding named.
+  Time doubted_since_;
+  std::optional<BindFailure> bind_failure_;
+
+  std::optional<Eviction> eviction_;
+  Call evict_;
+  std::optional<Unreported> unreported_;
+};
+
+}  // namespace berth::core

@@ -1,0 +1,144 @@
+#include "scheduler/core/slurm_view/slurm_view.h"
+
+#include <algorithm>
+
+#include "scheduler/core/slurm_view/placeholder_kind.h"
+
+namespace berth::core {
+namespace {
+
+// Publishing gets no answer, so it is repeated in case it was lost.
+constexpr Seconds kRepublishAfter{30};
+// Only a list shows that a job was suspended or forgotten, so their cost cannot delay them longer.
+constexpr Duration kLongestRest{2000};
+
+}  // namespace
+
+void SlurmView::Advance() {
+  if (!polling_) return;
+  if (TryBegin(cluster_poll_)) context_.Ask(ReadCluster{context_.NextTicket()});
+  // The first list is judged by the nodes and the settings, so it comes after them.
+  if (settings_ && TryBegin(job_poll_)) context_.Ask(ListJobs{context_.NextTicket()});
+}
+
+std::optional<Time> SlurmView::NextDue() const {
+  std::optional<Time> next;
+  for (const Poll* poll : {&cluster_poll_, &job_poll_}) {
+    if (!polling_ || poll->call.InFlight() || (poll == &job_poll_ && !settings_)) continue;
+    const Time due = std::max(poll->due, poll->call.NotBefore());
+    next = std::min(next.value_or(due), due);
+  }
+  return next;
+}
+
+void SlurmView::ListJobsWithin(Duration delay) {
+  if (delay == Duration(0)) list_needed_after_ = context_.NextTicket();
+  job_poll_.due = std::min(job_poll_.due, context_.Now() + delay);
+}
+
+bool SlurmView::TryBegin(Poll& poll) {
+  const Time now = context_.Now();
+  if (poll.call.InFlight() || now < std::max(poll.due, poll.call.NotBefore())) return false;
+  poll.call.Begin();
+  poll.asked_at = now;
+  return true;
+}
+
+void SlurmView::Finish(Poll& poll, const std::string& problem) {
+  poll.due = context_.Now() + context_.config.scheduler.poll_interval;
+  SetProblem(poll.problem, problem);
+  if (problem.empty()) {
+    poll.call.Succeed();
+  } else {
+    poll.call.Fail(context_.Now(), Duration(500), Seconds(4));
+  }
+}
+
+// `source` is one of those that make up Problem.
+void SlurmView::SetProblem(std::string& source, const std::string& problem) {
+  const bool was_failing = !Problem().empty();
+  source = problem;
+  if (was_failing != Problem().empty()) return;
+  if (was_failing) {
+    context_.Log(LogLevel::kInfo, "Slurm answers again");
+  } else {
+    context_.Log(LogLevel::kError, "Slurm does not answer", {{"error", problem}});
+  }
+  context_.agenda.TouchEverything();
+}
+
+bool SlurmView::Handle(const JobsListed& event) {
+  Finish(job_poll_, event.jobs ? "" : event.jobs.error().message);
+  if (!event.jobs) return false;
+  if (stall_over_at_ && event.ticket > *stall_over_at_) SetProblem(stall_, "");
+  // A long list holds the controller's lock, so Berth spends at most a twentieth of its time on
+  // them, or a fifth while a pod depends on the next.
+  const Time now = context_.Now();
+  const Duration took = now - job_poll_.asked_at;
+  job_poll_.due = std::max(job_poll_.due, now + std::min(took * 19, kLongestRest));
+  job_poll_.call.Delay(now + std::min(took * 4, kLongestRest));
+  if (event.ticket < list_needed_after_) job_poll_.due = now;
+  jobs_ = *event.jobs;
+  list_ticket_ = event.ticket;
+  if (!recovered_at_) {
+    recovered_at_ = now;
+    context_.agenda.TouchEverything();
+  }
+  return true;
+}
+
+bool SlurmView::Handle(const ClusterRead& event) {
+  Finish(cluster_poll_, event.cluster ? "" : event.cluster.error().message);
+  if (!event.cluster) return false;
+  if (settings_ != event.cluster->settings) ObserveSettings(event.cluster->settings);
+  if (context_.Now() >= published_at_ + kRepublishAfter) {
+    published_at_ = context_.Now();
+    PublishStatus status{*settings_, kind_};
+    status.settings.kill_wait = KillWait();
+    context_.Ask(std::move(status));
+  }
+  return true;
+}
+
+void SlurmView::ObserveSettings(const SlurmSettings& settings) {
+  const auto& configured = context_.config.placeholder.kind;
+  const KindChoice choice = ChooseKind(settings);
+  settings_ = settings;
+  kind_ = configured.value_or(choice.kind);
+  published_at_ = Time();
+  context_.placement.SetDefaultPartition(settings.default_partition);
+  const bool unguarded = kind_ == PlaceholderKind::kAllocation && choice.kind != kind_;
+  context_.Log(
+      unguarded ? LogLevel::kWarning : LogLevel::kInfo, "read Slurm's configuration",
+      {{"version", settings.version},
+       {"kill_wait", std::to_string(KillWait().count()) + "s"},
+       {"placeholder_kind", std::string(NameOf(kind_))},
+       {"why", std::string(!configured || unguarded ? choice.why : "placeholder.kind says so")}});
+}
+
+void SlurmView::Handle(const SlurmStalled& event) {
+  if (!event.problem.empty()) {
+    stall_over_at_.reset();
+    return SetProblem(stall_, event.problem);
+  }
+  // An answer that hung on its way back is as old as the stall, so only a new list ends it.
+  stall_over_at_ = context_.NextTicket();
+  ListJobsWithin(Duration(0));
+}
+
+Seconds SlurmView::KillWait() const {
+  return context_.config.slurm.kill_wait.value_or(settings_->kill_wait);
+}
+
+const Job* SlurmView::Listed(JobId id) const {
+  if (!jobs_) return nullptr;
+  const auto found = std::ranges::lower_bound(*jobs_, id, {}, &Job::id);
+  return found != jobs_->end() && found->id == id ? &*found : nullptr;
+}
+
+const std::string& SlurmView::Problem() const {
+  if (!job_poll_.problem.empty()) return job_poll_.problem;
+  return cluster_poll_.problem.empty() ? stall_ : cluster_poll_.problem;
+}
+
+}  // namespace berth::core

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "scheduler/core/base/context.h"
+
+namespace berth::core {
+
+// How often jobs are listed while a placeholder is queued.
+inline constexpr Duration kEagerPoll{200};
+
+// The repeated reads of Slurm: what they last showed, how fresh that is, and whether Slurm answers.
+class SlurmView {
+ public:
+  explicit SlurmView(Context& context) : context_(context) {}
+
+  // The first list of jobs is judged by the pods, so polling starts once those are known.
+  void StartPolling() { polling_ = true; }
+  void Advance();
+  std::optional<Time> NextDue() const;
+  void ListJobsWithin(Duration delay);
+
+  // These two return whether Slurm answered.
+  bool Handle(const JobsListed& event);
+  bool Handle(const ClusterRead& event);
+  void Handle(const SlurmStalled& event);
+
+  // When the first list came. Nothing is decided before, and what follows is valid only after.
+  const std::optional<Time>& RecoveredAt() const { return recovered_at_; }
+  const std::optional<SlurmSettings>& Settings() const { return settings_; }
+  PlaceholderKind Kind() const { return kind_; }
+  Seconds KillWait() const;
+  const std::vector<Job>& Jobs() const { return *jobs_; }
+  const Job* Listed(JobId id) const;
+  Ticket ListTicket() const { return list_ticket_; }
+  // Empty while Slurm answers.
+  const std::string& Problem() const;
+
+ private:
+  struct Poll {
+    Call call;
+    Time asked_at;
+    Time due;
+    std::string problem;  // Why the last one failed.
+  };
+
+  bool TryBegin(Poll& poll);
+  void Finish(Poll& poll, const std::string& problem);
+  void SetProblem(std::string& source, const std::string& problem);
+  void ObserveSettings(const SlurmSettings& settings);
+
+  Context& context_;
+  bool polling_ = false;
+  std::optional<Time> recovered_at_;
+
+  Poll cluster_poll_;
+  std::optional<SlurmSettings> settings_;
+  PlaceholderKind kind_ = PlaceholderKind::kAllocation;
+  Time published_at_;
+
+  Poll job_poll_;
+  JobList jobs_;
+  Ticket list_ticket_ = 0;
+  Ticket list_needed_after_ = 0;  // A list that was asked for before this is followed at once.
+
+  std::string stall_;
+  std::optional<Ticket> stall_over_at_;
+};
+
+}  // namespace berth::core

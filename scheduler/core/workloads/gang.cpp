@@ -1,0 +1,165 @@
+#include "scheduler/core/workloads/gang.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "bridge/model/annotations.h"
+#include "bridge/model/number.h"
+#include "bridge/protocol/mark.h"
+
+namespace berth::core {
+namespace {
+
+std::optional<std::uint32_t> NumberIn(const StringMap& map, std::string_view key) {
+  return ParseNumber<std::uint32_t>(ValueOf(map, key));
+}
+
+bool AsksForGang(const Pod& pod) {
+  return ValueOf(pod.annotations, names::kGang) == "true" ||
+         !ValueOf(pod.annotations, names::kSegment).empty();
+}
+
+using NamedSetting = std::pair<std::string_view, std::string>;
+
+// What a gang's members must agree on. Marks hold a digest of the values, so add to the end, and
+// only a setting that is empty unless it is used.
+std::vector<NamedSetting> SettingsOf(const JobRequest& request) {
+  const auto number = [](std::optional<std::uint32_t> value) {
+    return value ? std::to_string(*value) : "";
+  };
+  return {
+      {"user-id", number(request.user_id)},
+      {"group-id", number(request.group_id)},
+      {"partition", request.partition},
+      {"account", request.account},
+      {"qos", request.qos},
+      {"reservation", request.reservation},
+      {"wckey", request.wckey},
+      {"constraints", request.constraints},
+      {"prefer", request.prefer},
+      {"licenses", request.licenses},
+      {"required-nodes", request.required_nodes},
+      {"excluded-nodes", request.excluded_nodes},
+      {"priority", number(request.priority)},
+      {"timeout", number(request.time_limit_minutes)},
+      {"segment", number(request.segment)},
+      {"gres", fmt::format("{}", fmt::join(request.other_gres, ","))},
+  };
+}
+
+// The first setting in which two requests differ, other than their amounts.
+std::string_view Difference(const JobRequest& a, const JobRequest& b) {
+  const std::vector<NamedSetting> of_a = SettingsOf(a);
+  const std::vector<NamedSetting> of_b = SettingsOf(b);
+  const auto first = std::ranges::mismatch(of_a, of_b).in1;
+  if (first != of_a.end()) return first->first;
+  if (a.sharing != b.sharing) return "exclusive";
+  return a.gpu_type != b.gpu_type ? "GPU type" : "";
+}
+
+std::string DigestOfSettings(const JobRequest& request) {
+  std::string text;
+  for (const auto& [name, value] : SettingsOf(request)) {
+    if (!value.empty()) text += fmt::format("{}={}\n", name, value);
+  }
+  return Digest(text, 12);
+}
+
+// A leader often has no GPU, and so neither the GPU type nor the sharing that its workers have.
+void InheritGpuSettings(JobRequest& request, const JobRequest& other) {
+  if (request.gpus > 0 || other.gpus == 0) return;
+  request.gpu_type = other.gpu_type;
+  if (request.sharing == Sharing::kAnyone) request.sharing = other.sharing;
+}
+
+}  // namespace
+
+std::optional<OwnerName> OwnerOf(const Pod& pod) {
+  if (const auto set = ValueOf(pod.labels, names::kLwsName); !set.empty()) {
+    return OwnerName{OwnerKind::kLeaderWorkerSet, pod.ns, std::string(set)};
+  }
+  if (const auto group = ValueOf(pod.labels, names::kPodGroup); !group.empty()) {
+    return OwnerName{OwnerKind::kPodGroup, pod.ns, std::string(group)};
+  }
+  if (pod.controller && pod.controller->kind == "Job" &&
+      pod.controller->api_version == "batch/v1") {
+    return OwnerName{OwnerKind::kJob, pod.ns, pod.controller->name};
+  }
+  return std::nullopt;
+}
+
+WorkloadKey WorkloadOf(const Config& config, const Pod& pod) {
+  const auto owner = OwnerOf(pod);
+  if (!owner || (owner->kind == OwnerKind::kJob && !config.gang_all_jobs && !AsksForGang(pod))) {
+    return {pod.uid.value};
+  }
+  const std::string_view instance = owner->kind == OwnerKind::kJob
+                                        ? std::string_view(pod.controller->uid)
+                                        : ValueOf(pod.labels, names::kLwsGroupIndex);
+  return {std::string(kGangKeyPrefix) +
+          Digest(fmt::format("{} {}", Describe(*owner), instance), 32)};
+}
+
+std::string Describe(const OwnerName& owner) {
+  constexpr std::string_view kKinds[] = {"Job", "PodGroup", "LeaderWorkerSet"};
+  return fmt::format("{} {}/{}", kKinds[static_cast<int>(owner.kind)], owner.ns, owner.name);
+}
+
+Result<std::uint32_t> GangSize(const Pod& member, const Result<Owner>& owner) {
+  const OwnerName name = OwnerOf(member).value();
+  if (name.kind != OwnerKind::kLeaderWorkerSet) {
+    if (owner) return std::max(owner->size, 1U);
+    return Fail(fmt::format(
+        "Berth cannot read {}, which gives the gang's size: {}. Create it, or let Berth read it",
+        Describe(name), owner.error()));
+  }
+  // Its pods carry their size, so it need not be readable.
+  const auto size = NumberIn(member.annotations, names::kLwsSize);
+  if (!size || *size == 0) {
+    return Fail(fmt::format("pod {} belongs to {}, but its annotation {} is not a whole number",
+                            member.name, Describe(name), names::kLwsSize));
+  }
+  if (*size > 1 && owner && owner->leader_starts_first) {
+    return Fail(fmt::format(
+        "{} has startupPolicy LeaderReady: its workers appear only after the leader runs, so the "
+        "gang can never be whole. Use startupPolicy LeaderCreated",
+        Describe(name)));
+  }
+  return *size;
+}
+
+std::optional<std::uint32_t> RankOf(const Pod& pod) {
+  const auto worker = NumberIn(pod.labels, names::kLwsWorkerIndex);
+  return worker ? worker : NumberIn(pod.annotations, names::kCompletionIndex);
+}
+
+Result<void> Accommodate(JobRequest& shared, const JobRequest& member) {
+  JobRequest added = member;
+  InheritGpuSettings(added, shared);
+  InheritGpuSettings(shared, added);
+  if (const auto setting = Difference(shared, added); !setting.empty()) {
+    return Fail(fmt::format("its {} differs", setting));
+  }
+  shared.cpus = std::max(shared.cpus, added.cpus);
+  shared.memory_mib = std::max(shared.memory_mib, added.memory_mib);
+  shared.gpus = std::max(shared.gpus, added.gpus);
+  return {};
+}
+
+std::string TermsOf(const JobRequest& shared) {
+  return fmt::format("{}.{}.{}", DigestOfSettings(shared), static_cast<int>(shared.sharing),
+                     Digest(shared.gpu_type, 4));
+}
+
+bool AgreesToTerms(const std::string& terms, bool gang_has_gpus, const JobRequest& member) {
+  if (member.gpus > 0 || !gang_has_gpus) return terms == TermsOf(member);
+  // It inherits the gang's GPU type, and its sharing unless it has its own.
+  std::string start = DigestOfSettings(member) + ".";
+  if (member.sharing != Sharing::kAnyone)
+    start += fmt::format("{}.", static_cast<int>(member.sharing));
+  return terms.starts_with(start);
+}
+
+}  // namespace berth::core

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "bridge/model/job.h"
+#include "bridge/model/pod.h"
+#include "bridge/policy/config.h"
+#include "scheduler/core/base/owner.h"
+
+// Which pods share a placeholder, and what they ask for together.
+namespace berth::core {
+
+// A pod's own uid, unless it is a member of a gang.
+WorkloadKey WorkloadOf(const Config& config, const Pod& pod);
+
+// The object that says more about the pod's workload, if there is one.
+std::optional<OwnerName> OwnerOf(const Pod& pod);
+std::string Describe(const OwnerName& owner);
+
+// How many members the gang of `member` has when it is whole.
+[[nodiscard]] Result<std::uint32_t> GangSize(const Pod& member, const Result<Owner>& owner);
+
+// The position that the pod's controller gave it, if any.
+std::optional<std::uint32_t> RankOf(const Pod& pod);
+
+// Widens `shared` so that each of its nodes could take `member` too.
+[[nodiscard]] Result<void> Accommodate(JobRequest& shared, const JobRequest& member);
+
+// A digest of all that Accommodate compares, short enough for a mark.
+std::string TermsOf(const JobRequest& shared);
+// Whether Accommodate would take `member` into a gang with these terms, amounts aside.
+bool AgreesToTerms(const std::string& terms, bool gang_has_gpus, const JobRequest& member);
+
+}  // namespace berth::core

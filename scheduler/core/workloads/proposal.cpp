@@ -1,0 +1,158 @@
+// What a workload asks of Slurm.
+
+#include <fmt/format.h>
+
+#include "bridge/model/annotations.h"
+#include "bridge/policy/plan.h"
+#include "scheduler/core/workloads/gang.h"
+#include "scheduler/core/workloads/workload.h"
+
+namespace berth::core {
+
+// Each Await function returns true while its workload has to wait.
+bool Workload::AwaitNamespace(const Pod& pod) {
+  if (!NeedsNamespaceLabels(context_.config) || context_.placement.FindNamespace(pod.ns)) {
+    return false;
+  }
+  // Namespaces have a watch of their own, which can be a moment behind.
+  context_.agenda.TouchWhenPlacementChanges(key_);
+  if (!context_.WaitUntil(key_, pod.created + Seconds(3))) {
+    reason_ = {Cause::kKubernetesUnread,
+               fmt::format("Berth has not seen namespace {}, whose labels may impose a profile. "
+                           "Check that Berth may list and watch namespaces",
+                           pod.ns)};
+  }
+  return true;
+}
+
+bool Workload::AwaitOwner(const Pod& pod) {
+  const auto owner = OwnerOf(pod);
+  if (!owner || owner_) return false;
+  if (context_.TryBegin(key_, read_owner_)) context_.Ask(ReadOwner{key_, *owner});
+  return true;
+}
+
+void Workload::Handle(const OwnerRead& event) {
+  read_owner_.Succeed();
+  if (event.owner) {
+    owner_ = *event.owner;
+  } else if (event.owner.error().kind == ApiError::Kind::kNotFound) {
+    owner_ = Fail("it is not found");
+  } else if (event.owner.error().kind == ApiError::Kind::kRefused) {
+    owner_ = Fail(event.owner.error().message);
+  } else {
+    Postpone(
+        {Cause::kKubernetesUnread,
+         "Berth could not read the pod's owner, and will try again: " + event.owner.error().message,
+         "owner"});
+  }
+}
+
+// Cuts `members` down to one whole gang, or says why there is none.
+bool Workload::GatherGang(std::vector<ManagedPod*>& members) {
+  const Pod& first = *members.front()->Object();
+  const auto size = GangSize(first, *owner_);
+  if (!size) {
+    Postpone({Cause::kInvalidGang, size.error()});
+    return false;
+  }
+  if (members.size() < *size) {
+    Postpone({Cause::kGangIncomplete,
+              fmt::format("Waiting for the rest of the gang of {}: {} of {} pods exist. Nothing is "
+                          "held in Slurm until all do",
+                          Describe(*OwnerOf(first)), members.size(), *size)});
+    return false;
+  }
+  members.resize(*size);
+  return true;
+}
+
+// A pod that outlives its parent goes. One that never had a live parent was given a wrong id.
+void Workload::RefuseForParent(JobId id, const ParentStanding& standing) {
+  const std::optional<Job>& job = standing.job;
+  for (ManagedPod* pod : WaitingPods()) {
+    const bool outlived = job && job->Ended() && job->start && job->end > pod->Object()->created;
+    const bool names_it = ParentJobOf(*pod->Object()).value_or(std::nullopt) == id;
+    if (names_it && (outlived || pod->Followed() == id)) pod->Evict(ParentEndedReason(id), {});
+  }
+  const char* what = !job           ? "Slurm does not know"
+                     : job->Ended() ? "has finished"
+                                    : "is not running";
+  Postpone({Cause::kParentNotRunning,
+            fmt::format("{} names job {}, which {}. Name a running job, as $SLURM_JOB_ID does "
+                        "inside one",
+                        names::kParentJob, id.value, what)});
+}
+
+Result<JobRequest> Workload::RequestOf(ManagedPod& member, const Job* parent) {
+  const Pod& pod = *member.Object();
+  Surroundings surroundings{.kill_wait = around_.slurm.KillWait(),
+                            .default_partition = around_.slurm.Settings()->default_partition,
+                            .parent = parent};
+  if (const Namespace* ns = context_.placement.FindNamespace(pod.ns)) {
+    surroundings.namespace_labels = &ns->labels;
+  }
+  if (owner_ && *owner_) surroundings.job_annotations = &(*owner_)->annotations;
+  auto plan = PlanPlaceholder(context_.config, pod, surroundings);
+  if (!plan) return Fail(plan.error());
+  if (owner_ && !*owner_ && kind_ == WorkloadKind::kLonePod) {
+    plan->warnings.push_back(
+        fmt::format("Annotations on the pod's Job, if any, are ignored: {}", owner_->error()));
+  }
+  member.Warn(std::move(plan->warnings));
+  return std::move(plan->request);
+}
+
+std::optional<Order> Workload::Propose() {
+  const auto refuse = [this](Cause cause, std::string message) {
+    Postpone({cause, std::move(message)});
+    return std::nullopt;
+  };
+  std::vector<ManagedPod*> members = WaitingPods();
+  const Pod& first = *members.front()->Object();
+  const bool gang = kind_ == WorkloadKind::kGang;
+  if (AwaitNamespace(first) || AwaitOwner(first)) return std::nullopt;
+
+  Order order{.mark = {context_.installation, key_, first.ns, gang ? "" : first.name}};
+  const auto parent_id = ParentJobOf(first);
+  if (!parent_id) return refuse(Cause::kInvalidPod, parent_id.error());
+  std::optional<ParentStanding> parent;
+  if (*parent_id) {
+    order.mark.parent = **parent_id;
+    if (parent = parent_.Look(order.mark.parent, std::nullopt); !parent) return std::nullopt;
+    if (!parent->alive) {
+      RefuseForParent(order.mark.parent, *parent);
+      return std::nullopt;
+    }
+    order.within = parent->job->nodes;
+    for (ManagedPod* member : members) member->Follow(order.mark.parent);
+  }
+  if (gang && !GatherGang(members)) return std::nullopt;
+
+  for (ManagedPod* member : members) {
+    const PodPtr& pod = member->Object();
+    const auto request = RequestOf(*member, parent ? &*parent->job : nullptr);
+    if (!request && !gang) return refuse(Cause::kInvalidPod, request.error());
+    if (!request) {
+      return refuse(Cause::kInvalidGang,
+                    fmt::format("Gang member {}: {}", pod->name, request.error()));
+    }
+    if (order.pods.empty()) {
+      order.request = *request;
+    } else if (const auto shared = Accommodate(order.request, *request); !shared) {
+      return refuse(Cause::kInvalidGang,
+                    fmt::format("Pod {} cannot share one Slurm job with pod {}: {}. Give every "
+                                "member of the gang the same value",
+                                pod->name, first.name, shared.error()));
+    }
+    order.pods.push_back(pod);
+    order.mark.grace_period = std::max(order.mark.grace_period, pod->grace_period);
+  }
+  if (gang) {
+    order.request.min_nodes = order.request.max_nodes = members.size();
+    order.mark.terms = TermsOf(order.request);
+  }
+  return order;
+}
+
+}  // namespace berth::core

@@ -1,0 +1,221 @@
+#include "scheduler/core/workloads/workload.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "scheduler/core/workloads/gang.h"
+
+namespace berth::core {
+namespace {
+
+// Somebody who cancels a job means its pods too, unless that was Berth, or Slurm for want of
+// anybody to answer to.
+bool WasCancelledByAPerson(const Job& job, bool adopted) {
+  const auto mark = ReadJobMark(job.comment);
+  return job.state == JobState::kCancelled && !(mark && mark->withdrawn) &&
+         !(adopted && MayHaveEndedUnanswered(job));
+}
+
+}  // namespace
+
+Reason ParentEndedReason(JobId parent) {
+  return {Cause::kParentEnded,
+          fmt::format("Slurm job {}, which the pod follows, has ended", parent.value)};
+}
+
+Workload::Workload(const Surrounds& surrounds, SubmissionLine& line, const Sweep& sweep,
+                   WorkloadKey key)
+    : around_(surrounds),
+      context_(surrounds.context),
+      line_(line),
+      sweep_(sweep),
+      key_(std::move(key)),
+      parent_(context_, surrounds.slurm, key_) {}
+
+ManagedPod& Workload::Add(const PodPtr& pod) {
+  return pods_.try_emplace(pod->uid, around_, key_, pod).first->second;
+}
+
+void Workload::Reconcile() {
+  if (!around_.slurm.RecoveredAt()) {
+    if (!around_.slurm.Problem().empty()) reason_ = OutageReason();
+    return Explain();
+  }
+  // 1. Pods that have stopped leave, and those that must go are told to.
+  for (auto& [uid, pod] : pods_) {
+    if (!pod.Is(PodState::kGone)) pod.Advance();
+  }
+  // 2. The live allocation moves towards its pods being bound.
+  if (Allocation* live = Live(); live && !live->Is(AllocationState::kUnconfirmed)) {
+    AdvanceLive(*live);
+  }
+  SettleRevocation();
+  // 3. Allocations that nobody needs are ended.
+  const bool pods_wait = std::ranges::any_of(pods_, [](const auto& entry) {
+    return entry.second.Object()->node_name.empty() && !entry.second.Is(PodState::kGone);
+  });
+  around_.allocations.Advance(key_, pods_wait);
+  // 4. Waiting pods with no allocation get one, or the reason why not.
+  AdvanceIntake();
+  Explain();
+}
+
+void Workload::AdvanceLive(Allocation& allocation) {
+  const bool wanted =
+      allocation.WasUsed() ? allocation.Is(AllocationState::kReady) : IsWhole(allocation);
+  if (!wanted && !allocation.seats.AnyTaken()) {
+    return allocation.Withdraw("its pods no longer wait for it");
+  }
+  if (const JobId parent = allocation.Mark().parent; parent.value != 0) {
+    const auto submitted =
+        allocation.IsDescribed() ? allocation.Identity().submitted : std::nullopt;
+    const auto standing = parent_.Look(parent, submitted);
+    if (!standing) return;
+    if (!standing->alive) return allocation.Revoke(ParentEndedReason(parent));
+  }
+  if (allocation.Is(AllocationState::kQueued)) {
+    AdvanceQueued(allocation);
+  } else {
+    AdvanceSeating(allocation);
+  }
+}
+
+// What becomes of the pods that were waiting for an allocation which has been revoked.
+void Workload::SettleRevocation() {
+  const Allocation* allocation = around_.allocations.Find(ordered_);
+  if (allocation == nullptr || !allocation->Revocation()) return;
+  ordered_ = {};
+  for (auto& [uid, pod] : pods_) pod.Unprepare();
+  const Reason& why = *allocation->Revocation();
+  const bool cancelled = why.cause == Cause::kJobCancelled &&
+                         WasCancelledByAPerson(allocation->Record(), allocation->IsAdopted());
+  if (cancelled || why.cause == Cause::kParentEnded) {
+    for (const PodPtr& ordered : allocation->Ordered()->pods) {
+      const auto pod = pods_.find(ordered->uid);
+      if (pod != pods_.end()) pod->second.Evict(why, allocation->JobNumber());
+    }
+  } else if (why.cause == Cause::kJobUnmarked) {
+    Halt({Cause::kUnfitGrant, why.message + ". Berth tries again when the pod is edited"});
+  } else if (why.cause != Cause::kJobWithdrawn && !WaitingPods().empty()) {
+    // Any other end is no fault of a pod that never ran.
+    Postpone({Cause::kRetrying,
+              why.message + ". The pod was not bound yet, so Berth will submit it again"});
+  }
+}
+
+void Workload::Recover() {
+  const std::vector<ManagedPod*> waiting = WaitingPods();
+  for (Allocation* allocation : around_.allocations.Of(key_)) {
+    const bool certainly_its = allocation->Key() == key_;
+    // Its one pod is in sight.
+    if (kind_ == WorkloadKind::kLonePod && certainly_its) allocation->seats.FreeUnseen();
+    for (ManagedPod* pod : waiting) {
+      if (!allocation->Record().nodes.empty()) pod->Doubt(*allocation);
+      const JobId parent = allocation->Mark().parent;
+      if (kind_ == WorkloadKind::kLonePod && parent.value != 0) pod->Follow(parent);
+    }
+  }
+  for (ManagedPod* pod : waiting) SettleRecord(*pod);
+}
+
+// The job that the pod was waiting for may have been cancelled meanwhile.
+void Workload::SettleRecord(ManagedPod& pod) {
+  const auto record = ReadWaitRecord(*pod.Object());
+  const Job* job = record ? around_.slurm.Listed(record->ties.job) : nullptr;
+  // Without its mark, the job cannot say whether Berth itself withdrew it.
+  if (job == nullptr || !context_.own_jobs.MarkOf(*job)) return;
+  const JobIdentity identity{job->id, context_.installation, key_, JobIdentity::Basis::kPodMark,
+                             0,       record->ties.submitted};
+  if (!IsSameJob(identity, *job) || !WasCancelledByAPerson(*job, record->ties.adopted)) return;
+  pod.Evict(
+      {Cause::kJobCancelled, fmt::format("Slurm job {} was cancelled: CANCELLED", job->id.value)},
+      job->id);
+}
+
+void Workload::Reconsider() {
+  backoff_.Interrupt();
+  owner_.reset();
+}
+
+void Workload::ObserveList() {
+  parent_.ObserveList();
+  if (std::exchange(awaits_list_, false)) context_.agenda.Touch(key_);
+}
+
+void Workload::Postpone(Reason reason, Duration first, Duration longest) {
+  reason_ = std::move(reason);
+  backoff_.Fail(context_.Now(), first, longest, std::hash<WorkloadKey>()(key_));
+  owner_.reset();
+  context_.agenda.TouchAt(key_, backoff_.Until());
+}
+
+// Trying again would only do the same, so nothing is tried until Reconsider.
+void Workload::Halt(Reason reason) {
+  reason_ = std::move(reason);
+  backoff_.Delay(Time::max());
+}
+
+void Workload::Explain() {
+  Ties ties;
+  const Allocation* live = Live();
+  if (live != nullptr && live->Ordered()) {
+    ties = {.job = live->JobNumber(), .adopted = live->IsAdopted()};
+    if (live->IsDescribed()) ties.submitted = live->Identity().submitted;
+  }
+  for (auto& [uid, pod] : pods_) {
+    const auto is_it = [&uid = uid](const PodPtr& ordered) { return ordered->uid == uid; };
+    if (!pod.Waits() && !pod.Is(PodState::kInDoubt)) continue;
+    const bool ordered = ties.job.value != 0 && std::ranges::any_of(live->Ordered()->pods, is_it);
+    pod.Explain(reason_, ordered ? ties : Ties());
+  }
+}
+
+Reason Workload::OutageReason() const {
+  return {Cause::kSlurmOutage,
+          fmt::format("Slurm does not answer: {}. The pod is scheduled when it does; check "
+                      "slurmctld and its authentication",
+                      around_.slurm.Problem()),
+          "outage"};
+}
+
+Allocation* Workload::Live() const {
+  for (Allocation* allocation : around_.allocations.Of(key_)) {
+    if (allocation->IsLive()) return allocation;
+  }
+  return nullptr;
+}
+
+// In the order of their ranks.
+std::vector<ManagedPod*> Workload::WaitingPods() {
+  std::vector<ManagedPod*> waiting;
+  for (auto& [uid, pod] : pods_) {
+    if (pod.Waits()) waiting.push_back(&pod);
+  }
+  std::ranges::sort(waiting, {}, [](const ManagedPod* pod) {
+    return std::pair(RankOf(*pod->Object()), std::string_view(pod->Object()->name));
+  });
+  return waiting;
+}
+
+// Whether every pod that the allocation was ordered for still wants it.
+bool Workload::IsWhole(const Allocation& allocation) const {
+  return std::ranges::all_of(allocation.Ordered()->pods, [&](const PodPtr& ordered) {
+    const auto pod = pods_.find(ordered->uid);
+    return pod != pods_.end() && (pod->second.Waits() || allocation.seats.Find(ordered->uid));
+  });
+}
+
+bool Workload::MayClaimOrphan() const { return line_.Contains(key_) || read_owner_.InFlight(); }
+
+std::string_view Workload::ActivityOf(const ManagedPod& pod) const {
+  if (pod.IsOverdue()) return "stuck";
+  if (pod.IsToBeEvicted() || pod.Is(PodState::kStopping)) return "ending";
+  if (pod.Is(PodState::kBound)) return "running";
+  if (const Allocation* live = Live()) {
+    return live->Is(AllocationState::kQueued) ? "queued" : "starting";
+  }
+  return reason_ ? "blocked" : "submitting";
+}
+
+}  // namespace berth::core

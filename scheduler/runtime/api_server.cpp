@@ -1,0 +1,259 @@
+#include "scheduler/runtime/api_server.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <thread>
+
+#include "bridge/kube/codec.h"
+#include "bridge/model/annotations.h"
+#include "scheduler/core/slurm_view/placeholder_kind.h"
+#include "scheduler/runtime/owner_codec.h"
+
+namespace berth::runtime {
+namespace {
+
+using kube::DumpJson;
+using kube::Escape;
+using kube::Field;
+using nlohmann::json;
+
+constexpr int kNotFound = 404;
+constexpr int kConflict = 409;
+constexpr int kRequestTimeout = 408;
+constexpr int kTooManyRequests = 429;
+constexpr int kInternalError = 500;
+
+std::string PathIn(std::string_view ns, std::string_view resource, std::string_view name,
+                   std::string_view api = "/api/v1") {
+  return fmt::format("{}/namespaces/{}/{}{}{}", api, Escape(ns), resource, name.empty() ? "" : "/",
+                     Escape(name));
+}
+
+std::string PathOf(const Pod& pod) { return PathIn(pod.ns, "pods", pod.name); }
+
+std::string PathOf(const core::OwnerName& owner) {
+  switch (owner.kind) {
+    case core::OwnerKind::kJob:
+      return PathIn(owner.ns, "jobs", owner.name, "/apis/batch/v1");
+    case core::OwnerKind::kPodGroup:
+      return PathIn(owner.ns, "podgroups", owner.name, "/apis/scheduling.x-k8s.io/v1alpha1");
+    default:
+      return PathIn(owner.ns, "leaderworkersets", owner.name, "/apis/leaderworkerset.x-k8s.io/v1");
+  }
+}
+
+std::string Now() {
+  return FormatTime(std::chrono::time_point_cast<Duration>(std::chrono::system_clock::now()));
+}
+
+ApiError::Kind KindOfFailure(int status) {
+  if (status == kNotFound) return ApiError::Kind::kNotFound;
+  if (status == kConflict) return ApiError::Kind::kConflict;
+  // An admission webhook that cannot be reached shows as this.
+  if (status == kInternalError) return ApiError::Kind::kFailed;
+  const bool passing = status == kRequestTimeout || status == kTooManyRequests;
+  return status / 100 == 4 && !passing ? ApiError::Kind::kRefused : ApiError::Kind::kNoAnswer;
+}
+
+ApiResult<void> OutcomeOf(const kube::Response& response) {
+  if (response.Ok()) return {};
+  return tl::unexpected(ApiError{KindOfFailure(response.status), response.Problem()});
+}
+
+ApiResult<json> BodyOf(const kube::Response& response) {
+  return OutcomeOf(response).and_then([&] {
+    return kube::ParseJson(response.body).map_error([](const std::string& problem) {
+      return ApiError{.message = problem};
+    });
+  });
+}
+
+PodPtr SharedPod(const json& object) {
+  return std::make_shared<const Pod>(kube::DecodePod(object));
+}
+
+json Preconditions(const Pod& pod) {
+  return {{"uid", pod.uid.value}, {"resourceVersion", std::to_string(pod.resource_version)}};
+}
+
+kube::Request StatusPatch(const std::string& path, json metadata, std::vector<json> conditions) {
+  const json patch = {{"metadata", std::move(metadata)},
+                      {"status", {{"conditions", std::move(conditions)}}}};
+  return {"PATCH", path + "/status", DumpJson(patch), kube::kStrategicPatch};
+}
+
+void WarnUnlessOk(const kube::Response& response, std::string_view what, std::string object) {
+  if (response.Ok()) return;
+  Log(LogLevel::kWarning, what, {{"object", std::move(object)}, {"error", response.Problem()}});
+}
+
+}  // namespace
+
+kube::Response ApiServer::Send(const kube::Request& request) {
+  if (!context_.leading()) return {.body = "no longer the leader"};
+  const auto start = std::chrono::steady_clock::now();
+  kube::Response response = context_.client.Send(request);
+  context_.metrics.CountApiRequest(request.method, response.status,
+                                   std::chrono::steady_clock::now() - start);
+  // Keeping the thread idle slows all of its pool's work, which is what the server asks for.
+  if (response.status == kTooManyRequests) {
+    std::this_thread::sleep_for(
+        std::clamp<Duration>(response.retry_after, Duration(200), Seconds(2)));
+  }
+  return response;
+}
+
+ApiResult<void> ApiServer::Bind(const Pod& pod, const std::string& node,
+                                const StringMap& annotations) {
+  json metadata = Preconditions(pod);
+  metadata["name"] = pod.name;
+  metadata["annotations"] = annotations;
+  const json binding = {{"apiVersion", "v1"},
+                        {"kind", "Binding"},
+                        {"metadata", std::move(metadata)},
+                        {"target", {{"kind", "Node"}, {"name", node}}}};
+  return OutcomeOf(Send({"POST", PathOf(pod) + "/binding", DumpJson(binding)}));
+}
+
+ApiResult<PodPtr> ApiServer::SetUnschedulable(const Pod& pod, const std::string& message,
+                                              const std::string& wait_record) {
+  json scheduled = {{"type", "PodScheduled"},
+                    {"status", "False"},
+                    {"reason", "Unschedulable"},
+                    {"message", message},
+                    {"lastProbeTime", Now()}};
+  if (pod.unscheduled_message.empty()) scheduled["lastTransitionTime"] = Now();
+  json waited = {{"type", names::kWaited}, {"status", "True"}, {"message", wait_record}};
+  if (pod.wait_record.empty()) waited["lastTransitionTime"] = Now();
+  return BodyOf(Send(StatusPatch(PathOf(pod), Preconditions(pod), {scheduled, waited})))
+      .map(SharedPod);
+}
+
+ApiResult<void> ApiServer::SetDisruptionTarget(const Pod& pod, const Reason& reason) {
+  const json condition = {{"type", "DisruptionTarget"},
+                          {"status", "True"},
+                          {"reason", EventReasonOf(reason.cause)},
+                          {"message", reason.message},
+                          {"lastTransitionTime", Now()}};
+  return OutcomeOf(
+      Send(StatusPatch(PathOf(pod), {{"uid", pod.uid.value}}, std::vector(1, condition))));
+}
+
+ApiResult<void> ApiServer::Delete(const Pod& pod) {
+  return OutcomeOf(
+      Send({"DELETE", PathOf(pod), DumpJson({{"preconditions", {{"uid", pod.uid.value}}}})}));
+}
+
+ApiResult<PodPtr> ApiServer::ReadPod(const std::string& ns, const std::string& name) {
+  return BodyOf(Send({.path = PathIn(ns, "pods", name)})).map(SharedPod);
+}
+
+ApiResult<std::vector<PodPtr>> ApiServer::ListPods(const std::string& ns) {
+  std::vector<PodPtr> pods;
+  std::string next;
+  do {
+    const auto page =
+        BodyOf(Send({.path = PathIn(ns, "pods", "") + "?limit=500&continue=" + Escape(next)}));
+    if (!page) return tl::unexpected(page.error());
+    for (const json& item : kube::ItemsOf(Field(*page, "items"))) pods.push_back(SharedPod(item));
+    next = kube::TextOf(Field(*page, "metadata", "continue"));
+  } while (!next.empty());
+  return pods;
+}
+
+ApiResult<core::Owner> ApiServer::ReadOwner(const core::OwnerName& owner) {
+  return BodyOf(Send({.path = PathOf(owner)})).map(DecodeOwner);
+}
+
+void ApiServer::Record(const core::RecordEvent& action, Time happened) {
+  const Pod& pod = *action.pod;
+  const auto nanoseconds = std::chrono::system_clock::now().time_since_epoch().count();
+  // A name of its own makes the write safe to repeat. A pod's name may be too long to extend.
+  const std::string name =
+      fmt::format("{}.{:x}", pod.name.size() <= 200 ? pod.name : pod.uid.value, nanoseconds);
+  const std::string time = FormatTime(happened);
+  const json event = {
+      {"metadata", {{"name", name}}},
+      {"involvedObject",
+       {{"apiVersion", "v1"},
+        {"kind", "Pod"},
+        {"namespace", pod.ns},
+        {"name", pod.name},
+        {"uid", pod.uid.value}}},
+      {"type", action.warning ? "Warning" : "Normal"},
+      {"reason", action.reason},
+      {"message", action.message},
+      {"source", {{"component", pod.scheduler_name}}},
+      {"firstTimestamp", time},
+      {"lastTimestamp", time},
+      {"count", 1},
+  };
+  const kube::Request request{"POST", PathIn(pod.ns, "events", ""), DumpJson(event)};
+  kube::Response response = Send(request);
+  if (response.status == 0 || response.status == kTooManyRequests) response = Send(request);
+  // With its events refused, the log is the only place left to say so.
+  if (KindOfFailure(response.status) == ApiError::Kind::kRefused) {
+    WarnUnlessOk(response, "could not record an event", pod.FullName());
+  }
+}
+
+ApiResult<void> ApiServer::Take(const VolumeStep& step) {
+  const Claim& claim = step.claim;
+  std::string path = PathIn(claim.ns, "persistentvolumeclaims", claim.name);
+  json patch = {
+      {"metadata",
+       {{"uid", claim.uid}, {"annotations", {{"volume.kubernetes.io/selected-node", step.node}}}}}};
+  if (const auto& volume = step.volume) {
+    path = "/api/v1/persistentvolumes/" + Escape(volume->name);
+    patch = {{"metadata",
+              {{"resourceVersion", std::to_string(volume->resource_version)},
+               {"annotations", {{"pv.kubernetes.io/bound-by-controller", "yes"}}}}},
+             {"spec",
+              {{"claimRef",
+                {{"apiVersion", "v1"},
+                 {"kind", "PersistentVolumeClaim"},
+                 {"namespace", claim.ns},
+                 {"name", claim.name},
+                 {"uid", claim.uid}}}}}};
+  }
+  return OutcomeOf(Send({"PATCH", path, DumpJson(patch), kube::kMergePatch}));
+}
+
+void ApiServer::Perform(const core::SetNodeCondition& action) {
+  json condition = {{"type", "SlurmAvailable"},
+                    {"status", action.available ? "True" : "False"},
+                    {"reason", action.reason},
+                    {"message", action.message},
+                    {"lastHeartbeatTime", Now()}};
+  if (action.changed) condition["lastTransitionTime"] = Now();
+  WarnUnlessOk(Send(StatusPatch("/api/v1/nodes/" + Escape(action.node), json::object(),
+                                std::vector(1, condition))),
+               "could not write a Node's condition", action.node);
+}
+
+void ApiServer::Perform(const core::PublishStatus& action) {
+  context_.metrics.SetStatus(action);
+  const Config& config = context_.config;
+  const std::string name = config.instance + "-status";
+  const std::string body = DumpJson({
+      {"metadata", {{"name", name}, {"labels", {{"app.kubernetes.io/component", "berth-status"}}}}},
+      {"data",
+       {{"killWaitSeconds", std::to_string(action.settings.kill_wait.count())},
+        {"placeholderKind", core::NameOf(action.kind)},
+        {"slurmVersion", action.settings.version},
+        {"defaultPartition", action.settings.default_partition},
+        {"schedulerNames", fmt::format("{}", fmt::join(config.scheduler.names, ","))},
+        {"profiles", PublishedProfiles(config)}}},
+  });
+  kube::Response response =
+      Send({"PATCH", PathIn(config.own_namespace, "configmaps", name), body, kube::kMergePatch});
+  if (response.status == kNotFound) {
+    response = Send({"POST", PathIn(config.own_namespace, "configmaps", ""), body});
+  }
+  WarnUnlessOk(response, "could not publish Berth's status", name);
+}
+
+}  // namespace berth::runtime

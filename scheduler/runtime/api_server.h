@@ -1,0 +1,35 @@
+#pragma once
+
+#include "scheduler/calls/kubernetes.h"
+#include "scheduler/runtime/context.h"
+
+namespace berth::runtime {
+
+// The API server as a leader uses it: only while it leads, and with each request counted.
+class ApiServer final : public calls::Kubernetes {
+ public:
+  explicit ApiServer(const Context& context) : context_(context) {}
+
+  ApiResult<void> Bind(const Pod& pod, const std::string& node,
+                       const StringMap& annotations) override;
+  ApiResult<PodPtr> SetUnschedulable(const Pod& pod, const std::string& message,
+                                     const std::string& wait_record) override;
+  ApiResult<void> SetDisruptionTarget(const Pod& pod, const Reason& reason) override;
+  ApiResult<void> Delete(const Pod& pod) override;
+  ApiResult<PodPtr> ReadPod(const std::string& ns, const std::string& name) override;
+  ApiResult<std::vector<PodPtr>> ListPods(const std::string& ns) override;
+  ApiResult<core::Owner> ReadOwner(const core::OwnerName& owner) override;
+  ApiResult<void> Take(const VolumeStep& step) override;
+
+  // The actions that get no answer.
+  void Record(const core::RecordEvent& action, Time happened);
+  void Perform(const core::SetNodeCondition& action);
+  void Perform(const core::PublishStatus& action);
+
+ private:
+  kube::Response Send(const kube::Request& request);
+
+  const Context& context_;
+};
+
+}  // namespace berth::runtime

@@ -1,0 +1,98 @@
+#include "scheduler/runtime/metered_slurm.h"
+
+#include <algorithm>
+#include <thread>
+
+namespace berth::runtime {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+// Unused turns are kept for this long, so that calls within the rate never wait.
+constexpr Seconds kBurst{1};
+
+}  // namespace
+
+void MeteredSlurm::AwaitTurn(int cost) {
+  const auto each = Clock::duration(Seconds(1)) / context_.config.slurm.max_calls_per_second;
+  std::unique_lock lock(turn_mutex_);
+  const auto turn = next_turn_ = std::max(next_turn_, Clock::now() - kBurst) + each * cost;
+  lock.unlock();
+  std::this_thread::sleep_until(turn);
+}
+
+template <typename Function>
+auto MeteredSlurm::Call(std::string_view name, int cost, Function function)
+    -> decltype(function()) {
+  AwaitTurn(cost);
+  if (!context_.leading()) return tl::unexpected(SlurmError{.message = "no longer the leader"});
+  const auto start = Clock::now();
+  auto result = context_.health.WatchSlurmCall(function);
+  const char* outcome = "ok";
+  if (!result)
+    outcome = result.error().kind == SlurmError::Kind::kRefused ? "refused" : "no_answer";
+  context_.metrics.CountSlurmCall(name, outcome, Clock::now() - start);
+  return result;
+}
+
+template <typename T>
+SlurmResult<T> MeteredSlurm::Polled(const std::string& source, SlurmResult<T> result) {
+  if (context_.leading()) {
+    context_.health.Set(Dependency::kSlurm, source, result ? "" : result.error().message);
+  }
+  return result;
+}
+
+SlurmResult<Job> MeteredSlurm::Submit(const Submission& submission, std::string_view script) {
+  return Call("submit", 1, [&] { return slurm_.Submit(submission, script); });
+}
+
+SlurmResult<Job> MeteredSlurm::Test(const Submission& submission) {
+  return Call("will_run", 1, [&] { return slurm_.Test(submission); });
+}
+
+SlurmResult<std::optional<Job>> MeteredSlurm::ReadJob(JobId id) {
+  return Call("read_job", 1, [&] { return slurm_.ReadJob(id); });
+}
+
+SlurmResult<std::shared_ptr<const std::vector<Job>>> MeteredSlurm::ListJobs() {
+  return Polled("leader's jobs", Call("list_jobs", 1, [&] { return slurm_.ListJobs(); }));
+}
+
+SlurmResult<void> MeteredSlurm::Complete(JobId id, int exit_code) {
+  return Call("complete", 1, [&] { return slurm_.Complete(id, exit_code); });
+}
+
+SlurmResult<void> MeteredSlurm::Cancel(JobId id) {
+  return Call("cancel", 1, [&] { return slurm_.Cancel(id); });
+}
+
+SlurmResult<void> MeteredSlurm::Exclude(JobId id, const std::vector<std::string>& nodes) {
+  return Call("exclude", 1, [&] { return slurm_.Exclude(id, nodes); });
+}
+
+SlurmResult<void> MeteredSlurm::SetComment(JobId id, const std::string& comment) {
+  return Call("comment", 1, [&] { return slurm_.SetComment(id, comment); });
+}
+
+SlurmResult<SlurmSettings> MeteredSlurm::ReadSettings() {
+  return Polled("controller", Call("read_settings", 2, [&] { return slurm_.ReadSettings(); }));
+}
+
+SlurmResult<std::vector<SlurmNode>> MeteredSlurm::ListNodes() {
+  return Polled("leader's nodes", Call("list_nodes", 2, [&] { return slurm_.ListNodes(); }));
+}
+
+SlurmResult<SlurmNode> MeteredSlurm::ReadNode(const std::string& name) {
+  return Call("read_node", 1, [&] { return slurm_.ReadNode(name); });
+}
+
+SlurmResult<void> MeteredSlurm::Drain(const std::string& node, const std::string& reason) {
+  return Call("drain", 1, [&] { return slurm_.Drain(node, reason); });
+}
+
+SlurmResult<void> MeteredSlurm::Undrain(const std::string& node) {
+  return Call("undrain", 1, [&] { return slurm_.Undrain(node); });
+}
+
+}  // namespace berth::runtime

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <chrono>
+#include <mutex>
+
+#include "scheduler/runtime/context.h"
+
+namespace berth::runtime {
+
+// Slurm as a leader uses it: only while it leads, within slurm.maxCallsPerSecond, and with each
+// call counted and watched.
+class MeteredSlurm final : public slurm::Slurm {
+ public:
+  explicit MeteredSlurm(const Context& context) : context_(context), slurm_(context.slurm) {}
+
+  SlurmResult<Job> Submit(const Submission& submission, std::string_view script) override;
+  SlurmResult<Job> Test(const Submission& submission) override;
+  SlurmResult<std::optional<Job>> ReadJob(JobId id) override;
+  SlurmResult<std::shared_ptr<const std::vector<Job>>> ListJobs() override;
+  SlurmResult<void> Complete(JobId id, int exit_code) override;
+  SlurmResult<void> Cancel(JobId id) override;
+  SlurmResult<void> Exclude(JobId id, const std::vector<std::string>& nodes) override;
+  SlurmResult<void> SetComment(JobId id, const std::string& comment) override;
+  SlurmResult<SlurmSettings> ReadSettings() override;
+  SlurmResult<std::vector<SlurmNode>> ListNodes() override;
+  SlurmResult<SlurmNode> ReadNode(const std::string& name) override;
+  SlurmResult<void> Drain(const std::string& node, const std::string& reason) override;
+  SlurmResult<void> Undrain(const std::string& node) override;
+
+ private:
+  // `cost` is the number of requests that it makes of the controller.
+  template <typename Function>
+  auto Call(std::string_view name, int cost, Function function) -> decltype(function());
+  // The outcome of a poll is what /readyz says of Slurm.
+  template <typename T>
+  SlurmResult<T> Polled(const std::string& source, SlurmResult<T> result);
+  void AwaitTurn(int cost);
+
+  const Context& context_;
+  slurm::Slurm& slurm_;
+  std::mutex turn_mutex_;
+  std::chrono::steady_clock::time_point next_turn_;
+};
+
+}  // namespace berth::runtime

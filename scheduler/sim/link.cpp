@@ -1,0 +1,185 @@
+#include "scheduler/sim/link.h"
+
+#include "scheduler/sim/promises.h"
+
+namespace berth::sim {
+namespace {
+
+tl::unexpected<ApiError> ApiFailure(ApiError::Kind kind, std::string message) {
+  return tl::unexpected(ApiError{kind, std::move(message)});
+}
+
+PodPtr CopyOf(const LifePtr& life) { return std::make_shared<const Pod>(life->pod); }
+
+}  // namespace
+
+SlurmResult<void> Link::ReachSlurm(std::optional<Write> write) {
+  if (calls_left_-- <= 0) return tl::unexpected(SlurmError{.message = "timed out"});
+  if (!write || !world_.refusals.contains(*write)) return {};
+  return tl::unexpected(SlurmError{SlurmError::Kind::kRefused, world_.refusals.at(*write)});
+}
+
+SlurmResult<Job> Link::Submit(const Submission& submission, std::string_view) {
+  return ReachSlurm().and_then([&]() -> SlurmResult<Job> {
+    if (world_.Faulty())
+      return tl::unexpected(SlurmError{SlurmError::Kind::kRefused, "MaxJobCount"});
+    // The reply says less than a read does.
+    const Job& job = world_.slurm.Submit(submission)->job;
+    Job reply{job.id, job.state, job.starting, false, job.kind, job.user_id};
+    reply.nodes = job.nodes;
+    reply.partition = job.partition;
+    if (job.nodes.size() == 1) reply.per_node = {job.per_node.cpus, job.per_node.memory_mib};
+    return reply;
+  });
+}
+
+SlurmResult<Job> Link::Test(const Submission&) {
+  return ReachSlurm().map([&] { return Job{.nodes = {"n1"}, .start = world_.timeline.Now()}; });
+}
+
+SlurmResult<std::optional<Job>> Link::ReadJob(JobId id) {
+  return ReachSlurm().map([&] {
+    const JobPtr found = world_.slurm.Find(id);
+    return found ? std::optional(world_.slurm.Read(*found)) : std::nullopt;
+  });
+}
+
+SlurmResult<core::JobList> Link::ListJobs() {
+  return ReachSlurm().map([&] { return world_.slurm.List(); });
+}
+
+void Link::End(JobId id, JobState state) {
+  const JobPtr job = world_.slurm.Find(id);
+  CheckEnding(world_, *job);
+  job->ended_by_berth = true;
+  world_.slurm.End(job, state);
+}
+
+SlurmResult<void> Link::Complete(JobId id, int exit_code) {
+  return ReachSlurm(Write::kComplete).map([&] {
+    world_.slurm.Find(id)->exit_code = exit_code;
+    End(id, exit_code == 0 ? JobState::kCompleted : JobState::kFailed);
+  });
+}
+
+SlurmResult<void> Link::Cancel(JobId id) {
+  return ReachSlurm(Write::kCancel).map([&] { End(id, JobState::kCancelled); });
+}
+
+SlurmResult<void> Link::Exclude(JobId id, const std::vector<std::string>& nodes) {
+  return ReachSlurm(Write::kExclude).map([&] {
+    world_.slurm.Exclude(world_.slurm.Find(id), nodes);
+  });
+}
+
+SlurmResult<void> Link::SetComment(JobId id, const std::string& comment) {
+  return ReachSlurm(Write::kComment).map([&] { world_.slurm.Find(id)->job.comment = comment; });
+}
+
+SlurmResult<SlurmSettings> Link::ReadSettings() {
+  return ReachSlurm().map([&] { return world_.slurm.Settings(); });
+}
+
+SlurmResult<std::vector<SlurmNode>> Link::ListNodes() {
+  return ReachSlurm().map([&] {
+    std::vector<SlurmNode> nodes;
+    for (const auto& [name, node] : world_.slurm.nodes) nodes.push_back(node);
+    return nodes;
+  });
+}
+
+SlurmResult<SlurmNode> Link::ReadNode(const std::string& name) {
+  return ReachSlurm().map([&] { return world_.slurm.nodes.at(name); });
+}
+
+SlurmResult<void> Link::Drain(const std::string& node, const std::string& reason) {
+  return ReachSlurm(Write::kDrain).map([&] { world_.slurm.Drain(node, reason); });
+}
+
+SlurmResult<void> Link::Undrain(const std::string& node) {
+  return ReachSlurm(Write::kDrain).map([&] {
+    CheckResume(world_.slurm.nodes.at(node));
+    // A cordon's drain is lifted on what Berth knew a moment ago, as an operator's is.
+    if (!JobInDrainReason(world_.slurm.nodes.at(node).reason)) {
+      world_.slurm.resumed_at[node] = world_.timeline.Now();
+    }
+    world_.slurm.Undrain(node);
+  });
+}
+
+ApiResult<void> Link::ReachApi(std::optional<Write> write) {
+  if (calls_left_-- <= 0) return ApiFailure(ApiError::Kind::kNoAnswer, "timed out");
+  if (!write || !world_.refusals.contains(*write)) return {};
+  return ApiFailure(ApiError::Kind::kRefused, world_.refusals.at(*write));
+}
+
+ApiResult<LifePtr> Link::ReachPod(const Pod& pod, Write write, bool same_version) {
+  return ReachApi(write).and_then([&]() -> ApiResult<LifePtr> {
+    const LifePtr life = world_.kubernetes.Find(pod.uid);
+    if (!life) return ApiFailure(ApiError::Kind::kNotFound, "not found");
+    if (same_version && life->pod.resource_version != pod.resource_version) {
+      return ApiFailure(ApiError::Kind::kConflict, "conflict");
+    }
+    return life;
+  });
+}
+
+ApiResult<void> Link::Bind(const Pod& pod, const std::string& node, const StringMap& annotations) {
+  if (named_ && world_.refusals.contains(Write::kBind)) named_->had_a_binding_refused = true;
+  return ReachPod(pod, Write::kBind, true).map([&](const LifePtr& life) {
+    life->job = named_;
+    CheckBinding(world_, *life, node);
+    for (const auto& [key, value] : annotations) life->pod.annotations[key] = value;
+    world_.kubernetes.Bind(life, node);
+  });
+}
+
+ApiResult<PodPtr> Link::SetUnschedulable(const Pod& pod, const std::string& message,
+                                         const std::string& wait_record) {
+  return ReachPod(pod, Write::kCondition, true).map([&](const LifePtr& life) {
+    life->pod.unscheduled_message = message;
+    life->pod.wait_record = wait_record;
+    world_.kubernetes.Publish(life);
+    return CopyOf(life);
+  });
+}
+
+ApiResult<void> Link::SetDisruptionTarget(const Pod& pod, const Reason&) {
+  return ReachPod(pod, Write::kCondition, false).map([](const LifePtr&) {});
+}
+
+ApiResult<void> Link::Delete(const Pod& pod) {
+  return ReachPod(pod, Write::kDelete, false).map([&](const LifePtr& life) {
+    CheckEviction(world_, *life);
+    world_.kubernetes.Delete(life);
+  });
+}
+
+ApiResult<PodPtr> Link::ReadPod(const std::string& ns, const std::string& name) {
+  return ListPods(ns).and_then([&](const std::vector<PodPtr>& pods) -> ApiResult<PodPtr> {
+    for (const PodPtr& pod : pods) {
+      if (pod->name == name) return pod;
+    }
+    return ApiFailure(ApiError::Kind::kNotFound, "not found");
+  });
+}
+
+ApiResult<std::vector<PodPtr>> Link::ListPods(const std::string& ns) {
+  return ReachApi().map([&] {
+    std::vector<PodPtr> pods;
+    for (const auto& [uid, life] : world_.kubernetes.pods) {
+      if (life->exists && life->pod.ns == ns) pods.push_back(CopyOf(life));
+    }
+    return pods;
+  });
+}
+
+ApiResult<core::Owner> Link::ReadOwner(const core::OwnerName& owner) {
+  return ReachApi().map(
+      [&] { return core::Owner{.size = world_.kubernetes.gang_sizes.at(owner.name)}; });
+}
+
+// There is no provisioner, so a claim stays unbound.
+ApiResult<void> Link::Take(const VolumeStep&) { return ReachApi(Write::kVolume); }
+
+}  // namespace berth::sim

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <string>
+
+#include "bridge/model/annotations.h"
+#include "bridge/model/pod.h"
+
+namespace berth::sim {
+
+// A pod for Berth: one CPU, 64 MiB and 10 s of grace, unless it is told otherwise.
+class PodBuilder {
+ public:
+  explicit PodBuilder(std::string name)
+      : pod_{.ns = "default", .name = std::move(name), .scheduler_name = "slurm-scheduler"} {
+    Cpus(1).Mebibytes(64).Grace(Seconds(10));
+  }
+  // With the same requests and account.
+  static PodBuilder Like(const Pod& other) {
+    PodBuilder builder("");
+    builder.pod_.requests = other.requests;
+    const std::string account(ValueOf(other.annotations, kAccount));
+    return account.empty() ? builder : builder.Account(account);
+  }
+
+  PodBuilder& Named(std::string name) {
+    pod_.name = std::move(name);
+    return *this;
+  }
+  PodBuilder& Grace(Seconds period) {
+    pod_.grace_period = period;
+    return *this;
+  }
+  PodBuilder& Cpus(std::int64_t count) { return Request("cpu", count); }
+  PodBuilder& Mebibytes(std::int64_t count) { return Request("memory", count << 20); }
+  PodBuilder& Gpus(std::int64_t count) { return Request("nvidia.com/gpu", count); }
+  PodBuilder& Account(const std::string& name) { return Annotate(kAccount, name); }
+  PodBuilder& Minutes(int limit) {
+    return Annotate("sunk.coreweave.com/timeout", std::to_string(limit));
+  }
+  PodBuilder& Following(JobId parent) {
+    return Annotate(names::kParentJob, std::to_string(parent.value));
+  }
+  PodBuilder& InGang(const std::string& gang, std::uint32_t rank) {
+    pod_.controller = {"batch/v1", "Job", gang, gang};
+    return Annotate(names::kGang, "true").Annotate(names::kCompletionIndex, std::to_string(rank));
+  }
+  PodBuilder& Annotate(std::string_view key, std::string value) {
+    pod_.annotations[std::string(key)] = std::move(value);
+    return *this;
+  }
+
+  operator Pod() const { return pod_; }
+
+ private:
+  static constexpr std::string_view kAccount = "sunk.coreweave.com/account";
+
+  PodBuilder& Request(const std::string& resource, std::int64_t amount) {
+    pod_.requests[resource] = Quantity::Whole(amount);
+    return *this;
+  }
+
+  Pod pod_;
+};
+
+}  // namespace berth::sim

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "bridge/policy/config.h"
+#include "scheduler/sim/timeline.h"
+
+namespace berth::sim {
+
+inline constexpr std::string_view kInstallation = "berth";
+inline constexpr Seconds kKillWait{30};
+inline constexpr NodeGrant kNodeSize{.cpus = 4, .memory_mib = 8192, .gpus = 2};
+inline constexpr const char* kNodeNames[] = {"n1", "n2", "n3", "n4"};
+
+// How one cluster differs from another. The defaults make one on which nothing happens by chance.
+struct Site {
+  Config config;
+  bool guarded = true;
+  bool has_prolog = false;
+  Seconds min_job_age{300};
+  std::uint32_t max_job_id = 1000;  // A low one has ids used again.
+  bool pods_finish = false;         // By themselves, within 90 s.
+};
+
+}  // namespace berth::sim
