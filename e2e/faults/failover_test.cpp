@@ -67,11 +67,23 @@ TEST_F(Failover, ARollingUpgradeDisturbsNoPod) {
   ExpectBusinessAsUsual();
 }
 
+using BatchScripts = FaultTest;
+
+TEST_F(BatchScripts, CallInUntilTheLeaderAnswersThoughEveryOtherCallReachesAStandby) {
+  const auto call_ins = [] { return Metric("berth_hold_requests_total{answer=\"wait\"}"); };
+  Run(OnN1("first"));
+  Start("scheduler2");
+  const double before = call_ins();
+  Run(OnN1("second"));
+  Run(OnN1("third"));
+  EXPECT_EQ(call_ins(), before + 2);
+}
+
 using UnableLeader = FaultTest;
 
 TEST_F(UnableLeader, PassesTheLeaseToAStandbyWhenItsOwnMungeHangs) {
   const std::string socket = "/run/munge-" + Namespace();
-  const std::string state = StateFolder();
+  const std::string& state = StateFolder();
   const Process munge(
       InCluster({"munged", "--foreground", "--force", "--socket=" + socket,
                  "--key-file=" + state + "/slurm/slurm.key", "--pid-file=" + socket + ".pid",

@@ -20,7 +20,7 @@ FakeKubernetes::FakeKubernetes(Timeline& timeline, const Site& site)
 }
 
 LifePtr FakeKubernetes::Create(Pod pod) {
-  pod.uid = {fmt::format("uid-{}", history.size())};
+  if (pod.uid.value.empty()) pod.uid = {fmt::format("uid-{}", history.size())};
   pod.created = timeline_.ThisSecond();
   timeline_.Trace("kube: {} created as {}", pod.name, pod.uid.value);
   const LifePtr life = all_pods[pod.uid] = pods[pod.uid] = std::make_shared<PodLife>(PodLife{pod});

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "scheduler/sim/link.h"
 #include "scheduler/sim/scenario.h"
 
 namespace berth::sim {
@@ -140,6 +141,30 @@ TEST(Identity, AQueuedJobWithNoCommentIsReplacedAfterARestartAndNotDoubled) {
   s.AwaitEnd(first);
   s.slurm.End(blocker, JobState::kCompleted);
   s.AwaitBound(pod);
+}
+
+TEST(Identity, PodsThatShareATagDoNotShareAJobThatHasLostItsComment) {
+  Scenario s;
+  s.slurm.job_submit = [](Job& job) { job.comment.clear(); };
+  s.HoldBack<core::BindPod>();
+  const LifePtr owner = s.Create(PodBuilder("owner"));
+  s.Await("a Binding to be due", [&] { return s.Count<core::BindPod>() == 1; });
+  const auto late = std::get<core::BindPod>(*std::ranges::find_if(
+      s.berth.asked, [](auto& action) { return std::holds_alternative<core::BindPod>(action); }));
+  LifePtr twin;
+  s.WhileBerthIsDown([&] {
+    Pod pod = PodBuilder("twin");
+    for (int count = 0; TagOf(kInstallation, {pod.uid.value}) != s.LastJob()->job.tag; ++count) {
+      pod.uid = {std::to_string(count)};
+    }
+    twin = s.Create(pod);
+    s.HoldBack<core::ExplainPod>();
+  });
+  s.Await("both to be in doubt", [&] { return s.Count<core::ExplainPod>() == 2; });
+  Link link(s.world, 1, s.LastJob());
+  ASSERT_TRUE(calls::Perform(link, late).result);
+  s.AwaitBound(twin);
+  EXPECT_NE(twin->job, owner->job);
 }
 
 TEST(Identity, AJobThatCannotBeMarkedAtAllIsCancelledOnce) {

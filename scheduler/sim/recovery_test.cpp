@@ -7,6 +7,14 @@
 namespace berth::sim {
 namespace {
 
+TEST(Recovery, APodWhoseJobWasPreemptedMeanwhileGoes) {
+  Scenario s;
+  const LifePtr pod = s.Run(PodBuilder("pod").Gpus(1));
+  s.WhileBerthIsDown([&] { s.slurm.End(pod->job, JobState::kPreempted); });
+  s.AwaitEvent(pod, "SlurmJobPreempted");
+  s.AwaitEmpty();
+}
+
 TEST(Recovery, ASandboxGoesWithItsParentWhateverItWasDoing) {
   for (const std::uint32_t parents_cpus : {1U, kNodeSize.cpus}) {
     for (const Seconds absence : {Seconds(2), Seconds(60)}) {  // Slurm forgets a job after 5 s.

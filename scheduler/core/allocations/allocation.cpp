@@ -86,8 +86,7 @@ void Allocation::Discover(const Job& job, bool inherited) {
   origin_ = inherited ? Origin::kEarlierLeader : Origin::kFoundLater;
   identity_ = {job.id,      context_.installation, Key(), JobIdentity::Basis::kRecord,
                job.user_id, job.submitted};
-  job_ = job;
-  if (job.Ended()) seen_ending_ = context_.Now();
+  Remember(job);
   if (!inherited || !MayHaveLeftAPod(job)) return;
   for (const std::string& node : job.nodes) seats.TakeForUnseenPod(node);
 }
@@ -128,7 +127,7 @@ void Allocation::ClaimFor(const PodPtr& pod, const PodMark& mark) {
   seats.Reserve({pod, mark.slurm_node, pod->node_name, context_.Now(), /*hearsay=*/true},
                 order_ ? &order_->request : nullptr);
   seats.Take(pod->uid);
-  if (Is(State::kReady) && IsDescribed()) CheckSeats();
+  if (Is(State::kReady) && IsDescribed()) CheckSeat(*seats.Find(pod->uid));
 }
 
 void Allocation::ObserveList() {
@@ -159,10 +158,9 @@ void Allocation::Observe(const Job* job, Ticket ticket, Source source) {
     if (job->state != job_.state || job->nodes != job_.nodes || job->per_node != job_.per_node) {
       changed_at_ = context_.NextTicket();
     }
-    job_ = *job;
+    Remember(*job);
   }
   const bool running = job_.state == JobState::kRunning;
-  if (!seen_ending_ && (job_.Ended() || job_.completing)) seen_ending_ = context_.Now();
 
   const bool unmarked = source != Source::kReply && !IsDescribed() && !BearsSignOf(identity_, job_);
   if (source != Source::kReply) {
@@ -185,6 +183,14 @@ void Allocation::Observe(const Job* job, Ticket ticket, Source source) {
   }
 }
 
+void Allocation::Remember(const Job& job) {
+  job_ = job;
+  sorted_nodes_ = job.nodes;
+  std::ranges::sort(sorted_nodes_);
+  const bool ending = job.Ended() || job.completing;
+  seen_ending_ = ending ? seen_ending_.value_or(context_.Now()) : std::optional<Time>();
+}
+
 void Allocation::ObserveAbsence(Source source) {
   // Absence from a list is only a hint, which must not end a pod.
   const bool certain = source == Source::kRead || Is(State::kUnclaimed, State::kEnded);
@@ -204,12 +210,14 @@ void Allocation::ObserveRunning(Source source) {
   if (Is(State::kStarting) && source != Source::kList && !job_.starting && ScriptsAreRunning()) {
     Enter(State::kReady);
   }
-  if (IsDescribed()) CheckSeats();
+  if (!IsDescribed()) return;
+  for (const auto& [uid, seat] : seats.All()) CheckSeat(seat);
 }
 
 // Slurm's record has borne out the marks of the pods on it.
 void Allocation::Confirm() {
-  if (const auto mark = context_.own_jobs.MarkOf(job_)) mark_ = *mark;
+  const auto mark = context_.own_jobs.MarkOf(job_);
+  if (mark && mark->key == Key()) mark_ = *mark;
   if (KindOf(Key()) == WorkloadKind::kLonePod) {
     seats.FreeUnseen();
   } else {
@@ -225,23 +233,21 @@ void Allocation::Confirm() {
 }
 
 // A seat that no longer fits is as bad as a job that has ended.
-void Allocation::CheckSeats() {
-  for (const auto& [uid, seat] : seats.All()) {
-    if (!seat.pod || !seat.MayRun() || seat.slurm_node.empty()) continue;
-    // A stranger's claim to a seat is its own affair.
-    if (!mark_.ns.empty() && seat.pod->ns != mark_.ns) continue;
-    if (Grants(seat.slurm_node, NeedsOf(*seat.pod))) continue;
-    return Revoke(
-        {Cause::kJobShrunk,
-         fmt::format("Slurm job {} no longer covers pod {}, which needs {} on {}: it now "
-                     "has {} on {}",
-                     identity_.id.value, seat.pod->name, Describe(NeedsOf(*seat.pod)),
-                     seat.slurm_node, Describe(job_.per_node), fmt::join(job_.nodes, ","))});
-  }
+void Allocation::CheckSeat(const Seat& seat) {
+  if (!IsLive() || !seat.pod || !seat.MayRun() || seat.slurm_node.empty()) return;
+  // A stranger's claim to a seat is its own affair.
+  if (!mark_.ns.empty() && seat.pod->ns != mark_.ns) return;
+  const NodeGrant needs = NeedsOf(*seat.pod);
+  if (Grants(seat.slurm_node, needs)) return;
+  Revoke({Cause::kJobShrunk,
+          fmt::format(
+              "Slurm job {} no longer covers pod {}, which needs {} on {}: it now has {} on {}",
+              identity_.id.value, seat.pod->name, Describe(needs), seat.slurm_node,
+              Describe(job_.per_node), fmt::join(job_.nodes, ","))});
 }
 
 bool Allocation::Grants(const std::string& slurm_node, const NodeGrant& needs) const {
-  return std::ranges::count(job_.nodes, slurm_node) > 0 && Covers(job_.per_node, needs);
+  return std::ranges::binary_search(sorted_nodes_, slurm_node) && Covers(job_.per_node, needs);
 }
 
 bool Allocation::ScriptsAreRunning() const {

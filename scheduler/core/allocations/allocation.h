@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -13,6 +14,7 @@ namespace berth::core {
 // What a workload asks of Slurm. It is a wish: pods are judged by the grant.
 struct Order {
   std::vector<PodPtr> pods;
+  std::set<PodUid> uids;  // Of those pods.
   JobRequest request;
   JobMark mark;
   std::vector<std::string> within;  // Its parent's nodes, if it has one.
@@ -91,6 +93,7 @@ class Allocation {
   const Job& Record() const { return job_; }
   // Absent if it was found with pods already on it, or with none.
   const std::optional<Order>& Ordered() const { return order_; }
+  bool IsOrderedFor(const PodUid& uid) const { return order_ && order_->uids.contains(uid); }
   // Why its pods must go. Present once it is neither live nor on its way to that.
   const std::optional<Reason>& Revocation() const { return revocation_; }
   Time InStateSince() const { return since_; }
@@ -118,10 +121,11 @@ class Allocation {
   };
 
   void Enter(State state);
+  void Remember(const Job& job);
   void ObserveAbsence(Source source);
   void ObserveRunning(Source source);
   void Confirm();
-  void CheckSeats();
+  void CheckSeat(const Seat& seat);
   bool ScriptsAreRunning() const;
   Reason ReasonFromSlurm() const;
   void AdvanceUnseenSeats();
@@ -142,6 +146,7 @@ class Allocation {
   PodPtr witness_;  // The pod that its log lines name, and that hears of refusals.
 
   Job job_;
+  std::vector<std::string> sorted_nodes_;
   Presence presence_ = Presence::kSeen;
   Ticket known_at_ = 0;    // Reads asked for before this may show an earlier job with its id.
   Ticket changed_at_ = 0;  // Reads asked for before this may show it as it was before.

@@ -82,6 +82,8 @@ Allocation& Allocations::ClaimFor(const PodPtr& pod, const PodMark& mark) {
   } else if (named->Key() != mark.key && named->Is(AllocationState::kUnclaimed)) {
     Unindex(by_key_, named->Key(), named->Id());
     by_key_.emplace(mark.key, named->Id());
+    named->seats.FreeDoubtsOfOthers(mark.key);
+    context_.agenda.TouchEverything();
   }
   named->ClaimFor(pod, mark);
   return *named;

@@ -79,6 +79,13 @@ void Seats::FreeUnseen() {
   }
 }
 
+void Seats::FreeDoubtsOfOthers(const WorkloadKey& owner) {
+  std::erase_if(seats_, [&](const auto& entry) {
+    const WorkloadKey& doubter = entry.second.doubter;
+    return !doubter.value.empty() && doubter != owner;
+  });
+}
+
 // Unseen pods of several jobs may be on one node.
 std::string Seats::ClaimName(const PodUid& uid) const {
   return fmt::format("{} {}", serial_, uid.value);

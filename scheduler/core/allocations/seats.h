@@ -36,6 +36,7 @@ struct Seat {
   std::string node;
   Time since;
   bool hearsay = false;  // Only the pod's own mark says that it is on this node.
+  WorkloadKey doubter;   // The pod's workload, while the seat has no node.
   Machine<SeatState> state{SeatState::kReserved};
 
   bool MayRun() const { return !state.Is(SeatState::kReserved); }
@@ -54,6 +55,8 @@ class Seats {
   void MakeOverdue(const PodUid& uid, const WorkloadKey& key, JobId job);
   void Free(PodUid uid);
   void FreeUnseen();
+  // Workloads share tags, so the pods of several may be in doubt about one job.
+  void FreeDoubtsOfOthers(const WorkloadKey& owner);
 
   // What an unseen pod goes by.
   static PodUid UnseenOn(const std::string& slurm_node) { return {"unseen on " + slurm_node}; }

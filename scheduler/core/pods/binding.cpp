@@ -67,7 +67,7 @@ void ManagedPod::Bind(Allocation& allocation) {
 }
 
 void ManagedPod::Doubt(Allocation& allocation) {
-  allocation.seats.Reserve({.pod = pod_, .since = context_.Now()}, nullptr);
+  allocation.seats.Reserve({.pod = pod_, .since = context_.Now(), .doubter = key_}, nullptr);
   allocation.seats.Take(pod_->uid);
   offered_version_ = pod_->resource_version;
   doubted_since_ = context_.Now();

@@ -87,6 +87,7 @@ void ManagedPod::Leave() {
 }
 
 void ManagedPod::Explain(const std::optional<Reason>& reason, Ties ties) {
+  if (!Waits() && !Is(State::kInDoubt)) return;
   ties.parent = followed_;
   // Until the first list of jobs has come, what the pod's record says has yet to be settled.
   if (!around_.slurm.RecoveredAt()) ties = ReadWaitRecord(*pod_).value_or(WaitRecord()).ties;

@@ -89,6 +89,7 @@ std::optional<Time> ManagedPod::DrainTime(const Allocation& allocation, const Se
 
 void ManagedPod::Advance() {
   Allocation* allocation = Seated();
+  if (Is(State::kInDoubt) && allocation == nullptr) Enter(State::kWaiting);
   if (Is(State::kPreparing) && !allocation->IsLive()) {
     Unprepare();
     allocation = nullptr;

@@ -146,6 +146,7 @@ std::optional<Order> Workload::Propose() {
                                 pod->name, first.name, shared.error()));
     }
     order.pods.push_back(pod);
+    order.uids.insert(pod->uid);
     order.mark.grace_period = std::max(order.mark.grace_period, pod->grace_period);
   }
   if (gang) {

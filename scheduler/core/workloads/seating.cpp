@@ -21,12 +21,6 @@ constexpr Seconds kLongestSoonRetry{20};
 constexpr Seconds kRareRetry{5};
 constexpr Seconds kLongestRareRetry{600};
 
-bool IsOrderedFor(const Allocation& allocation, const PodUid& uid) {
-  return allocation.Ordered() &&
-         std::ranges::any_of(allocation.Ordered()->pods,
-                             [&](const PodPtr& pod) { return pod->uid == uid; });
-}
-
 // Whether a pod may already be running on it, so that it can no longer be given back.
 bool IsCommitted(const Allocation& allocation) {
   return allocation.WasUsed() || std::ranges::any_of(allocation.seats.All(), [](const auto& entry) {
@@ -134,7 +128,7 @@ std::vector<Workload::Assignment> Workload::Assign(const Allocation& allocation,
       place = std::find(taken.begin(), taken.end(), false) - taken.begin();
     }
     if (place == nodes.size() || taken[place] ||
-        !(committed || IsOrderedFor(allocation, pod->Object()->uid))) {
+        !(committed || allocation.IsOrderedFor(pod->Object()->uid))) {
       pod->Unprepare();
       continue;
     }
@@ -234,7 +228,7 @@ void Workload::SeatLatecomers(Allocation& allocation) {
     if (const Reason* objection = pod->ObjectionOn(allocation)) {
       reason_ = *objection;
       // A gang that has never been whole is of no use to the members that were bound.
-      if (IsOrderedFor(allocation, pod->Object()->uid) && !context_.WaitUntil(key_, deadline)) {
+      if (allocation.IsOrderedFor(pod->Object()->uid) && !context_.WaitUntil(key_, deadline)) {
         return allocation.Revoke(
             {Cause::kGangNotBound,
              fmt::format("Berth gave Slurm job {} back, since pod {} could not be bound: {}", job,

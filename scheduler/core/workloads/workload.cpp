@@ -164,10 +164,7 @@ void Workload::Explain() {
     if (live->IsDescribed()) ties.submitted = live->Identity().submitted;
   }
   for (auto& [uid, pod] : pods_) {
-    const auto is_it = [&uid = uid](const PodPtr& ordered) { return ordered->uid == uid; };
-    if (!pod.Waits() && !pod.Is(PodState::kInDoubt)) continue;
-    const bool ordered = ties.job.value != 0 && std::ranges::any_of(live->Ordered()->pods, is_it);
-    pod.Explain(reason_, ordered ? ties : Ties());
+    pod.Explain(reason_, live != nullptr && live->IsOrderedFor(uid) ? ties : Ties());
   }
 }
 
