@@ -46,11 +46,13 @@ TEST_F(Upgrade, KeepsRunningAndQueuedPodsAndAGangAndEndsThemProperly) {
         InCluster({old + "/build/bin/berth-scheduler", "--config", state + "/berth/base.yaml",
                    "--kubeconfig", state + "/scheduler.kubeconfig"}));
     Create({Pod("deleted").Sunk("required-nodes", "n1").Gpus(1),
-            Pod("cancelled").Sunk("required-nodes", "n1").Sunk("user-id", "2001"),
-            Pod("queued").Sunk("required-nodes", "n2"), Member(0), Member(1)});
+            Pod("cancelled").Sunk("required-nodes", "n3").Sunk("user-id", "2001"), Member(0),
+            Member(1)});
     for (const char* pod : {"deleted", "cancelled", "member-0", "member-1"}) {
       job_of[pod] = JobOf(AwaitRunning(pod));
     }
+    // It comes last, because Slurm starts nothing in its partition past a job that waits.
+    Create(Pod("queued").Sunk("required-nodes", "n2"));
     job_of["queued"] = AwaitPlaceholder("queued")["JobID"];
     AwaitUnscheduled("queued", job_of["queued"]);
     ASSERT_THAT(GetPod("deleted").Annotation("berth.slurm/placeholder"),
