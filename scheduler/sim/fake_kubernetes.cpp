@@ -118,7 +118,7 @@ void FakeKubernetes::Remove(const LifePtr& life) {
 }
 
 void FakeKubernetes::PublishNode(const std::string& name) {
-  removed_nodes.erase(name);
+  if (removed_nodes.erase(name) > 0) restored_at[name] = timeline_.Now();
   history.emplace_back(core::ObjectChanged{nodes.at(name)});
   on_change();
 }

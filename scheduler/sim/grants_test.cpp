@@ -89,6 +89,22 @@ TEST(Grants, AGangThatLosesANodeGoesAndTheNodeIsDrainedUntilItHas) {
   }
 }
 
+TEST(Grants, ALostNodeThatOnlyThePodVouchesForIsDrainedOnceItsNodeIsBack) {
+  Scenario s;
+  const auto members = s.RunGang("gang", 2, PodBuilder(""));
+  s.kubernetes.CutOffKubelet("n2");
+  s.WhileBerthIsDown([&] {
+    s.kubernetes.RemoveNode("n2");
+    s.slurm.Shrink(members[0]->job, "n2");
+  });
+  s.AwaitGone(members[0]);
+  s.Wait(Seconds(120));
+  EXPECT_FALSE(s.IsDrained("n2"));
+  s.kubernetes.PublishNode("n2");
+  s.Wait(Seconds(2));
+  EXPECT_TRUE(s.IsDrained("n2"));
+}
+
 TEST(Grants, APodGoesWhenAnyAmountUnderItShrinks) {
   for (const NodeGrant& smaller : {NodeGrant{1, 64, 1}, NodeGrant{2, 32, 1}, NodeGrant{2, 64, 0}}) {
     Scenario s;

@@ -150,7 +150,7 @@ ApiResult<void> Link::SetDisruptionTarget(const Pod& pod, const Reason&) {
 
 ApiResult<void> Link::Delete(const Pod& pod) {
   return ReachPod(pod, Write::kDelete, false).map([&](const LifePtr& life) {
-    CheckEviction(world_, *life);
+    CheckEviction(world_, *life, named_);
     world_.kubernetes.Delete(life);
   });
 }

@@ -8,7 +8,7 @@ namespace berth::sim {
 // What one action's calls do when they reach the world. It times out after `calls` of them.
 class Link final : public slurm::Slurm, public calls::Kubernetes {
  public:
-  // `named` is the job that a Binding's id stood for when it was sent.
+  // `named` is the job that the id in a Binding or an eviction stood for when it was sent.
   Link(World& world, int calls, JobPtr named = nullptr)
       : world_(world), calls_left_(calls), named_(std::move(named)) {}
 

@@ -36,9 +36,10 @@ bool IsBeyondAHold(const World& world, const PodLife& life) {
   if (life.out_of_sight) return true;
   // Without the Node, a mark that no job bears out could be a forgery.
   if (world.kubernetes.removed_nodes.contains(node)) return true;
-  const auto resumed = world.slurm.resumed_at.find(node);
-  const Time since =
-      std::max(life.bound_at, resumed == world.slurm.resumed_at.end() ? Time() : resumed->second);
+  Time since = life.bound_at;
+  for (const auto* returns : {&world.slurm.resumed_at, &world.kubernetes.restored_at}) {
+    if (returns->contains(node)) since = std::max(since, returns->at(node));
+  }
   // A batch script gives notice of the end of its hold.
   return !HasHadTimeToReact(
       world,
@@ -121,7 +122,7 @@ void CheckBinding(const World& world, const PodLife& life, const std::string& no
   }
 }
 
-void CheckEviction(const World& world, const PodLife& life) {
+void CheckEviction(const World& world, const PodLife& life, const JobPtr& named) {
   if (life.parent && life.parent->job.Ended()) return;
   if (life.job && (life.job->taken_back || life.may_be_evicted)) return;
   // A gang gives its job back if a member cannot be bound.
@@ -130,6 +131,8 @@ void CheckEviction(const World& world, const PodLife& life) {
     return Serves(world, *job, life.pod) && job->job.state == JobState::kCancelled &&
            !job->ended_by_berth;
   };
+  // A dead leader's rightful deletion may land after its successor has bound the pod to a new job.
+  if (named && named != life.job && was_cancelled_for_it(named)) return;
   if (!life.job &&
       (life.may_be_evicted || std::ranges::any_of(world.slurm.history, was_cancelled_for_it)))
     return;

@@ -10,7 +10,7 @@ void CheckAfterStep(const World& world);
 
 // Each of these is called just before the write takes effect.
 void CheckBinding(const World& world, const PodLife& life, const std::string& node);
-void CheckEviction(const World& world, const PodLife& life);
+void CheckEviction(const World& world, const PodLife& life, const JobPtr& named);
 void CheckEnding(const World& world, const SlurmJob& job);
 void CheckResume(const SlurmNode& node);
 

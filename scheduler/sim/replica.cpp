@@ -9,10 +9,12 @@ namespace {
 
 constexpr int kEveryCall = 1000;
 
+// Null for the eviction of a pod that never had a job.
 JobPtr LastWithId(const World& world, JobId id) {
   const auto& history = world.slurm.history;
-  return *std::find_if(history.rbegin(), history.rend(),
-                       [&](const JobPtr& job) { return job->job.id == id; });
+  const auto last = std::find_if(history.rbegin(), history.rend(),
+                                 [&](const JobPtr& job) { return job->job.id == id; });
+  return last == history.rend() ? nullptr : *last;
 }
 
 }  // namespace
@@ -92,6 +94,8 @@ void Replica::Perform(const core::Action& action) {
           JobPtr named;
           if constexpr (std::is_same_v<Action, core::BindPod>)
             named = LastWithId(world_, what.mark.job);
+          if constexpr (std::is_same_v<Action, core::EvictPod>)
+            named = LastWithId(world_, what.job);
           Call(calls::ForSlurm<Action>, [this, what, named](int calls) -> core::Event {
             Link link(world_, calls, named);
             return calls::Perform(link, what);

@@ -106,7 +106,9 @@ void ManagedPod::Advance() {
   AdvanceEviction(allocation);
   if (!seat || !seat->state.Is(SeatState::kTaken) || seat->slurm_node.empty()) return;
   const std::optional<Time> drain_at = DrainTime(*allocation, *seat);
-  if (!drain_at || context_.WaitUntil(key_, *drain_at) || !allocation->DrainFor(pod_->uid)) return;
+  if (!drain_at || context_.WaitUntil(key_, *drain_at)) return;
+  // The node, or the Node that bears out the pod's mark, may yet come back.
+  if (!allocation->DrainFor(pod_->uid)) return context_.agenda.TouchWhenPlacementChanges(key_);
   context_.Warn(pod_, "SlurmNodeDrained",
                 fmt::format("The pod has not stopped, and Slurm job {} cannot hold its node any "
                             "longer, so Slurm node {} is drained until the pod is gone. If this "
