@@ -139,20 +139,24 @@ void EndJob(World& world, Replica&) {
   world.slurm.End(job, preempt ? JobState::kPreempted : JobState::kCancelled);
 }
 
-JobPtr AnyRunningPlaceholder(World& world) {
-  const JobPtr job = AnyLiveJob(world);
-  const bool fits = job && job->job.state == JobState::kRunning && job->mark &&
-                    job->mark->installation == kInstallation;
-  return fits ? job : nullptr;
+bool IsRunningPlaceholder(const SlurmJob& job) {
+  return job.job.state == JobState::kRunning && job.mark && job.mark->installation == kInstallation;
 }
 
 void SuspendJob(World& world, Replica&) {
-  if (const JobPtr job = AnyRunningPlaceholder(world)) world.slurm.Suspend(job);
+  const JobPtr job = AnyLiveJob(world);
+  if (job && IsRunningPlaceholder(*job)) world.slurm.Suspend(job);
 }
 
+// Few jobs can shrink at any one time, so they are sought out.
 void ShrinkJob(World& world, Replica&) {
-  const JobPtr job = AnyRunningPlaceholder(world);
-  if (job && job->job.nodes.size() > 1) world.slurm.Shrink(job, std::string(job->job.nodes.back()));
+  std::vector<JobPtr> gangs;
+  for (const auto& [id, job] : world.slurm.jobs) {
+    if (IsRunningPlaceholder(*job) && job->job.nodes.size() > 1) gangs.push_back(job);
+  }
+  if (gangs.empty()) return;
+  const JobPtr job = world.timeline.OneOf(gangs);
+  world.slurm.Shrink(job, std::string(world.timeline.OneOf(job->job.nodes)));
 }
 
 void Rewrite(World& world, Job& job) {
