@@ -105,6 +105,15 @@ launch() {
   "${STARTER[@]}" "${arguments[@]}"
 }
 
+# has_exited NAME SIGNAL: Slurm's newer daemons reconfigure by running themselves again, and forget
+# a signal that came meanwhile, so they get it again.
+has_exited() {
+  local PID
+  [[ ! -s $STATE/run/$1.exit ]] || return 0
+  if [[ $1 == slurmctld || $1 == slurmd-* ]] && find_pid "$1"; then kill "-$2" "$PID"; fi
+  return 1
+}
+
 # halt NAME SIGNAL: returns once the component has exited.
 halt() {
   local PID signal=$2
@@ -113,7 +122,7 @@ halt() {
   ! is_node "$1" || signal=KILL
   kill "-$signal" "$PID" 2>/dev/null || true
   kill -CONT "$PID" 2>/dev/null || true
-  await "$1 to exit" test -s "$STATE/run/$1.exit"
+  await "$1 to exit" has_exited "$1" "$signal"
   [[ $1 != scheduler* ]] || balance_hold_service
 }
 
