@@ -11,6 +11,7 @@
 #include <mutex>
 
 #include "bridge/kube/transport.h"
+#include "bridge/model/number.h"
 
 namespace {
 thread_local bool inside_cpprest = false;
@@ -24,7 +25,6 @@ extern "C" int SSL_CTX_set_default_verify_paths(SSL_CTX* context) {
   if (inside_cpprest) return 1;
   return X509_STORE_set_default_paths(SSL_CTX_get_cert_store(context));
 }
-#include "bridge/model/number.h"
 
 namespace berth::kube {
 namespace {

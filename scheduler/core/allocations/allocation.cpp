@@ -32,6 +32,11 @@ bool MayHaveEndedUnanswered(const Job& job) {
          *job.end <= job.submitted + kAnswerTime;
 }
 
+bool WasWithdrawn(const Job& job) {
+  const auto mark = ReadJobMark(job.comment);
+  return mark && mark->withdrawn;
+}
+
 Allocation::Allocation(Context& context, SlurmView& slurm, Nodes& nodes, AllocationId id,
                        State initial, JobMark mark)
     : seats(context, nodes),

@@ -24,6 +24,9 @@ struct Order {
 // pending, and else as FAILED. A list can show it alive first, and only its age hints at the cause.
 bool MayHaveEndedUnanswered(const Job& job);
 
+// Whether the job's mark says that Berth itself gave it back.
+bool WasWithdrawn(const Job& job);
+
 // One Slurm job of Berth's, what Slurm last said that it grants, and the seats on that.
 class Allocation {
  public:

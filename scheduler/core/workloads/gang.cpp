@@ -8,6 +8,7 @@
 #include "bridge/model/annotations.h"
 #include "bridge/model/number.h"
 #include "bridge/protocol/mark.h"
+#include "scheduler/core/workloads/settings.h"
 
 namespace berth::core {
 namespace {
@@ -21,32 +22,20 @@ bool AsksForGang(const Pod& pod) {
          !ValueOf(pod.annotations, names::kSegment).empty();
 }
 
-using NamedSetting = std::pair<std::string_view, std::string>;
-
 // What a gang's members must agree on. Marks hold a digest of the values, so add to the end, and
 // only a setting that is empty unless it is used.
 std::vector<NamedSetting> SettingsOf(const JobRequest& request) {
   const auto number = [](std::optional<std::uint32_t> value) {
     return value ? std::to_string(*value) : "";
   };
-  return {
-      {"user-id", number(request.user_id)},
-      {"group-id", number(request.group_id)},
-      {"partition", request.partition},
-      {"account", request.account},
-      {"qos", request.qos},
-      {"reservation", request.reservation},
-      {"wckey", request.wckey},
-      {"constraints", request.constraints},
-      {"prefer", request.prefer},
-      {"licenses", request.licenses},
-      {"required-nodes", request.required_nodes},
-      {"excluded-nodes", request.excluded_nodes},
-      {"priority", number(request.priority)},
-      {"timeout", number(request.time_limit_minutes)},
-      {"segment", number(request.segment)},
-      {"gres", fmt::format("{}", fmt::join(request.other_gres, ","))},
-  };
+  std::vector<NamedSetting> settings = TextSettingsOf(request);
+  settings.insert(settings.begin(),
+                  {{"user-id", number(request.user_id)}, {"group-id", number(request.group_id)}});
+  settings.emplace_back("priority", number(request.priority));
+  settings.emplace_back("timeout", number(request.time_limit_minutes));
+  settings.emplace_back("segment", number(request.segment));
+  settings.emplace_back("gres", fmt::format("{}", fmt::join(request.other_gres, ",")));
+  return settings;
 }
 
 // The first setting in which two requests differ, other than their amounts.

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "scheduler/core/workloads/settings.h"
 #include "scheduler/core/workloads/workload.h"
 
 namespace berth::core {
@@ -19,20 +20,8 @@ std::string DescribeRequest(const JobRequest& request) {
       fmt::format("user-id {}, {} CPUs, {} MiB", request.user_id, request.cpus, request.memory_mib);
   if (request.gpus > 0) text += fmt::format(", {} GPUs", request.gpus);
   if (request.min_nodes > 1) text += fmt::format(" on each of {} nodes", request.min_nodes);
-  const std::pair<std::string_view, std::string_view> settings[] = {
-      {"GPU type", request.gpu_type},
-      {"partition", request.partition},
-      {"account", request.account},
-      {"qos", request.qos},
-      {"reservation", request.reservation},
-      {"wckey", request.wckey},
-      {"constraints", request.constraints},
-      {"prefer", request.prefer},
-      {"licenses", request.licenses},
-      {"required-nodes", request.required_nodes},
-      {"excluded-nodes", request.excluded_nodes},
-  };
-  for (const auto& [name, value] : settings) {
+  if (!request.gpu_type.empty()) text += fmt::format(", GPU type \"{}\"", request.gpu_type);
+  for (const auto& [name, value] : TextSettingsOf(request)) {
     if (!value.empty()) text += fmt::format(", {} \"{}\"", name, value);
   }
   return text;
@@ -45,8 +34,7 @@ bool CanServe(const Allocation& orphan, const Order& order) {
   const JobRequest& request = order.request;
   const bool running = job.state == JobState::kRunning;
   if (orphan.IsOver() || (!running && job.state != JobState::kPending)) return false;
-  const auto current_mark = ReadJobMark(job.comment);
-  if (current_mark && current_mark->withdrawn) return false;
+  if (WasWithdrawn(job)) return false;
   // Anybody can forge a mark, but not the owner.
   if (job.user_id != request.user_id || mark.key != order.mark.key) return false;
   if (mark.parent != order.mark.parent || mark.grace_period < order.mark.grace_period) return false;

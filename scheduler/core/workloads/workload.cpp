@@ -12,8 +12,7 @@ namespace {
 // Somebody who cancels a job means its pods too, unless that was Berth, or Slurm for want of
 // anybody to answer to.
 bool WasCancelledByAPerson(const Job& job, bool adopted) {
-  const auto mark = ReadJobMark(job.comment);
-  return job.state == JobState::kCancelled && !(mark && mark->withdrawn) &&
+  return job.state == JobState::kCancelled && !WasWithdrawn(job) &&
          !(adopted && MayHaveEndedUnanswered(job));
 }
 
