@@ -89,7 +89,6 @@ class Connection : public std::enable_shared_from_this<Connection> {
   Done Then(std::function<void(std::size_t)> next) {
     return [self = shared_from_this(), next = std::move(next)](error_code error, std::size_t size) {
       if (error || !self->socket_.is_open()) return self->Close();
-      self->MarkActive();
       next(size);
     };
   }
@@ -111,15 +110,19 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void Start() {
     Enter(State::kIdle, site_->options.request_timeout);
     if (!tls_) return Read();
-    tls_->async_handshake(
-        asio::ssl::stream_base::server,
-        [done = Then([this](std::size_t) { Read(); })](error_code error) { done(error, 0); });
+    const Done done = Then([this](std::size_t) {
+      MarkActive();
+      Read();
+    });
+    tls_->async_handshake(asio::ssl::stream_base::server,
+                          [done](error_code error) { done(error, 0); });
   }
 
   void Read() {
     reading_ = true;
     Done done = Then([this](std::size_t size) {
       reading_ = false;
+      MarkActive();
       if (state_ == State::kClosing) return Read();
       input_.append(chunk_.data(), size);
       Parse();
@@ -229,6 +232,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
     if (!reading_) Read();
   }
 
+  // Only what the peer sends counts: a write's completion may be handled after later requests.
   void MarkActive() {
     const std::lock_guard lock(site_->mutex);
     if (place_) site_->connections.splice(site_->connections.end(), site_->connections, *place_);
