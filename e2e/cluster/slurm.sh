@@ -63,24 +63,33 @@ PartitionName=high Nodes=n[1-4] PriorityTier=10 PreemptMode=OFF
 END
 }
 
-# write_slurm_conf LINE...: a line replaces the default of its key; nodes and partitions add up.
-write_slurm_conf() {
-  local line default key
-  while read -r default; do
-    key=${default%%=*}
+# override_conf ADDITIVE LINE...: puts the lines after the configuration on standard input. Each
+# replaces what that has for its key, unless the key matches ADDITIVE. `KEY=` only removes.
+override_conf() {
+  local additive=$1 line earlier key
+  shift
+  while read -r earlier; do
+    key=${earlier%%=*}
     for line in "$@"; do
-      [[ $key == *Name || ${line,,} != "${key,,}="* ]] || continue 2
+      [[ $key =~ $additive || ${line,,} != "${key,,}="* ]] || continue 2
     done
-    echo "$default"
-  done < <(default_slurm_conf)
-  printf '%s\n' "$@"
+    echo "$earlier"
+  done
+  for line in "$@"; do [[ $line == *= ]] || echo "$line"; done
 }
 
+# A site is a folder of e2e/sites. The lines of its slurm.conf replace the defaults, nodes and
+# partitions too, and @CONF@ in them is the folder to which its other files are copied.
 # setup_slurm LINE...
 setup_slurm() {
-  local folder=$STATE/slurm gpu
+  local folder=$STATE/slurm gpu site_lines=()
   mkdir -p "$folder"/{state,dev} "$STATE/munge"
-  write_slurm_conf "$@" >"$folder/slurm.conf"
+  if [[ -n $SITE ]]; then
+    cp "$ROOT/e2e/sites/$SITE"/* "$folder"
+    mapfile -t site_lines < <(sed -E "/^(#|$)/d; s|@CONF@|$folder|g" "$folder/slurm.conf")
+  fi
+  default_slurm_conf | override_conf '^$' "${site_lines[@]}" | override_conf 'Name$' "$@" \
+    >"$folder/slurm.conf"
   ((GUARD == 0)) || install -m 755 "$ROOT/scheduler/node/berth-epilog" "$folder/"
   for ((gpu = 0; gpu < NODE_GPUS; gpu++)); do mknod "$folder/dev/gpu$gpu" c 1 3; done
   printf "NodeName=%s Name=gpu Type=%s File=$folder/dev/gpu[0-$((NODE_GPUS - 1))]\n" \
@@ -135,8 +144,13 @@ start_slurmdbd() {
 }
 
 start_slurmctld() {
+  local wrapper=()
   inside mkdir -p /run/slurmctld
-  daemon slurmctld slurmctld -D "$@"
+  # A site's passwd is all that its controller knows of users.
+  # shellcheck disable=SC2016 # the inner shell expands them
+  [[ ! -f $STATE/slurm/passwd ]] || wrapper=(unshare --mount sh -c
+    'mount --bind "$0" /etc/passwd && exec "$@"' "$STATE/slurm/passwd")
+  daemon slurmctld "${wrapper[@]}" slurmctld -D "$@"
   await_daemon slurmctld listening 6817
   await_daemon slurmctld inside sinfo
 }
@@ -163,7 +177,7 @@ add account research,prod,restricted
 add user user2001 Account=research,prod DefaultAccount=research
 add user user2002 Account=research,prod DefaultAccount=prod
 add user root Account=research,prod
-exit
+$([[ ! -f $STATE/slurm/accounts ]] || grep -v '^#' "$STATE/slurm/accounts" && echo exit)
 END
 }
 

@@ -1,10 +1,10 @@
 # shellcheck shell=bash
 # up [--no-guard] [--no-scheduler] [--no-webhook] [--cloud-node] [--slurm 22.05|24.11|26.05]
-#    [--helm] [--no-nodes] [--config FILE] [--slurm-conf LINE]...
+#    [--helm] [--no-nodes] [--site NAME] [--config FILE] [--slurm-conf LINE]...
 #   Builds if needed, starts the cluster and Berth, and returns when they are ready. Slurm is by
 #   default this machine's release. With --helm, Berth runs as pods, from the Dockerfile and the
-#   chart, and Slurm is by default 24.11.
-GUARD=1 NODE_GPUS=2 release=""
+#   chart, and Slurm is by default 24.11. A site is a folder of e2e/sites: another slurm.conf.
+GUARD=1 NODE_GPUS=2 SITE="" release=""
 with_scheduler=1 with_webhook=1 with_helm=0 config="" slurm_lines=()
 while (($#)); do
   case $1 in
@@ -14,10 +14,11 @@ while (($#)); do
     --no-scheduler) with_scheduler=0 ;;
     --no-webhook) with_webhook=0 ;;
     --helm) with_helm=1 slurm_lines+=(SlurmctldParameters=enable_configless) ;;
-    --config | --slurm-conf | --slurm)
+    --config | --site | --slurm-conf | --slurm)
       (($# > 1)) || die "$1 needs a value"
       case $1 in
         --config) config=$2 ;;
+        --site) SITE=$2 ;;
         --slurm-conf) slurm_lines+=("$2") ;;
         --slurm) check_release "$2" && release=$2 ;;
       esac
@@ -28,6 +29,7 @@ while (($#)); do
   shift
 done
 [[ -z $config || -r $config ]] || die "--config needs a readable file, not '$config'"
+[[ -z $SITE || -f $ROOT/e2e/sites/$SITE/slurm.conf ]] || die "e2e/sites has no site '$SITE'"
 ((with_helm == 0)) || release=${release:-24.11}
 SLURM_RELEASE=${release:-$HOST_SLURM}
 is_classic_slurm || NODE_GPUS=4
