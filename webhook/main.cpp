@@ -1,3 +1,5 @@
+#include <malloc.h>
+
 #include <CLI/CLI.hpp>
 #include <csignal>
 #include <iostream>
@@ -14,8 +16,10 @@ struct Flags {
   std::vector<std::string> config_files;
   std::string kubeconfig;
   // A review carries an object twice, and the API server takes objects of up to 3 MiB.
-  http::ServerOptions admission{
-      .listen = ":9443", .max_body_bytes = 8 << 20, .max_connections = 256};
+  http::ServerOptions admission{.listen = ":9443",
+                                .max_body_bytes = 8 << 20,
+                                .max_bytes_held = 128 << 20,
+                                .max_connections = 256};
   http::ServerOptions metrics{.listen = ":8082"};
 };
 
@@ -83,6 +87,8 @@ int Serve(const Flags& flags) {
 }  // namespace berth
 
 int main(int argc, char** argv) {
+  // Each of glibc's arenas would keep the space of the largest review that passed through it.
+  mallopt(M_ARENA_MAX, 2);
   berth::Flags flags;
   std::vector<std::string> to_check;
   CLI::App app("Berth's admission webhook: applies profiles and refuses pods that could never run.",

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <atomic>
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/ip/v6_only.hpp>
 #include <boost/asio/ssl.hpp>
@@ -31,6 +32,8 @@ using Done = std::function<void(error_code, std::size_t)>;
 
 constexpr std::size_t kReadBytes = 16384;
 constexpr Duration kLinger{1000};
+// The number of connections bounds what these take, so large ones cannot crowd them out.
+constexpr std::size_t kSmallBody = 256 << 10;
 
 class Connection;
 using Connections = std::list<std::shared_ptr<Connection>>;
@@ -42,6 +45,20 @@ struct Site {
   std::mutex mutex;
   bool serving = true;
   Connections connections;  // The longest silent first.
+  std::atomic<std::size_t> bytes_held = 0;
+};
+
+// A body's part of max_bytes_held.
+struct Holding {
+  Holding(std::shared_ptr<Site> of, std::size_t size) : site(std::move(of)), bytes(size) {
+    fits = (site->bytes_held += bytes) <= site->options.max_bytes_held;
+  }
+  Holding(const Holding&) = delete;
+  ~Holding() { site->bytes_held -= bytes; }
+
+  const std::shared_ptr<Site> site;
+  const std::size_t bytes;
+  bool fits = false;
 };
 
 std::string Serialize(const Response& response, bool keep_alive, bool with_body) {
@@ -164,6 +181,14 @@ class Connection : public std::enable_shared_from_this<Connection> {
       return Refuse(413, fmt::format("the body exceeds {} bytes", limits.max_body_bytes));
     }
     if (error && !starved) return Refuse(400, "not an HTTP request: " + error.message());
+    if (!holding_ && parser_->is_header_done()) {
+      // A body in chunks may grow to the limit.
+      const std::size_t size =
+          parser_->chunked() ? limits.max_body_bytes : parser_->content_length().value_or(0);
+      if (size > kSmallBody) holding_ = std::make_shared<Holding>(site_, size);
+      if (holding_ && !holding_->fits)
+        return Refuse(503, "too many large requests at once; try again");
+    }
     if (parser_->is_done()) return Handle();
     if (!had_header && parser_->is_header_done() &&
         boost::beast::iequals(parser_->get()[beast::field::expect], "100-continue")) {
@@ -196,7 +221,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
   }
 
   Reply MakeReply() {
-    return [site = site_, weak = weak_from_this(), step = step_](Response response) {
+    return [site = site_, weak = weak_from_this(), step = step_,
+            holding = std::move(holding_)](Response response) {
       const std::lock_guard lock(site->mutex);
       const auto self = site->serving ? weak.lock() : nullptr;
       if (!self) return;
@@ -220,6 +246,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   void Refuse(int status, const std::string& reason) {
     Enter(State::kClosing, kLinger);
+    parser_.reset();
+    holding_.reset();
     Write(Serialize({.status = status, .body = reason + "\n"}, false, true),
           [this](std::size_t) { Linger(); });
   }
@@ -260,6 +288,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   std::string input_;
   std::string output_;
   std::size_t header_bytes_ = 0;
+  std::shared_ptr<Holding> holding_;
   std::optional<beast::request_parser<beast::string_body>> parser_;
 };
 

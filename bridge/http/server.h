@@ -39,6 +39,8 @@ struct ServerOptions {
   std::string key_file;
   std::size_t max_header_bytes = 8192;
   std::size_t max_body_bytes = 0;
+  // Of all large bodies together, from a request's header until its handler drops the Reply.
+  std::size_t max_bytes_held = SIZE_MAX;
   // At the limit, the connection that has been silent longest makes way for a new one.
   std::size_t max_connections = 512;
   Duration request_timeout{5000};  // To receive a whole request, and again to answer it.

@@ -219,5 +219,38 @@ TEST_F(ServerTest, SaysWhyItCannotStart) {
   EXPECT_THAT(Server::Start(options_, nullptr).error(), HasSubstr("cannot read /absent.crt"));
 }
 
+TEST(LargeBodies, TogetherTheyStayWithinTheirLimitUntilTheyAreAnswered) {
+  std::mutex mutex;
+  std::vector<Reply> unanswered;
+  const auto server =
+      Server::Start(
+          {.listen = "127.0.0.1:0",
+           .max_body_bytes = 1 << 20,
+           .max_bytes_held = 1 << 20,
+           .request_timeout = Seconds(60)},
+          [&](const Request& request, const Reply& reply) {
+            const std::lock_guard lock(mutex);
+            request.path == "/keep" ? unanswered.push_back(reply) : reply({200, "done\n"});
+          })
+          .value();
+  const auto post = [](const std::string& path, std::size_t size) {
+    return "POST " + path + " HTTP/1.0\r\nContent-Length: " + std::to_string(size) + "\r\n\r\n" +
+           std::string(size, 'x');
+  };
+  Peer first(server->Port());
+  first.Send(post("/keep", 600'000));
+  ASSERT_TRUE(testing::Eventually([&] {
+    const std::lock_guard lock(mutex);
+    return !unanswered.empty();
+  }));
+  EXPECT_THAT(Peer(server->Port()).Send(post("/", 600'000)).Receive("\n"), HasSubstr(" 503 "));
+  EXPECT_THAT(Peer(server->Port()).Send(post("/", 100'000)).Receive(), EndsWith("done\n"));
+  {
+    const std::lock_guard lock(mutex);
+    unanswered.clear();
+  }
+  EXPECT_THAT(Peer(server->Port()).Send(post("/", 600'000)).Receive(), EndsWith("done\n"));
+}
+
 }  // namespace
 }  // namespace berth::http

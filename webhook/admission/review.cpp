@@ -15,6 +15,8 @@ using kube::TextOf;
 using nlohmann::json;
 
 constexpr const char* kApiVersion = "admission.k8s.io/v1";
+// Eight reviews at once, each copied while it is mutated, must fit in the chart's memory limit.
+constexpr std::size_t kMostValues = 200'000;
 
 bool InScope(const Config& config, const std::string& ns) {
   if (config.scheduler.cluster_scope) return true;
@@ -54,7 +56,7 @@ json Decide(Phase phase, const json& request, const Context& context, Findings& 
   } else if (kind != "Pod") {
     CheckWorkload(kind, object, old, context, findings);
   } else if (operation == "CREATE") {
-    CheckNewPod(kube::DecodePod(object), nullptr, context, findings);
+    CheckNewPod(kube::DecodePod(object), context, findings);
   } else {
     CheckPodUpdate(kube::DecodePod(object), kube::DecodePod(old), context, findings);
   }
@@ -73,7 +75,7 @@ SchedulerStatus ReadSchedulerStatus(const StringMap& data) {
 }
 
 Result<json> ParseRequest(std::string_view body) {
-  Result<json> review = kube::ParseJson(body);
+  Result<json> review = kube::ParseJson(body, kMostValues);
   if (!review) return review;
   if (Field(*review, "apiVersion") != kApiVersion || Field(*review, "kind") != "AdmissionReview") {
     return Fail("the body is not an AdmissionReview of admission.k8s.io/v1");

@@ -11,8 +11,14 @@ using nlohmann::json;
 
 constexpr int kMaxDepth = 200;
 
+struct Extent {
+  std::int64_t depth = 0;
+  std::size_t values = 1;  // An empty list or object counts twice.
+};
+
 // A scan is much cheaper than the parser's callback, which is quadratic in an array's length.
-bool NestsTooDeep(std::string_view text) {
+Extent Measure(std::string_view text) {
+  Extent extent;
   std::int64_t depth = 0;
   bool in_string = false;
   for (std::size_t i = 0; i < text.size(); ++i) {
@@ -22,12 +28,15 @@ bool NestsTooDeep(std::string_view text) {
     } else if (in_string) {
       if (c == '\\') ++i;
     } else if (c == '[' || c == '{') {
-      if (++depth > kMaxDepth) return true;
+      extent.depth = std::max(extent.depth, ++depth);
+      ++extent.values;
     } else if (c == ']' || c == '}') {
       --depth;
+    } else if (c == ',') {
+      ++extent.values;
     }
   }
-  return false;
+  return extent;
 }
 
 Requirement::Operator OperatorOf(const std::string& name) {
@@ -53,9 +62,13 @@ std::vector<Requirement> RequirementsOf(const json& list) {
 
 }  // namespace
 
-Result<json> ParseJson(std::string_view text) {
-  if (NestsTooDeep(text)) {
+Result<json> ParseJson(std::string_view text, std::size_t most_values) {
+  const Extent extent = Measure(text);
+  if (extent.depth > kMaxDepth) {
     return Fail("the JSON nests deeper than " + std::to_string(kMaxDepth) + " levels");
+  }
+  if (extent.values > most_values) {
+    return Fail("the JSON has more than " + std::to_string(most_values) + " values");
   }
   // The parser's own messages quote the input, which may hold a credential.
   try {
