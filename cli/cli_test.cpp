@@ -54,10 +54,10 @@ TEST(PodView, NeverGuessesAnInheritedValue) {
       R"({"metadata": {"ownerReferences": [{"apiVersion": "batch/v1", "kind": "Job", "controller": true}]}})");
   const StringMap job{{"slurmjob.slinky.slurm.net/user-id", "7"}};
   EXPECT_EQ(ViewOf(pod, &installation).user, "");
-  EXPECT_EQ(ViewOf(pod, &installation, &job).user, "7");
-  EXPECT_EQ(ViewOf(pod, &installation, &job).partition, "all");
+  EXPECT_EQ(ViewOf(pod, &installation, std::vector{job}).user, "7");
+  EXPECT_EQ(ViewOf(pod, &installation, std::vector{job}).partition, "all");
   pod["metadata"]["annotations"]["berth.slurm/parent-job"] = "5";
-  EXPECT_EQ(ViewOf(pod, &installation, &job).partition, "");
+  EXPECT_EQ(ViewOf(pod, &installation, std::vector{job}).partition, "");
 }
 
 TEST(PodView, KeepsControlCharactersOffTheTerminal) {
@@ -109,7 +109,7 @@ TEST(Sandbox, EgressModesBecomePolicies) {
 TEST(Sandbox, BadFlagsAreNamed) {
   const std::pair<SandboxFlags, const char*> cases[] = {
       {{.annotations = {"partition"}}, "--annotation is \"partition\": write KEY=VALUE"},
-      {{.annotations = {"user-id=bob"}}, "id -u"},
+      {{.annotations = {"user-id=-1"}}, "use a name, or a number"},
       {{.environment = {"=x"}}, "--env"},
       {{.memory = "1GB"}, "--memory is \"1GB\""}};
   for (const auto& [flags, why] : cases) {

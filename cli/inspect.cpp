@@ -3,7 +3,9 @@
 #include <nlohmann/json.hpp>
 
 #include "bridge/kube/codec.h"
+#include "bridge/kube/owners.h"
 #include "bridge/kube/watch.h"
+#include "bridge/model/annotations.h"
 #include "bridge/policy/resolve.h"
 #include "bridge/policy/text.h"
 #include "cli/commands.h"
@@ -26,7 +28,7 @@ class QueuePrinter {
     const Pod pod = kube::DecodePod(object);
     if (!IsBerthPod(pod, session_.installations)) return;
     current_[pod.FullName()] =
-        ViewOf(object, InstallationOf(pod, session_.installations), JobAnnotations(pod));
+        ViewOf(object, InstallationOf(pod, session_.installations), ReadOwners(pod));
   }
 
   void BeginList() { current_.clear(); }
@@ -78,15 +80,22 @@ class QueuePrinter {
     std::cout << (flags_.output == "json" ? kube::DumpJson(ToJson(view)) + "\n" : table_.Row(view));
   }
 
-  const StringMap* JobAnnotations(const Pod& pod) {
-    if (!BelongsToJob(pod)) return nullptr;
-    auto [entry, is_new] = jobs_.try_emplace(pod.controller->uid);
-    if (is_new) {
-      const auto job = session_.Get("/apis/batch/v1/namespaces/" + kube::Escape(pod.ns) + "/jobs/" +
-                                    kube::Escape(pod.controller->name));
-      if (job) entry->second = kube::StringMapOf(Field(*job, "metadata", "annotations"));
+  OwnersAnnotations ReadOwners(const Pod& pod) {
+    if (pod.labels.contains(names::kPodGroup) || pod.labels.contains(names::kLwsName))
+      return std::nullopt;
+    std::vector<StringMap> all;
+    for (auto owner = pod.controller;
+         owner && owner->HandsDownSettings() && all.size() < kMostOwners;) {
+      auto [entry, is_new] = owners_.try_emplace(owner->uid);
+      if (is_new) {
+        const auto object = session_.Get(kube::PathOfOwner(pod.ns, *owner));
+        if (object) entry->second = Field(*object, "metadata");
+      }
+      if (entry->second.is_null()) return std::nullopt;
+      all.push_back(kube::StringMapOf(Field(entry->second, "annotations")));
+      owner = kube::ControllerOf(entry->second);
     }
-    return entry->second ? &*entry->second : nullptr;
+    return all;
   }
 
   const Session& session_;
@@ -95,7 +104,7 @@ class QueuePrinter {
   bool headed_ = false;
   std::map<std::string, PodView> current_;
   std::map<std::string, PodView> printed_;
-  std::map<std::string, std::optional<StringMap>> jobs_;
+  std::map<std::string, json> owners_;  // The metadata of each, by uid.
 };
 
 void PrintEvents(std::string_view heading, const std::vector<json>& events) {

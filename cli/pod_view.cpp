@@ -60,14 +60,16 @@ std::string SettingIn(const StringMap& annotations, Setting setting) {
   return "";
 }
 
-// A parent job, or a profile's default for a Job's pod, leaves no trace on the pod.
-std::string SettingOfPod(const Pod& pod, const StringMap* job_annotations, Setting setting,
+// A parent job, or a profile's default for a pod with an owner, leaves no trace on the pod.
+std::string SettingOfPod(const Pod& pod, const OwnersAnnotations& owners, Setting setting,
                          const std::string& otherwise) {
   if (!SettingIn(pod.annotations, Setting::kParentJob).empty()) return "";
   std::string value = SettingIn(pod.annotations, setting);
-  if (value.empty() && BelongsToJob(pod)) {
-    if (!job_annotations) return "";
-    value = SettingIn(*job_annotations, setting);
+  if (value.empty() && HasOwner(pod)) {
+    if (!owners) return "";
+    for (const StringMap& annotations : *owners) {
+      if (value.empty()) value = SettingIn(annotations, setting);
+    }
     if (pod.labels.contains(names::kProfile)) return value;
   }
   return value.empty() ? otherwise : value;
@@ -174,14 +176,14 @@ bool IsBerthPod(const Pod& pod, const std::vector<Installation>& installations) 
 }
 
 PodView ViewOf(const json& object, const Installation* installation,
-               const StringMap* job_annotations) {
+               const OwnersAnnotations& owners) {
   const Pod pod = kube::DecodePod(object);
   PodView view{.ns = pod.ns,
                .name = pod.name,
                .job_id = std::string(ValueOf(pod.annotations, names::kJobId)),
-               .partition = SettingOfPod(pod, job_annotations, Setting::kPartition,
+               .partition = SettingOfPod(pod, owners, Setting::kPartition,
                                          installation ? installation->default_partition : ""),
-               .user = SettingOfPod(pod, job_annotations, Setting::kUserId, "0"),
+               .user = SettingOfPod(pod, owners, Setting::kUserId, "0"),
                .node = pod.node_name};
   if (pod.node_name.empty() && !pod.Finished()) {
     ReadUnbound(pod, view);

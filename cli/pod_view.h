@@ -1,6 +1,7 @@
 #pragma once
 
 #include <nlohmann/json_fwd.hpp>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -30,9 +31,11 @@ struct PodView {
 const Installation* InstallationOf(const Pod& pod, const std::vector<Installation>& installations);
 bool IsBerthPod(const Pod& pod, const std::vector<Installation>& installations);
 
-// `job_annotations` are those of the owning Job; null if there is none or it could not be read.
+// Those of the pod's owners, nearest first. Absent if one of them could not be read.
+using OwnersAnnotations = std::optional<std::vector<StringMap>>;
+
 PodView ViewOf(const nlohmann::json& object, const Installation* installation = nullptr,
-               const StringMap* job_annotations = nullptr);
+               const OwnersAnnotations& owners = std::nullopt);
 
 // The cause of the pod's state, in plain words.
 std::string Explain(const PodView& view);

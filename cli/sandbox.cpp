@@ -1,5 +1,7 @@
 #include "cli/sandbox.h"
 
+#include "bridge/model/gpus.h"
+
 #include <fmt/core.h>
 #include <openssl/sha.h>
 
@@ -63,7 +65,7 @@ Result<json> Container(const SandboxFlags& flags, const Profile& profile) {
     container["resources"]["requests"][name] = amount;
   }
   if (flags.gpus > 0)
-    container["resources"]["limits"]["nvidia.com/gpu"] = std::to_string(flags.gpus);
+    container["resources"]["limits"][std::string(kNvidiaGpu)] = std::to_string(flags.gpus);
   for (const std::string& pair : flags.environment) {
     const auto entry = SplitPair("--env", pair);
     if (!entry) return Fail(entry.error());

@@ -35,7 +35,7 @@ Result<Session> Session::Open(const ConnectionFlags& flags) {
     if (!ns.empty() && !text::IsDnsLabel(ns))
       return Fail(text::Quote(ns) + " is no namespace name");
   }
-  auto client = kube::Connect(flags.kubeconfig, flags.context);
+  auto client = kube::Connect(flags.kubeconfig, flags.context, kube::Caller::kPerson);
   if (!client) return Fail(client.error());
   Session session{std::move(*client), flags.ns, !flags.ns.empty()};
   if (session.ns.empty()) session.ns = session.client->DefaultNamespace();

@@ -84,7 +84,7 @@ bool FuzzAnnotations(std::string_view lines) {
       (*annotations)[line.substr(0, equals)] = line.substr(equals + 1);
   }
 
-  Surroundings around{.default_partition = "all", .job_annotations = &job_annotations};
+  Surroundings around{.default_partition = "all", .owners = {{"Job", job_annotations}}};
   const auto open = PlanPlaceholder(Policy(), pod, around);
   if (open) {
     const JobRequest& job = open->request;

@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <iostream>
 
+#include "bridge/policy/settings.h"
 #include "bridge/slurm/slurm.h"
 #include "scheduler/doctor/doctor.h"
 #include "scheduler/runtime/installation.h"
@@ -63,6 +64,14 @@ int main(int argc, char** argv) {
       app.add_subcommand("doctor", "Check the installation, and give the fix for each fault")
           ->fallthrough();
   doctor->add_flag("--strict", doctor_options.strict, "Fail on warnings too");
+  doctor
+      ->add_option("--user", doctor_options.user,
+                   "Try a placeholder as this user; root is spared most limits")
+      ->type_name("UID|NAME")
+      ->check([](const std::string& user) {
+        const auto value = berth::CanonicalValue(berth::KeyOf(berth::Setting::kUserId), user);
+        return value && *value == user && !user.empty() ? "" : "give a uid or a login name";
+      });
   bool evict = false;
   CLI::App* vacate =
       app.add_subcommand("vacate",

@@ -148,8 +148,9 @@ std::string Response::Problem() const {
   return fmt::format("HTTP status {}{}{}", status, message.empty() ? "" : ": ", message);
 }
 
-Result<std::unique_ptr<Client>> Connect(const std::string& kubeconfig, const std::string& context) {
-  auto access = FindAccess(kubeconfig, context);
+Result<std::unique_ptr<Client>> Connect(const std::string& kubeconfig, const std::string& context,
+                                        Caller caller) {
+  auto access = FindAccess(kubeconfig, context, caller);
   if (!access) return Fail(access.error());
   if (!access->verify) {
     Log(LogLevel::kWarning, "the kubeconfig sets insecure-skip-tls-verify",

@@ -49,10 +49,13 @@ class Client {
   virtual std::string DefaultNamespace() const = 0;
 };
 
-// With an empty path: $KUBECONFIG, else the pod's service account, else ~/.kube/config. An empty
-// context is the current one.
+enum class Caller { kService, kPerson };
+
+// With an empty path: $KUBECONFIG, else the pod's service account, else ~/.kube/config. For a
+// person the last two change places, as in kubectl. An empty context is the current one.
 [[nodiscard]] Result<std::unique_ptr<Client>> Connect(const std::string& kubeconfig,
-                                                      const std::string& context = "");
+                                                      const std::string& context = "",
+                                                      Caller caller = Caller::kService);
 
 // Percent-encodes one path segment or query value.
 std::string Escape(std::string_view text);

@@ -12,8 +12,10 @@
 
 namespace berth::kube {
 
-// Refuses nesting deeper than 200 levels, which could overflow the stack later.
-[[nodiscard]] Result<nlohmann::json> ParseJson(std::string_view text);
+// Refuses nesting deeper than 200 levels, which could overflow the stack later. A value takes some
+// 100 bytes of memory, however few it takes in the text.
+[[nodiscard]] Result<nlohmann::json> ParseJson(std::string_view text,
+                                               std::size_t most_values = SIZE_MAX);
 // Never throws: bad UTF-8 is replaced.
 std::string DumpJson(const nlohmann::json& value);
 
@@ -37,6 +39,10 @@ const nlohmann::json& ItemsOf(const nlohmann::json& value);
 // These never throw: the API server has validated the objects, and a missing or mistyped field
 // reads as its default. DecodePod takes a pod template too.
 Pod DecodePod(const nlohmann::json& object);
+// These three are for a pod, and for the objects that own pods.
+StringMap AnnotationsOf(const nlohmann::json& metadata);
+std::optional<OwnerReference> ControllerOf(const nlohmann::json& metadata);
+std::optional<Seconds> ActiveDeadlineOf(const nlohmann::json& spec);
 Node DecodeNode(const nlohmann::json& object);
 Namespace DecodeNamespace(const nlohmann::json& object);
 Claim DecodeClaim(const nlohmann::json& object);

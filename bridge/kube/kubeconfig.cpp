@@ -183,7 +183,8 @@ Result<Access> ReadServiceAccount(const std::string& folder, const std::string& 
                 .ns = ns->substr(0, ns->find('\n'))};
 }
 
-Result<Access> FindAccess(const std::string& kubeconfig, const std::string& context) {
+Result<Access> FindAccess(const std::string& kubeconfig, const std::string& context,
+                          Caller caller) {
   if (!kubeconfig.empty()) return ReadKubeconfig({kubeconfig}, context);
   if (const std::string list = Variable("KUBECONFIG"); !list.empty()) {
     std::vector<std::string> paths;
@@ -197,7 +198,7 @@ Result<Access> FindAccess(const std::string& kubeconfig, const std::string& cont
   const std::string home = Variable("HOME") + "/.kube/config";
   const bool has_home = access(home.c_str(), F_OK) == 0;
   if (const std::string host = Variable("KUBERNETES_SERVICE_HOST");
-      !host.empty() && context.empty()) {
+      !host.empty() && context.empty() && !(has_home && caller == Caller::kPerson)) {
     auto in_cluster = ReadServiceAccount("/var/run/secrets/kubernetes.io/serviceaccount", host,
                                          Variable("KUBERNETES_SERVICE_PORT"));
     if (in_cluster || !has_home) return in_cluster;

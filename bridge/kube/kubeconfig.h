@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "bridge/kube/client.h"
 #include "bridge/model/result.h"
 #include "bridge/model/selector.h"
 
@@ -46,6 +47,7 @@ struct Access {
 [[nodiscard]] Result<Access> ReadServiceAccount(const std::string& folder, const std::string& host,
                                                 const std::string& port);
 // Searches in the order that Connect describes.
-[[nodiscard]] Result<Access> FindAccess(const std::string& kubeconfig, const std::string& context);
+[[nodiscard]] Result<Access> FindAccess(const std::string& kubeconfig, const std::string& context,
+                                        Caller caller);
 
 }  // namespace berth::kube

@@ -15,10 +15,14 @@ spdlog::level::level_enum SpdlogLevel(LogLevel level) {
   return kLevels.at(static_cast<std::size_t>(level));
 }
 
+// Taken at start-up: Slurm's adapter later points `stderr` at a stream that comes back here.
+FILE* const kStandardError = stderr;
+
 // Never destroyed: other threads may still log while the process exits.
 spdlog::logger& Logger() {
   static spdlog::logger* const logger = [] {
-    auto* made = new spdlog::logger("berth", std::make_shared<spdlog::sinks::stderr_sink_mt>());
+    using Sink = spdlog::sinks::stdout_sink_base<spdlog::details::console_mutex>;
+    auto* made = new spdlog::logger("berth", std::make_shared<Sink>(kStandardError));
     made->set_pattern(R"({"time":"%Y-%m-%dT%H:%M:%S.%fZ","level":"%l",%v})",
                       spdlog::pattern_time_type::utc);
     return made;

@@ -108,6 +108,8 @@ inline constexpr std::string_view kGpuClass = "gpu.nvidia.com/class";
 // The taints that keep other pods off Slurm's nodes.
 inline constexpr std::string_view kSunkTaint = "sunk.coreweave.com/lock";
 inline constexpr std::string_view kSlinkyTaint = "slinky.slurm.net/managed-node";
+inline constexpr std::string_view kSlinkyWorkerTaint = "nodeset.slinky.slurm.net/worker";
+inline constexpr std::string_view kSlurmTaints[] = {kSunkTaint, kSlinkyTaint, kSlinkyWorkerTaint};
 
 // Label of a pod or a namespace.
 inline constexpr std::string_view kProfile = "berth.slurm/profile";

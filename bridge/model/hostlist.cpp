@@ -92,7 +92,40 @@ Result<Names> TakePattern(std::string_view& rest, std::size_t most) {
   return names;
 }
 
+// Slurm refuses a range of 65,536 names.
+constexpr std::size_t kLongestRange = 10'000;
+
+// The name that comes next in a range; empty if it has no number at its end, or only nines.
+std::string Successor(std::string name) {
+  for (auto digit = name.rbegin(); digit != name.rend() && *digit >= '0' && *digit <= '9';
+       ++digit) {
+    if (*digit != '9') {
+      ++*digit;
+      return name;
+    }
+    *digit = '0';
+  }
+  return "";
+}
+
 }  // namespace
+
+std::string FormatHostList(const std::vector<std::string>& names) {
+  std::string list;
+  for (std::size_t first = 0, last = 0; first < names.size(); first = ++last) {
+    const std::string& name = names[first];
+    const std::size_t stem = name.find_last_not_of("0123456789") + 1;
+    while (stem > 0 && name.size() - stem <= 9 && last - first < kLongestRange &&
+           last + 1 < names.size() && names[last + 1] == Successor(names[last])) {
+      ++last;
+    }
+    if (first > 0) list += ',';
+    list += last == first ? name
+                          : name.substr(0, stem) + '[' + name.substr(stem) + '-' +
+                                names[last].substr(stem) + ']';
+  }
+  return list;
+}
 
 Result<std::vector<std::string>> ExpandHostList(std::string_view list, std::size_t most) {
   Names all;

@@ -13,4 +13,7 @@ namespace berth {
 [[nodiscard]] Result<std::vector<std::string>> ExpandHostList(std::string_view list,
                                                               std::size_t most = 100'000);
 
+// The reverse, in the same order: gpu01, gpu02 and login give "gpu[01-02],login".
+std::string FormatHostList(const std::vector<std::string>& names);
+
 }  // namespace berth

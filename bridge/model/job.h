@@ -15,6 +15,11 @@ enum class PlaceholderKind { kAllocation, kBatch };
 // Whom a job shares its nodes with.
 enum class Sharing { kAnyone, kNobody, kUser, kMcs, kTopology };
 
+inline constexpr std::uint32_t kUnlimitedMinutes = 0xffffffff;
+// Slurm's backfill keeps times in 32 bits, and hangs on a job that ends after they do.
+inline constexpr std::uint32_t kMostYears = 20;
+inline constexpr std::uint32_t kMostMinutes = kMostYears * 365 * 24 * 60;
+
 // The one description of a placeholder, whichever dialect asked for it. Amounts are per node.
 struct JobRequest {
   std::string name;
@@ -33,7 +38,7 @@ struct JobRequest {
   std::string required_nodes;  // Slurm host lists, as the user wrote them.
   std::string excluded_nodes;
   std::optional<std::uint32_t> priority;
-  std::optional<std::uint32_t> time_limit_minutes;  // 0xffffffff is unlimited.
+  std::optional<std::uint32_t> time_limit_minutes;
   std::uint32_t segment = 0;
   Sharing sharing = Sharing::kAnyone;
 
@@ -44,8 +49,10 @@ struct JobRequest {
   std::uint32_t gpus = 0;
   std::string gpu_type;
   std::vector<std::string> other_gres;  // Each name[:type][:count], with no gres/ prefix.
+  // With no time limit given: the one that the pod's deadline or its parent's end suggests.
+  std::optional<std::uint32_t> implied_minutes;
 
-  bool operator==(const JobRequest&) const = default;
+  auto operator<=>(const JobRequest&) const = default;
 };
 
 // All that is sent to Slurm for one placeholder.
@@ -54,7 +61,7 @@ struct Submission {
   PlaceholderKind kind = PlaceholderKind::kAllocation;
   std::string comment;                   // The user's, then Berth's mark.
   std::uint32_t tag = 0;                 // Berth's other sign; see TagOf.
-  std::vector<std::string> excluded;     // Replaces request.excluded_nodes.
+  std::string excluded;                  // A host list. It replaces request.excluded_nodes.
   std::vector<std::string> environment;  // NAME=value, for the guard and the batch script.
 };
 
@@ -73,7 +80,7 @@ enum class JobState {
 // What a job has on each of its nodes, at the least. While it is pending: what it will have.
 struct NodeGrant {
   std::uint32_t cpus = 0;
-  std::uint64_t memory_mib = 0;  // 0 is the whole node's.
+  std::uint64_t memory_mib = 0;  // 0 is the whole node's, or that Slurm does not count it.
   std::uint32_t gpus = 0;
   bool operator==(const NodeGrant&) const = default;
 };
@@ -91,7 +98,11 @@ struct Job {
   NodeGrant per_node;
   std::string account;
   std::string partition;
+  std::string qos;
+  std::string reservation;
   std::string comment;
+  // Slurm's system comment. In the reply to a submission: what the site's plugin told the user.
+  std::string remark;
   std::uint32_t tag = 0;           // The session id that it was submitted with.
   std::string reason;              // Resources, Priority...; empty for None.
   std::vector<std::string> nodes;  // In Slurm's order. While completing: those still held.

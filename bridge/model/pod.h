@@ -15,7 +15,7 @@ namespace berth {
 
 struct Toleration {
   std::string key;
-  std::string op;  // Equal (also when empty) or Exists.
+  std::string op;  // Equal (also when empty), Exists, Gt or Lt.
   std::string value;
   std::string effect;
   bool operator==(const Toleration&) const = default;
@@ -33,6 +33,7 @@ struct PodAffinityTerm {
   std::vector<std::string> namespaces;
   std::optional<LabelSelector> namespace_selector;
   std::string topology_key;
+  bool operator==(const PodAffinityTerm&) const = default;
 };
 
 // Only DoNotSchedule constraints are kept.
@@ -51,7 +52,13 @@ struct OwnerReference {
   std::string kind;
   std::string name;
   std::string uid;
+
+  // A pod or a Node may own a pod, but its annotations are about itself.
+  bool HandsDownSettings() const { return kind != "Pod" && kind != "Node"; }
 };
+
+// Real chains of owners have three at most, and a forged one may be a ring.
+inline constexpr std::size_t kMostOwners = 6;
 
 enum class PodPhase { kPending, kRunning, kSucceeded, kFailed, kUnknown };
 
@@ -70,12 +77,18 @@ struct Pod {
   std::string scheduler_name;
   std::string node_name;
   std::string hostname;  // spec.hostname
+  std::string runtime_class;
+  std::string priority_class;
   Seconds grace_period{30};
+  std::optional<Seconds> active_deadline;
   bool gated = false;
   bool has_resource_claims = false;
   bool guaranteed = false;  // The Guaranteed QoS class.
   // As kube-scheduler counts them: containers, sidecars, init containers, pod level, overhead.
   Resources requests;
+  // Where the containers ask for no CPU or no memory, and `requests` has some all the same: what
+  // runs beside them, which is sidecars and overhead.
+  Resources beside_containers;
 
   StringMap node_selector;
   std::optional<NodeSelector> required_node_affinity;
@@ -88,15 +101,19 @@ struct Pod {
 
   PodPhase phase = PodPhase::kPending;
   std::string ip;
-  bool stop_reported = false;       // Its kubelet has said that no container runs, or will.
-  int exit_code = 0;                // The first non-zero one among its containers.
-  std::optional<Time> exited;       // When that container ended.
-  std::string unscheduled_message;  // Of the PodScheduled condition, while that is False.
-  std::string wait_record;          // See ReadWaitRecord.
+  bool stop_reported = false;         // Its kubelet has said that no container runs, or will.
+  int exit_code = 0;                  // The first non-zero one among its containers.
+  std::optional<Time> exited;         // When that container ended.
+  std::string unscheduled_message;    // Of the PodScheduled condition, while that is False.
+  bool called_unschedulable = false;  // Its reason is the one that node autoscalers act on.
+  std::string wait_record;            // See ReadWaitRecord.
 
   // Kubernetes' own controllers give these phases to pods whose containers still run.
   bool Finished() const { return phase == PodPhase::kSucceeded || phase == PodPhase::kFailed; }
   bool Stopped() const { return Finished() && (stop_reported || node_name.empty()); }
+  bool ContainersAskFor(std::string_view resource) const {
+    return AmountOf(requests, resource).milli > 0 && !beside_containers.contains(resource);
+  }
   std::string FullName() const { return ns + "/" + name; }
 };
 

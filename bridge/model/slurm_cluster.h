@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,7 @@ struct SlurmNode {
   std::uint32_t cpus = 0;
   std::uint64_t memory_mib = 0;
   std::uint32_t gpus = 0;
+  bool counts_memory = true;  // Otherwise Slurm starts jobs here whatever memory they have.
 
   bool cloud = false;
   bool asleep = false;  // Powered down, powering down or powering up.
@@ -34,17 +36,33 @@ struct SlurmNode {
   bool operator==(const SlurmNode&) const = default;
 };
 
+struct SlurmPartition {
+  std::string name;
+  std::optional<std::uint32_t> max_minutes;
+  std::optional<std::uint32_t> default_minutes;
+  bool operator==(const SlurmPartition&) const = default;
+};
+
 // What Berth needs of the controller's live configuration.
 struct SlurmSettings {
   std::string version;
   Seconds kill_wait{30};
   std::vector<std::string> epilogs;  // With globs as written.
   bool has_prolog = false;
-  bool prolog_runs_at_allocation = false;  // PrologFlags=Alloc
+  bool prolog_runs_at_allocation =
+      false;  // PrologFlags=Alloc, and no NoHold: Slurm then reports it.
   bool has_accounting = false;
   bool stores_job_comment = false;
   std::string default_partition;
+  std::vector<SlurmPartition> partitions;
+  std::string job_submit_plugins;         // Any of them may choose a job's partition.
+  bool limits_rate = false;               // rl_enable
+  bool takes_users_from_callers = false;  // AuthInfo=use_client_ids
+  std::optional<Seconds> epilog_timeout;
+  Seconds complete_wait{0};
+  std::string plugin_folders;  // PluginDir
 
+  bool HasUnreportedProlog() const { return has_prolog && !prolog_runs_at_allocation; }
   bool operator==(const SlurmSettings&) const = default;
 };
 

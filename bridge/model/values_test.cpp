@@ -1,7 +1,9 @@
 #include <gmock/gmock.h>
 #include <rapidcheck.h>
+#include <rapidcheck/gtest.h>
 
 #include "bridge/model/file.h"
+#include "bridge/model/hostlist.h"
 #include "bridge/model/quantity.h"
 #include "bridge/model/time.h"
 
@@ -108,6 +110,19 @@ TEST(ReadSmallFile, NamesTheFileAndTheCause) {
   EXPECT_EQ(ReadSmallFile("/absent").error(), "cannot read /absent: No such file or directory");
   EXPECT_THAT(ReadSmallFile("/").error(), HasSubstr("Is a directory"));
   EXPECT_THAT(ReadSmallFile("/dev/zero").error(), HasSubstr("too large"));
+}
+
+TEST(HostLists, RunsBecomeRanges) {
+  EXPECT_EQ(FormatHostList({"a08", "a09", "a10", "a9", "b", "c1", "c3"}), "a[08-10],a9,b,c1,c3");
+}
+
+RC_GTEST_PROP(HostLists, FormattingIsUndoneByExpanding, ()) {
+  const auto digits =
+      rc::gen::resize(3, rc::gen::container<std::string>(rc::gen::element('0', '1', '8', '9')));
+  std::vector<std::string> names;
+  for (const std::string& number : *rc::gen::container<std::set<std::string>>(digits))
+    names.push_back("n" + number);
+  RC_ASSERT(ExpandHostList(FormatHostList(names)).value() == names);
 }
 
 }  // namespace

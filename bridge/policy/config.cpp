@@ -105,23 +105,14 @@ std::string FormatConfig(const Config& config) {
 
 Result<Duration> ParseDuration(std::string_view text) {
   const auto bad = Fail(text::Quote(text) + " is not a duration: write it as 500ms, 30s or 1m30s");
-  const std::map<std::string_view, double> units{{"ms", 1}, {"s", 1e3}, {"m", 6e4}, {"h", 36e5}};
-  constexpr std::string_view kDigits = "0123456789.";
+  static const text::Units kMilliseconds{{"ms", 1}, {"s", 1e3}, {"m", 6e4}, {"h", 36e5}};
   constexpr double kLongest = 365 * 24 * 36e5;
 
-  std::string_view rest = text::Trim(text);
-  const bool bare = rest.find_first_not_of(kDigits) == std::string_view::npos;
-  double total = 0;
-  do {
-    const std::string_view digits = rest.substr(0, rest.find_first_not_of(kDigits));
-    rest.remove_prefix(digits.size());
-    const std::string_view word = rest.substr(0, rest.find_first_of(kDigits));
-    rest.remove_prefix(word.size());
-    const auto number = ParseNumber<double>(digits);
-    const auto unit = units.find(bare ? "s" : text::Trim(word));
-    if (!number || unit == units.end()) return bad;
-    total += *number * unit->second;
-  } while (!rest.empty());
+  const std::string trimmed(text::Trim(text));
+  const bool bare = trimmed.find_first_not_of("0123456789.") == std::string::npos;
+  const auto parsed = text::ParseWithUnits(bare ? trimmed + "s" : trimmed, kMilliseconds);
+  if (!parsed) return bad;
+  const double total = *parsed;
   if (total > kLongest) return Fail(text::Quote(text) + " is longer than a year");
   return Duration(std::llround(total));
 }

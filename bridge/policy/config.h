@@ -29,7 +29,8 @@ struct Config {
     Duration poll_interval{1000};
     Seconds termination_offset{5};
     Seconds time_limit_warning{300};
-    Seconds node_wait_timeout{600};  // For a granted node's Node to be Ready, or for a volume.
+    Seconds node_wait_timeout{600};   // For a granted node's Node to be Ready, or for a volume.
+    bool spares_autoscalers = false;  // `markUnschedulable`: always or when-a-node-helps.
     struct Sweep {
       bool enabled = true;
       Duration interval{60'000};
@@ -68,7 +69,8 @@ struct Config {
   Resources default_requests;
   // The webhook adds these to every pod that names Berth.
   std::vector<Toleration> tolerations{{std::string(names::kSunkTaint), "Exists"},
-                                      {std::string(names::kSlinkyTaint), "Exists"}};
+                                      {std::string(names::kSlinkyTaint), "Exists"},
+                                      {std::string(names::kSlinkyWorkerTaint), "Exists"}};
   std::map<std::string, Profile, std::less<>> profiles;  // `profileConfig`
 };
 

@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 #include <fmt/core.h>
 
+#include "bridge/policy/pinned_spec.h"
 #include "bridge/policy/settings.h"
 #include "bridge/policy/text.h"
 
@@ -167,13 +168,18 @@ Codec DescribeEgress(Profile& p) {
 Codec DescribeProfile(Profile& p) {
   return Section({
       {"tags", List(p.tags, {IsTag, "a label's key, or KEY=VALUE"})},
-      {"pod", Section({
-                  {"metadata", Section({{"labels", Map(p.labels, kQualifiedName, kLabelValue)},
-                                        {"annotations", Annotations(p.pinned)}})},
-                  {"spec", Section({{"schedulerName", Text(p.scheduler_name, kDnsName)},
-                                    {"terminationGracePeriodSeconds", WholeSeconds(p.grace_period)},
-                                    {"tolerations", Tolerations(p.tolerations)}})},
-              })},
+      {"pod",
+       Section({
+           {"metadata", Section({{"labels", Map(p.labels, kQualifiedName, kLabelValue)},
+                                 {"annotations", Annotations(p.pinned)}})},
+           {"spec", Section({{"schedulerName", Text(p.scheduler_name, kDnsName)},
+                             {"terminationGracePeriodSeconds", WholeSeconds(p.grace_period)},
+                             {"runtimeClassName", Text(p.runtime_class, kDnsName)},
+                             {"priorityClassName", Text(p.priority_class, kDnsName)},
+                             {"nodeSelector", Map(p.node_selector, kQualifiedName, kLabelValue)},
+                             {"affinity", AffinityField(p.affinity)},
+                             {"tolerations", Tolerations(p.tolerations)}})},
+       })},
       {"defaultRequests", Requests(p.default_requests)},
       {"defaultAnnotations", Annotations(p.default_annotations)},
       {"onConflict", Either(p.reject_conflicts, "override", "reject")},
@@ -205,6 +211,7 @@ Codec DescribeScheduler(Config::Scheduler& s) {
       {"terminationOffset", WholeSeconds(s.termination_offset)},
       {"timeLimitWarning", WholeSeconds(s.time_limit_warning)},
       {"nodeWaitTimeout", WholeSeconds(s.node_wait_timeout)},
+      {"markUnschedulable", Either(s.spares_autoscalers, "always", "when-a-node-helps")},
       {"orphanJobSweep", Section({{"enabled", Flag(s.orphan_job_sweep.enabled)},
                                   {"interval", Interval(s.orphan_job_sweep.interval)},
                                   {"dryRun", Flag(s.orphan_job_sweep.dry_run)}})},

@@ -127,7 +127,7 @@ TEST(Config, MistakesGetTheFileTheLineAndTheFix) {
       {profile + "network: {egress: {default: lan}}", "one of the modes"},
       {pins + "{sunk.coreweave.com/partiton: a}}}", "\"sunk.coreweave.com/partition\""},
       {pins + "{partition: a}}}", "\"sunk.coreweave.com/partition\""},
-      {pins + "{sunk.coreweave.com/user-id: root}}}", "id -u"},
+      {pins + "{sunk.coreweave.com/user-id: -1}}}", "use a name, or a number"},
       {pins + "{sunk.coreweave.com/qos: a, slurmjob.slinky.slurm.net/qos: b}}}", "disagree"},
       {pins + "{sunk.coreweave.com/slurm-job-id: 1}}}", "cannot set"},
       {"mode: observe\nmode: schedule",

@@ -5,9 +5,12 @@
 #include <algorithm>
 #include <set>
 
+#include "bridge/model/gpus.h"
 #include "bridge/model/hostlist.h"
+#include "bridge/policy/pinned_spec.h"
 #include "bridge/policy/resolve.h"
 #include "bridge/policy/text.h"
+#include "bridge/policy/time_limit.h"
 
 namespace berth {
 namespace {
@@ -49,12 +52,15 @@ JobRequest Describe(const Pod& pod, const Settings& settings) {
 void SizeCpusAndMemory(const Config& config, const Profile& profile, const Pod& pod,
                        const Settings& settings, JobRequest& request, Findings& findings) {
   const auto requested = [&](std::string_view name, std::string_view example) -> std::uint64_t {
-    for (const Resources* from :
-         {&pod.requests, &profile.default_requests, &config.default_requests}) {
-      if (const Quantity amount = AmountOf(*from, name); amount.milli > 0) {
-        return amount.RoundedUp();
-      }
+    Quantity amount = AmountOf(pod.requests, name);
+    for (const Resources* defaults : {&profile.default_requests, &config.default_requests}) {
+      Quantity with_default = AmountOf(*defaults, name);
+      if (pod.ContainersAskFor(name) || with_default.milli == 0) continue;
+      with_default += AmountOf(pod.beside_containers, name);
+      amount = std::max(amount, with_default);
+      break;
     }
+    if (amount.milli > 0) return amount.RoundedUp();
     findings.problems.push_back(fmt::format(
         "the pod requests no {0}, so Slurm cannot reserve any: set resources.requests.{0}, for "
         "example to {1}",
@@ -107,8 +113,8 @@ std::string GpuTypeOf(const Config& config, const Pod& pod, Findings& findings) 
 
 void SizeGres(const Config& config, const Pod& pod, const Settings& settings, JobRequest& request,
               Findings& findings) {
-  Quantity gpus = AmountOf(pod.requests, "nvidia.com/gpu");
-  gpus += AmountOf(pod.requests, "amd.com/gpu");
+  Quantity gpus;
+  for (const std::string_view resource : kGpuResources) gpus += AmountOf(pod.requests, resource);
   if (gpus.RoundedUp() > kMostGpus) {
     findings.problems.push_back(fmt::format("the pod requests {} GPUs: lower it to at most {}",
                                             gpus.RoundedUp(), kMostGpus));
@@ -217,11 +223,25 @@ Result<Plan> PlanPlaceholder(const Config& config, const Pod& pod,
   SizeGres(config, pod, settings, request, findings);
   SizeNodes(settings, request, findings);
   request.sharing = SharingOf(TextOf(settings, Setting::kExclusive), request.gpus > 0);
+  if (!request.time_limit_minutes) {
+    request.implied_minutes = ImpliedTimeLimit(pod, request.partition, surroundings);
+  }
   CheckSpec(config, profile, pod, surroundings.kill_wait, findings);
+  CheckPinnedSpec(profile, pod, findings);
   if (!findings.problems.empty()) return Fail(text::Join(findings.problems, "; "));
 
   Advise(pod, request, findings);
   return Plan{std::move(request), std::move(findings.warnings)};
+}
+
+Result<void> JudgeGranted(const Config& config, const Pod& pod, const StringMap* namespace_labels,
+                          const Job& job) {
+  const auto profile = ProfileOf(config, pod.labels, namespace_labels);
+  if (!profile) return Fail(profile.error());
+  Findings findings;
+  LimitGrant(config, *profile, job, findings);
+  if (!findings.problems.empty()) return Fail(text::Join(findings.problems, "; "));
+  return {};
 }
 
 Result<const Profile*> ProfileOf(const Config& config, const StringMap& pod_labels,

@@ -1,28 +1,44 @@
 #pragma once
 
+#include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "bridge/model/job.h"
 #include "bridge/model/pod.h"
+#include "bridge/model/posix.h"
 #include "bridge/model/result.h"
+#include "bridge/model/slurm_cluster.h"
 #include "bridge/policy/config.h"
 
 namespace berth {
 
+// An object above a pod, such as its ReplicaSet or that one's Deployment.
+struct PodOwner {
+  std::string kind;
+  StringMap annotations;
+  std::optional<Seconds> active_deadline;
+};
+
 // What a pod's placeholder depends on, beyond the pod and the configuration.
 struct Surroundings {
   Seconds kill_wait{30};
-  std::string default_partition;  // Empty when unknown.
+  std::string default_partition;  // Empty when unknown, or when a plugin may choose another.
+  std::span<const SlurmPartition> partitions;
+  bool plugin_may_route = false;  // A pod may then name no partition; see JudgeGranted.
   const StringMap* namespace_labels = nullptr;
-  const StringMap* job_annotations = nullptr;  // Of the owning Job. The pod's own win.
+  std::vector<PodOwner> owners;  // Nearest first. The pod's own annotations win.
   // The running job that berth.slurm/parent-job names. The pod takes its user, group, account and
   // partition, and policy applies to those as to any other value.
   const Job* parent = nullptr;
-  // The webhook cannot see the owning Job, the parent job or, at first, the default partition. With
-  // this set, a value that one of those may yet supply is left for the scheduler to check.
+  Time now;
+  std::function<std::optional<PosixIds>(const PosixName&)> look_up;
+  // The webhook cannot see a pod's owners, the parent job, the site's users or, at first, the
+  // default partition. With this set, what depends on those is left for the scheduler to check.
   bool at_admission = false;
+  bool sees_all_owners = false;  // At admission: the pod is a template in its topmost owner.
 };
 
 struct Plan {
@@ -33,6 +49,11 @@ struct Plan {
 // Applies profiles and policy to a pod and describes its placeholder, or says why it gets none.
 [[nodiscard]] Result<Plan> PlanPlaceholder(const Config& config, const Pod& pod,
                                            const Surroundings& surroundings);
+
+// Holds what Slurm granted to the limits that the request met: a plugin or an operator may have
+// changed it.
+[[nodiscard]] Result<void> JudgeGranted(const Config& config, const Pod& pod,
+                                        const StringMap* namespace_labels, const Job& job);
 
 // The profile that the namespace imposes, else the one that the pod chooses, else null.
 [[nodiscard]] Result<const Profile*> ProfileOf(const Config& config, const StringMap& pod_labels,

@@ -165,15 +165,15 @@ TEST_F(PlanTest, TakesTheGpuTypeOnlyWhereThePodLeavesNoChoice) {
 
 TEST_F(PlanTest, RefusalsNameTheFieldTheValueAndTheFix) {
   const std::pair<std::string, const char*> cases[] = {
-      {"s/user-id=alice", "user-id is \"alice\": use the numeric id, which `id -u NAME`"},
-      {"s/user-id=-1", "id -u"},
-      {"s/user-id=4294967294", "id -u"},
-      {"s/user-id=4294967296", "id -u"},
-      {"k/group-id=1.5", "id -g"},
+      {"s/user-id=alice", "user-id is \"alice\", and Berth knows no such user"},
+      {"s/user-id=-1", "use a name, or a number"},
+      {"s/user-id=4294967294", "use a name, or a number"},
+      {"s/user-id=4294967296", "use a name, or a number"},
+      {"k/group-id=1.5", "use a name, or a number"},
       {"s/priority=high", "use a whole number"},
-      {"s/timeout=1h", "use minutes"},
+      {"s/timeout=1y", "use minutes"},
       {"s/timeout=1:2:3:4", "use minutes"},
-      {"s/timeout=4294967293-0", "use minutes"},
+      {"s/timeout=4294967293-0", "at most 20 years"},
       {"s/exclusive=shared", "use none (the whole node)"},
       {"k/exclusive=none", "use true or false"},
       {"s/segment=0", "from 1"},
@@ -230,7 +230,7 @@ TEST_F(PlanTest, SuggestsTheIntendedKey) {
 
 TEST_F(PlanTest, ThePodWinsOverItsJobAndItsJobOverDefaults) {
   const StringMap job = Annotations("k/partition=job k/qos=job s/segment=2");
-  around_.job_annotations = &job;
+  around_.owners = {{"Job", job}};
   const JobRequest request = Request("s/partition=pod");
   EXPECT_EQ(request.partition + " " + request.qos, "pod job");
   EXPECT_EQ(request.segment, 0U);
@@ -245,7 +245,7 @@ TEST_F(PlanTest, PinsHoldInEverySpellingAndFromEverySource) {
   EXPECT_THAT(Warnings("k/partition=b", "pins"), HasSubstr("pins it to \"box\", which overrides"));
   EXPECT_EQ(Warnings("k/account=LAB k/timelimit=1:00:00", "strict"), "");
   EXPECT_THAT(Refusal("k/timelimit=61", "strict"), HasSubstr("pins it to \"60\": remove it"));
-  around_.job_annotations = &job;
+  around_.owners = {{"Job", job}};
   EXPECT_EQ(Request("", "pins").partition, "box");
   around_.parent = &parent;
   EXPECT_EQ(Request("b/parent-job=5", "pins").partition, "box");
@@ -256,13 +256,15 @@ TEST_F(PlanTest, PinsHoldInEverySpellingAndFromEverySource) {
 TEST_F(PlanTest, AParentsIdentityIsTakenAndLimited) {
   const Job parent{.id = {5}, .user_id = 7, .group_id = 8, .account = "other", .partition = "p"};
   around_.parent = &parent;
-  EXPECT_EQ(Request("b/parent-job=5 s/user-id=0"), (JobRequest{.name = "ns/pod",
-                                                               .user_id = 7,
-                                                               .group_id = 8,
-                                                               .partition = "p",
-                                                               .account = "other",
-                                                               .cpus = 2,
-                                                               .memory_mib = 65}));
+  EXPECT_EQ(Request("b/parent-job=5 s/user-id=0"),
+            (JobRequest{.name = "ns/pod",
+                        .user_id = 7,
+                        .group_id = 8,
+                        .partition = "p",
+                        .account = "other",
+                        .cpus = 2,
+                        .memory_mib = 65,
+                        .implied_minutes = kUnlimitedMinutes}));
   EXPECT_EQ(ParentJobOf(pod_), JobId{5});
   EXPECT_THAT(Refusal("b/parent-job=5", "users"), HasSubstr("the group of parent job 5 is \"8\""));
   EXPECT_THAT(Refusal("b/parent-job=5", "denies"),

@@ -41,6 +41,10 @@ struct Profile {
   StringMap pinned;  // `pod.metadata.annotations`
   std::string scheduler_name;
   std::optional<Seconds> grace_period;
+  std::string runtime_class;
+  std::string priority_class;
+  StringMap node_selector;
+  std::string affinity;  // As JSON; empty for none.
   std::vector<Toleration> tolerations;
   Resources default_requests;
   StringMap default_annotations;

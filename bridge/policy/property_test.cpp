@@ -119,9 +119,10 @@ profileConfig:
                      .group_id = 10,
                      .account = "other",
                      .partition = OneOf({"a", "c"})};
-    const auto plan = PlanPlaceholder(config, pod,
-                                      {Seconds(30), OneOf({"a", "c", ""}), &imposed,
-                                       Below(2) ? &job : nullptr, Below(3) ? nullptr : &parent});
+    Surroundings around{.default_partition = OneOf({"a", "c", ""}), .namespace_labels = &imposed};
+    if (Below(2)) around.owners = {{"Job", job}};
+    if (Below(3) == 0) around.parent = &parent;
+    const auto plan = PlanPlaceholder(config, pod, around);
     if (!plan) return;
     ++planned;
     const JobRequest& request = plan->request;

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
+#include <set>
 
 #include "bridge/policy/text.h"
 
@@ -31,16 +33,36 @@ Source Read(const StringMap& annotations, std::string_view owner = "") {
   return source;
 }
 
-Source ReadOwningJob(const StringMap& annotations, const Source& pod, Findings& findings) {
-  Source source = Read(annotations, "the Job's ");
-  for (const Setting setting : {Setting::kGang, Setting::kSegment, Setting::kParentJob}) {
-    if (source.erase(setting) == 0 || pod.contains(setting)) continue;
-    findings.warnings.push_back(
-        fmt::format("annotation {} has no effect on the Job itself: move it to the pod template",
-                    KeyOf(setting)));
+// For each setting, the word of the nearest owner that has one.
+Source ReadOwners(const std::vector<PodOwner>& owners, const Source& pod, Findings& findings) {
+  Source all;
+  std::set<Setting> misplaced;
+  for (const PodOwner& owner : owners) {
+    Source source = Read(owner.annotations, fmt::format("the {}'s ", owner.kind));
+    for (const Setting setting : {Setting::kGang, Setting::kSegment, Setting::kParentJob}) {
+      if (source.erase(setting) == 0 || pod.contains(setting)) continue;
+      if (!misplaced.insert(setting).second) continue;
+      findings.warnings.push_back(
+          fmt::format("annotation {} has no effect on the {} itself: move it to the pod template",
+                      KeyOf(setting), owner.kind));
+    }
+    all.merge(source);
   }
-  return source;
+  return all;
 }
+
+bool IsListed(Setting setting, const std::string& name, const std::vector<std::string>& allowed) {
+  const bool any_case = setting == Setting::kAccount || setting == Setting::kQos;
+  return std::ranges::any_of(allowed, [&](const std::string& entry) {
+    return any_case ? text::Lower(name) == text::Lower(entry) : name == entry;
+  });
+}
+
+Names AllowlistOf(const Config& config) {
+  return config.partition_allowlist.empty() ? Names() : Names(config.partition_allowlist);
+}
+
+constexpr std::string_view kAllowlistAuthority = "Berth's partitionAllowlist";
 
 Source ReadParent(const Job& parent) {
   Source source;
@@ -63,8 +85,10 @@ void WarnOfUnknownKeys(const StringMap& annotations, Findings& findings) {
     if (key == names::kProfile) {
       findings.warnings.push_back(key + " has no effect as an annotation: make it a label");
     } else if (const auto intended = IntendedKey(key)) {
-      findings.warnings.push_back(fmt::format("unknown annotation {} is ignored: did you mean {}?",
-                                              text::Quote(key), *intended));
+      std::string warning = fmt::format("unknown annotation {} is ignored: did you mean {}?",
+                                        text::Quote(key), *intended);
+      // A ReplicaSet has a copy of its Deployment's annotations.
+      if (!text::Contains(findings.warnings, warning)) findings.warnings.push_back(warning);
     }
   }
 }
@@ -77,10 +101,10 @@ class Resolver {
         pins_(Read(profile.pinned, "the pinned ")),
         defaults_(Read(profile.default_annotations, "the default ")) {}
 
-  void Choose(Source pod, Source job, const Source& parent) {
+  void Choose(Source pod, Source owners, const Job* parent) {
     Source client = std::move(pod);
-    client.merge(job);
-    for (const auto& [setting, inherited] : parent) {
+    client.merge(owners);
+    for (const auto& [setting, inherited] : parent ? ReadParent(*parent) : Source()) {
       for (const Given& own : client[setting]) {
         if (own.value == inherited[0].value || IsProfilesOwn(setting, own)) continue;
         findings_.warnings.push_back(fmt::format("{} is ignored: the pod takes {}, {}", own.origin,
@@ -90,7 +114,33 @@ class Resolver {
     }
     for (const auto& [setting, givens] : client) Take(setting, givens);
     for (const auto& [setting, pin] : pins_) chosen_.insert_or_assign(setting, pin[0]);
-    for (const auto& [setting, fallback] : defaults_) chosen_.emplace(setting, fallback[0]);
+    if (parent) {
+      Offer(Setting::kQos, text::Lower(parent->qos), profile_.allow.qos);
+      Offer(Setting::kReservation, parent->reservation, profile_.allow.reservations);
+    }
+    for (const auto& [setting, fallback] : defaults_) {
+      // The parent's end gives a sandbox its time limit.
+      if (!parent || setting != Setting::kTimeLimit) chosen_.emplace(setting, fallback[0]);
+    }
+  }
+
+  // Puts the number in place of a user's or a group's name. Returns the ids that it has.
+  std::optional<PosixIds> Translate(Setting setting, const Surroundings& around) {
+    const auto given = chosen_.find(setting);
+    if (given == chosen_.end() || IdOf(given->second)) return std::nullopt;
+    if (around.at_admission && !around.look_up) return std::nullopt;
+    const bool is_group = setting == Setting::kGroupId;
+    const auto ids =
+        around.look_up ? around.look_up({*given->second.value, is_group}) : std::nullopt;
+    if (ids && ids->id <= kMostId) {
+      given->second.value = std::to_string(ids->id);
+      return ids;
+    }
+    findings_.problems.push_back(fmt::format(
+        "{} is {}, and Berth knows no such {}: correct the name, use the number, or give Berth the "
+        "site's users with the chart's value slurm.users",
+        given->second.origin, text::Quote(given->second.text), is_group ? "group" : "user"));
+    return std::nullopt;
   }
 
   // Gives a setting the value that it would have anyway, so that limits see it.
@@ -106,7 +156,8 @@ class Resolver {
 
   void LimitIds(Setting setting, const std::optional<std::vector<IdRange>>& allowed) {
     const Given* given = Find(setting);
-    if (!given || Allows(allowed, text::ParseWhole(*given->value, kMostId).value())) return;
+    // A name is still here only at admission.
+    if (!given || !IdOf(*given) || Allows(allowed, *IdOf(*given))) return;
     std::vector<std::string> ranges;
     for (const IdRange range : *allowed) ranges.push_back(FormatIdRange(range));
     Refuse(*given, Authority(), ranges);
@@ -115,11 +166,8 @@ class Resolver {
   void LimitNames(Setting setting, const Names& allowed, const std::string& authority) {
     const Given* given = Find(setting);
     if (!given || !allowed) return;
-    const bool any_case = setting == Setting::kAccount || setting == Setting::kQos;
     const auto is_allowed = [&](const std::string& name) {
-      return std::any_of(allowed->begin(), allowed->end(), [&](const std::string& entry) {
-        return name == (any_case ? text::Lower(entry) : entry);
-      });
+      return IsListed(setting, name, *allowed);
     };
     const auto names = text::Split(*given->value, setting == Setting::kAccount ? "" : ",");
     if (!std::all_of(names.begin(), names.end(), is_allowed)) Refuse(*given, authority, *allowed);
@@ -141,6 +189,16 @@ class Resolver {
   }
 
  private:
+  static std::optional<std::uint32_t> IdOf(const Given& given) {
+    return text::ParseWhole(*given.value, kMostId);
+  }
+
+  // The parent's value, unless the pod has its own or may not have this one.
+  void Offer(Setting setting, const std::string& value, const Names& allowed) {
+    if (value.empty() || (allowed && !IsListed(setting, value, *allowed))) return;
+    chosen_.emplace(setting, Given{"the parent job's value", value, value});
+  }
+
   static std::string Choices(const std::vector<std::string>& allowed) {
     return allowed.empty() ? "it allows none" : "use one of " + text::Join(allowed);
   }
@@ -203,27 +261,31 @@ void CheckOtherDeniedKeys(const Profile& profile, const Pod& pod, Findings& find
 
 void ApplyLimits(const Config& config, const Allowed& allow, const Pod& pod,
                  const Surroundings& around, Resolver& resolver) {
-  const bool job_unseen = around.at_admission && BelongsToJob(pod) && !around.job_annotations;
+  const bool owners_unseen = around.at_admission && HasOwner(pod) && !around.sees_all_owners;
   const bool parent_unseen = !around.parent && resolver.Find(Setting::kParentJob);
   const std::string profile = resolver.Authority();
-  const std::string berth = "Berth's partitionAllowlist";
-  const Names allowlist =
-      config.partition_allowlist.empty() ? Names() : Names(config.partition_allowlist);
+  const std::string berth(kAllowlistAuthority);
+  const Names allowlist = AllowlistOf(config);
 
-  if (!job_unseen && !parent_unseen) {
+  const auto named_user = resolver.Translate(Setting::kUserId, around);
+  resolver.Translate(Setting::kGroupId, around);
+  if (!owners_unseen && !parent_unseen) {
     resolver.Assume(Setting::kUserId, "the user id", "0");
-    resolver.Assume(Setting::kGroupId, "the group id", *resolver.Find(Setting::kUserId)->value);
+    resolver.Assume(Setting::kGroupId, "the group id",
+                    named_user ? std::to_string(named_user->group_id)
+                               : *resolver.Find(Setting::kUserId)->value);
     // Naming the default keeps a reservation or a change of default from choosing another.
     if ((allow.partitions || allowlist) && !around.default_partition.empty()) {
       resolver.Assume(Setting::kPartition, "the partition", around.default_partition);
     }
-    if (!around.at_admission) {
+    if (!around.at_admission && !around.plugin_may_route) {
       resolver.Require(Setting::kPartition, allow.partitions, profile);
       resolver.Require(Setting::kPartition, allowlist, berth);
     }
     resolver.Require(Setting::kAccount, allow.accounts, profile);
   }
-  if (!job_unseen && allow.qos) resolver.Assume(Setting::kQos, "the QOS", "normal");
+  if (!owners_unseen && !parent_unseen && allow.qos)
+    resolver.Assume(Setting::kQos, "the QOS", "normal");
 
   resolver.LimitIds(Setting::kUserId, allow.user_ids);
   resolver.LimitIds(Setting::kGroupId, allow.group_ids);
@@ -240,14 +302,10 @@ Settings ResolveSettings(const Config& config, const Profile& profile, const Pod
                          const Surroundings& surroundings, Findings& findings) {
   WarnOfUnknownKeys(pod.annotations, findings);
   const Source own = Read(pod.annotations);
-  Source job;
-  if (surroundings.job_annotations) {
-    WarnOfUnknownKeys(*surroundings.job_annotations, findings);
-    job = ReadOwningJob(*surroundings.job_annotations, own, findings);
-  }
+  for (const PodOwner& owner : surroundings.owners) WarnOfUnknownKeys(owner.annotations, findings);
+
   Resolver resolver(profile, findings);
-  resolver.Choose(own, std::move(job),
-                  surroundings.parent ? ReadParent(*surroundings.parent) : Source());
+  resolver.Choose(own, ReadOwners(surroundings.owners, own, findings), surroundings.parent);
   CheckOtherDeniedKeys(profile, pod, findings);
 
   const Given* parent = resolver.Find(Setting::kParentJob);
@@ -260,14 +318,39 @@ Settings ResolveSettings(const Config& config, const Profile& profile, const Pod
   return resolver.Outcome();
 }
 
-bool IsInherited(Setting setting) {
-  return setting == Setting::kUserId || setting == Setting::kGroupId ||
-         setting == Setting::kAccount || setting == Setting::kPartition;
+void LimitGrant(const Config& config, const Profile* profile, const Job& job, Findings& findings) {
+  const auto limit = [&](Setting setting, const std::string& granted, const Names& allowed,
+                         std::string_view authority) {
+    // A job that waits in several partitions may yet start in one that is allowed.
+    const auto is_allowed = [&](const std::string& name) {
+      return IsListed(setting, name, *allowed);
+    };
+    if (!allowed || granted.empty() || std::ranges::any_of(text::Split(granted), is_allowed))
+      return;
+    const std::string_view key = KeyOf(setting);
+    findings.problems.push_back(fmt::format("its {} is {}, which {} does not allow",
+                                            key.substr(key.find('/') + 1), text::Quote(granted),
+                                            authority));
+  };
+  limit(Setting::kPartition, job.partition, AllowlistOf(config), kAllowlistAuthority);
+  if (profile == nullptr) return;
+  const std::string authority = "profile " + profile->name;
+  limit(Setting::kPartition, job.partition, profile->allow.partitions, authority);
+  limit(Setting::kAccount, job.account, profile->allow.accounts, authority);
+  limit(Setting::kQos, job.qos, profile->allow.qos, authority);
+  limit(Setting::kReservation, job.reservation, profile->allow.reservations, authority);
 }
 
-bool BelongsToJob(const Pod& pod) {
-  return pod.controller && pod.controller->kind == "Job" &&
-         pod.controller->api_version == "batch/v1";
+bool IsInherited(Setting setting) {
+  using enum Setting;
+  return std::ranges::count(
+             std::array{kUserId, kGroupId, kAccount, kPartition, kQos, kReservation, kTimeLimit},
+             setting) > 0;
+}
+
+bool HasOwner(const Pod& pod) {
+  return pod.controller || pod.labels.contains(names::kPodGroup) ||
+         pod.labels.contains(names::kLwsName);
 }
 
 void NoteConflict(const Profile& profile, std::string_view field, std::string_view given,

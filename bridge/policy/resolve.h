@@ -18,15 +18,19 @@ struct Findings {
 using Settings = std::map<Setting, std::string>;
 
 // Settles each setting, from the first of these that gives it: the profile's pins, the parent job,
-// the pod, its Job, the profile's defaults. Then holds the outcome to the limits.
+// the pod, its owners, the parent's QOS and reservation, the profile's defaults. Then holds the
+// outcome to the limits.
 Settings ResolveSettings(const Config& config, const Profile& profile, const Pod& pod,
                          const Surroundings& surroundings, Findings& findings);
 
-// Whether a parent job hands this setting down.
+// Holds a job to the profile's lists, if there is a profile, and to partitionAllowlist.
+void LimitGrant(const Config& config, const Profile* profile, const Job& job, Findings& findings);
+
+// Whether a parent job hands this setting down, in place of a default.
 bool IsInherited(Setting setting);
 
-// Whether the pod's controller is a batch/v1 Job.
-bool BelongsToJob(const Pod& pod);
+// Whether another object may give the pod annotations.
+bool HasOwner(const Pod& pod);
 
 // Notes that a client's value met the profile's: a warning, or under `onConflict: reject` a
 // problem.

@@ -7,6 +7,7 @@
 #include "bridge/model/hostlist.h"
 #include "bridge/model/quantity.h"
 #include "bridge/policy/text.h"
+#include "bridge/policy/time_limit.h"
 
 namespace berth {
 namespace {
@@ -21,9 +22,14 @@ Value Whole(std::string_view value, std::uint64_t least, std::uint64_t most) {
   return Fail(fmt::format("use a whole number from {} to {}", least, most));
 }
 
-Value NumericId(std::string_view value, std::string_view command) {
+Value IdOrName(std::string_view value) {
   if (Value number = Whole(value, 0, kMostId)) return number;
-  return Fail(fmt::format("use the numeric id, which `{}` prints on a Slurm login node", command));
+  // What starts like a number is a mistyped one.
+  const bool is_name =
+      (std::isalpha(static_cast<unsigned char>(value[0])) != 0 || value[0] == '_') &&
+      value.size() <= 256 && value.find_first_of(":,\"'") == value.npos;
+  if (is_name) return std::string(value);
+  return Fail(fmt::format("use a name, or a number from 0 to {} as `id` prints it", kMostId));
 }
 
 Value Text(std::string_view value, std::size_t longest) {
@@ -47,30 +53,17 @@ Value HostList(std::string_view value) {
   return Text(text::Join(text::Split(value, ", "), ","), 16384);
 }
 
-// As sbatch --time reads it: seconds round up, and zero is no limit.
-Value Minutes(std::string_view value) {
-  const auto bad = Fail("use minutes, M:S, H:M:S, D-H, D-H:M, D-H:M:S or UNLIMITED");
-  const std::string unlimited = std::to_string(UINT32_MAX);
-  if (text::Contains({"unlimited", "infinite", "-1"}, text::Lower(value))) return unlimited;
-
-  std::string shape;
-  std::vector<std::uint64_t> numbers;
-  for (std::size_t start = 0; start <= value.size();) {
-    const std::size_t end = std::min(value.find_first_of("-:", start), value.size());
-    const auto number = text::ParseWhole(value.substr(start, end - start), kMostId);
-    if (!number) return bad;
-    numbers.push_back(*number);
-    shape += value.substr(end, 1);
-    start = end + 1;
+// Slurm keeps the count after each `separator` in few bits, and a larger one would wrap round.
+Value WithSmallCounts(Value list, std::string_view separators, std::uint32_t most) {
+  if (!list) return list;
+  for (std::size_t at = 0; (at = list->find_first_of(separators, at)) != list->npos;) {
+    ++at;
+    const std::string count = list->substr(at, list->find_first_not_of("0123456789", at) - at);
+    if (!count.empty() && !text::ParseWhole(count, most)) {
+      return Fail(fmt::format("use a count of at most {}", most));
+    }
   }
-  if (!text::Contains({"", ":", "::", "-", "-:", "-::"}, shape)) return bad;
-  constexpr std::uint64_t kUnits[] = {86400, 3600, 60, 1};
-  std::size_t unit = shape.starts_with('-') ? 0 : shape == "::" ? 1 : 2;
-  std::uint64_t seconds = 0;
-  for (const std::uint64_t number : numbers) seconds += number * kUnits[unit++];
-  const std::uint64_t minutes = (seconds + 59) / 60;
-  if (minutes > kMostId) return bad;
-  return minutes == 0 ? unlimited : std::to_string(minutes);
+  return list;
 }
 
 Value Exclusive(std::string_view key, std::string_view value) {
@@ -99,7 +92,11 @@ Value GresList(std::string_view value) {
   const auto list = ParseGres(value);
   if (!list) return Fail(list.error());
   std::vector<std::string> items;
-  for (const Gres& gres : *list) items.push_back(FormatGres(gres));
+  for (const Gres& gres : *list) {
+    // Slurm multiplies it by the number of nodes.
+    if (gres.count > 1ULL << 46) return Fail("use a count of at most 65536G");
+    items.push_back(FormatGres(gres));
+  }
   return Text(text::Join(items, ","), 1024);
 }
 
@@ -108,15 +105,17 @@ Value Canonical(std::string_view key, std::string_view value) {
   switch (SettingOf(key).value()) {
     case Setting::kPartition:
     case Setting::kReservation:
-    case Setting::kLicenses:
       return NameList(value);
+    case Setting::kLicenses:
+      return WithSmallCounts(NameList(value), ":=", INT32_MAX);
     case Setting::kQos:  // Slurm ignores the case of these two.
       return NameList(text::Lower(value));
     case Setting::kAccount:
       return Text(text::Lower(value), 1024);
-    case Setting::kWckey:
     case Setting::kConstraints:
     case Setting::kPrefer:
+      return WithSmallCounts(Text(value, 1024), "*", kMostNodes);
+    case Setting::kWckey:
     case Setting::kJobName:
       return Text(value, 1024);
     case Setting::kComment:  // Berth's mark takes the rest of Slurm's 1024 bytes.
@@ -127,17 +126,16 @@ Value Canonical(std::string_view key, std::string_view value) {
     case Setting::kExcludedNodes:
       return HostList(value);
     case Setting::kUserId:
-      return NumericId(value, "id -u NAME");
     case Setting::kGroupId:
-      return NumericId(value, "id -g NAME");
+      return IdOrName(value);
     case Setting::kPriority:
       return Whole(value, 0, kMostId);
     case Setting::kTimeLimit:
-      return Minutes(value);
+      return ParseTimeLimit(value).map([](std::uint32_t limit) { return std::to_string(limit); });
     case Setting::kSegment:
     case Setting::kMinNodes:
     case Setting::kMaxNodes:
-      return Whole(value, 1, 0xfffd);
+      return Whole(value, 1, kMostNodes);
     case Setting::kExclusive:
       return Exclusive(key, value);
     case Setting::kGres:

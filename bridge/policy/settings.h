@@ -16,6 +16,7 @@ using names::Setting;
 
 inline constexpr std::uint32_t kMostId = 0xfffffffd;  // Slurm gives the next two a meaning.
 inline constexpr std::uint32_t kMostCpus = 0xfffd;
+inline constexpr std::uint32_t kMostNodes = 0xfffd;
 inline constexpr std::uint32_t kMostGpus = 0xffff;
 
 std::optional<Setting> SettingOf(std::string_view key);

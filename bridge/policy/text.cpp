@@ -20,9 +20,10 @@ bool IsWord(std::string_view text, std::string_view inner, std::size_t longest) 
 }  // namespace
 
 std::string_view Trim(std::string_view text) {
-  const std::size_t first = text.find_first_not_of(' ');
+  constexpr std::string_view kSpace = " \t\n\r";
+  const std::size_t first = text.find_first_not_of(kSpace);
   if (first == std::string_view::npos) return {};
-  return text.substr(first, text.find_last_not_of(' ') - first + 1);
+  return text.substr(first, text.find_last_not_of(kSpace) - first + 1);
 }
 
 std::string Lower(std::string_view text) {
@@ -87,6 +88,22 @@ std::string Quote(std::string_view text) {
 std::optional<std::uint64_t> ParseWhole(std::string_view text, std::uint64_t most) {
   const auto number = ParseNumber<std::uint64_t>(text);
   return number <= most ? number : std::nullopt;
+}
+
+std::optional<double> ParseWithUnits(std::string_view text, const Units& units) {
+  constexpr std::string_view kDigits = "0123456789.";
+  double total = 0;
+  do {
+    const std::string_view digits = text.substr(0, text.find_first_not_of(kDigits));
+    text.remove_prefix(digits.size());
+    const std::string_view word = text.substr(0, text.find_first_of(kDigits));
+    text.remove_prefix(word.size());
+    const auto number = ParseNumber<double>(digits);
+    const auto unit = units.find(Trim(word));
+    if (!number || unit == units.end()) return std::nullopt;
+    total += *number * unit->second;
+  } while (!text.empty());
+  return total;
 }
 
 std::optional<bool> ParseBool(std::string_view text) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -22,6 +23,9 @@ std::string Quote(std::string_view text);
 
 // Decimal digits only.
 std::optional<std::uint64_t> ParseWhole(std::string_view text, std::uint64_t most);
+using Units = std::map<std::string_view, double>;
+// The sum of numbers that each have a unit, such as 1m30s.
+std::optional<double> ParseWithUnits(std::string_view text, const Units& units);
 // true, yes, on, 1 and their opposites, in any case.
 std::optional<bool> ParseBool(std::string_view text);
 

@@ -159,7 +159,8 @@ void MendLineEnds(std::string& content) {
 std::string Hint(std::string_view content, int line) {
   const std::string_view whole = content;
   for (; line > 0; --line) content.remove_prefix(content.find('\n') + 1);
-  if (text::Trim(content).starts_with('\t')) return "; indent with spaces, not tabs";
+  content.remove_prefix(std::min(content.find_first_not_of(' '), content.size()));
+  if (content.starts_with('\t')) return "; indent with spaces, not tabs";
   if (content.starts_with("```")) return "; remove the Markdown fence";
   const std::size_t space = whole.find("\xc2\xa0");
   if (space == std::string_view::npos) return "";

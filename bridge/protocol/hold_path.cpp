@@ -15,4 +15,9 @@ std::optional<HoldPath> ParseHoldPath(std::string_view path) {
   return HoldPath{{std::string(path.substr(0, end))}, *job};
 }
 
+std::string StartedNodeIn(std::string_view query) {
+  constexpr std::string_view kStarted = "started=";
+  return query.starts_with(kStarted) ? std::string(query.substr(kStarted.size(), 253)) : "";
+}
+
 }  // namespace berth

@@ -31,6 +31,9 @@ enum class Cause {
   kBindingRefused,
   kBindingInDoubt,
   kObserved,
+  kThrottled,
+  kOwnerPaused,
+  kUnknownUser,
   // Why a pod must go.
   kJobLost,
   kJobCancelled,
@@ -66,6 +69,8 @@ struct Reason {
   std::string partition;
   std::optional<Time> expected_start;
   std::vector<std::string> nodes;
+
+  bool new_node_helps = false;  // So a node autoscaler would do right to act on it.
 
   bool operator==(const Reason&) const = default;
 };

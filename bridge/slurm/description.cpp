@@ -51,6 +51,9 @@ Result<void> Description::Describe(const Submission& submission, std::string_vie
   if (request.cpus >= NO_VAL16 || request.segment >= NO_VAL16) {
     return Fail(fmt::format("Slurm takes fewer than {} CPUs a node, or nodes a segment", NO_VAL16));
   }
+  if (std::uint64_t{request.cpus} * request.max_nodes > INT32_MAX) {
+    return Fail(fmt::format("Slurm takes at most {} CPUs in one job", INT32_MAX));
+  }
   if (request.segment > 0 && !versions::SetSegment(message, request.segment)) {
     return too_old("segment");
   }
@@ -71,10 +74,11 @@ Result<void> Description::Describe(const Submission& submission, std::string_vie
   message.req_nodes = KeepUnlessEmpty(request.required_nodes);
   message.work_dir = Keep(request.working_dir.empty() ? "/tmp" : request.working_dir);
   message.priority = request.priority.value_or(NO_VAL);
-  message.time_limit = request.time_limit_minutes.value_or(NO_VAL);
+  message.time_limit =
+      request.time_limit_minutes.value_or(request.implied_minutes.value_or(NO_VAL));
   message.shared = *shared;
   message.requeue = 0;
-  if (!submission.excluded.empty()) Exclude(submission.excluded);
+  message.exc_nodes = KeepUnlessEmpty(submission.excluded);
 
   message.min_nodes = request.min_nodes;
   message.max_nodes = request.max_nodes;
@@ -97,10 +101,6 @@ Result<void> Description::Describe(const Submission& submission, std::string_vie
     message.std_in = message.std_out = message.std_err = Keep("/dev/null");
   }
   return {};
-}
-
-void Description::Exclude(const std::vector<std::string>& nodes) {
-  message.exc_nodes = Keep(fmt::format("{}", fmt::join(nodes, ",")));
 }
 
 char* Description::Keep(std::string_view text) { return strings_.emplace_back(text).data(); }

@@ -20,12 +20,11 @@ class Description {
 
   // Fails for what this release of Slurm cannot express.
   [[nodiscard]] Result<void> Describe(const Submission& submission, std::string_view script);
-  void Exclude(const std::vector<std::string>& nodes);
+  char* Keep(std::string_view text);
 
   job_desc_msg_t message{};
 
  private:
-  char* Keep(std::string_view text);
   char* KeepUnlessEmpty(std::string_view text);
 
   std::deque<std::string> strings_;

@@ -2,14 +2,18 @@
 #include <malloc.h>
 
 #include <algorithm>
-#include <atomic>
 #include <cerrno>
 #include <csignal>
+#include <functional>
 #include <mutex>
 #include <span>
 
 #include "bridge/slurm/acting_as.h"
 #include "bridge/slurm/description.h"
+#include "bridge/slurm/directory.h"
+#include "bridge/slurm/errors.h"
+#include "bridge/slurm/memory_rules.h"
+#include "bridge/slurm/messages.h"
 #include "bridge/slurm/records.h"
 #include "bridge/slurm/slurm.h"
 
@@ -29,12 +33,21 @@ tl::unexpected<SlurmError> Refused(std::string message) {
   return tl::unexpected(SlurmError{SlurmError::Kind::kRefused, std::move(message)});
 }
 
-tl::unexpected<SlurmError> Failure(int error) {
-  if (error == EAGAIN) return Refused("the job table is full (MaxJobCount), or Slurm is busy");
-  // The controller's own errors are numbered from 2000; those of accounting and plugins from 7000.
-  const bool answered = (error >= 2000 && error < 3000) || error >= 7000;
-  if (answered && error != ESLURM_IN_STANDBY_MODE) return Refused(slurm_strerror(error));
-  return tl::unexpected(SlurmError{SlurmError::Kind::kNoAnswer, slurm_strerror(error)});
+tl::unexpected<SlurmError> Failure(int error) { return tl::unexpected(DecodeError(error)); }
+
+// Makes a call that the site's plugins and limits may refuse in words of their own.
+template <typename Call>
+SlurmResult<void> Ask(Call call) {
+  Listener listener;
+  errno = 0;
+  const int error = ErrorOf(call());
+  if (error == SLURM_SUCCESS) return {};
+  return tl::unexpected(DecodeError(error, IsLostCall(error) ? "" : listener.Take()));
+}
+
+SlurmResult<void> Update(JobId id, Description& update) {
+  versions::IdIn(update.message) = id.value;
+  return Ask([&] { return slurm_update_job(&update.message); });
 }
 
 SlurmResult<void> Outcome(int rc) {
@@ -46,23 +59,6 @@ SlurmResult<void> OutcomeOfEnding(int rc) {
   const int error = ErrorOf(rc);
   if (error == ESLURM_ALREADY_DONE || error == ESLURM_INVALID_JOB_ID) return {};
   return Outcome(error);
-}
-
-// Makes `call` with the submission described, as its user.
-template <typename Call>
-SlurmResult<Job> AsOwner(const Submission& submission, std::string_view script, Call call) {
-  Description description;
-  if (auto described = description.Describe(submission, script); !described) {
-    return Refused(described.error());
-  }
-  const JobRequest& request = submission.request;
-  const ActingAs owner(request.user_id, request.group_id);
-  if (!owner.Succeeded()) {
-    return Refused(fmt::format(
-        "Berth cannot act as uid {} and gid {}; run it as root with CAP_SETUID and CAP_SETGID",
-        request.user_id, request.group_id));
-  }
-  return call(description.message);
 }
 
 SlurmResult<void> UpdateNode(std::string name, std::uint32_t state, std::string reason) {
@@ -82,7 +78,10 @@ SlurmResult<Owned<partition_info_msg_t>> LoadPartitions() {
 
 class LibSlurm final : public Slurm {
  public:
-  LibSlurm() { slurm_init(nullptr); }
+  LibSlurm() {
+    InterceptMessages();
+    slurm_init(nullptr);
+  }
 
   SlurmResult<Job> Submit(const Submission& submission, std::string_view script) override {
     auto job = AsOwner(submission, script, [&](job_desc_msg_t& message) {
@@ -95,9 +94,11 @@ class LibSlurm final : public Slurm {
   }
 
   SlurmResult<Job> Test(const Submission& submission) override {
-    return AsOwner(submission, "", [](job_desc_msg_t& message) -> SlurmResult<Job> {
+    // A site's plugin tells a batch job from an allocation by its script.
+    return AsOwner(submission, "#!/bin/sh\n", [](job_desc_msg_t& message) -> SlurmResult<Job> {
       will_run_response_msg_t* reply = nullptr;
-      if (const int rc = slurm_job_will_run2(&message, &reply)) return Failure(ErrorOf(rc));
+      const auto tested = Ask([&] { return slurm_job_will_run2(&message, &reply); });
+      if (!tested) return tl::unexpected(tested.error());
       if (reply == nullptr) return Refused("Slurm gave no estimate");
       const Owned<will_run_response_msg_t> owned(
           reply, [](will_run_response_msg_t* done) { slurm_free_will_run_response_msg(done); });
@@ -117,7 +118,8 @@ class LibSlurm final : public Slurm {
     for (const slurm_job_info_t& record : std::span(loaded->job_array, loaded->record_count)) {
       if (versions::IdIn(record) != id.value) continue;
       Job job = DecodeJob(record);
-      if (job.state == JobState::kRunning && !job.starting && !starts_at_once_) {
+      Site()->memory.Correct(job);
+      if (job.state == JobState::kRunning && !job.starting && !Site()->starts_at_once) {
         constexpr int kReady = READY_NODE_STATE | READY_JOB_STATE | READY_PROLOG_STATE;
         const int readiness = slurm_job_node_ready(versions::JobArgument(id.value));
         job.starting = readiness < 0 || (readiness & kReady) != kReady;
@@ -142,8 +144,9 @@ class LibSlurm final : public Slurm {
     Owned<job_info_msg_t> owned(loaded, versions::FreeJobs);
     std::vector<Job> jobs;
     jobs.reserve(loaded->record_count);
+    const auto site = Site();
     for (const slurm_job_info_t& record : std::span(loaded->job_array, loaded->record_count)) {
-      jobs.push_back(DecodeJob(record));
+      site->memory.Correct(jobs.emplace_back(DecodeJob(record)));
     }
     std::sort(jobs.begin(), jobs.end(), [](const Job& a, const Job& b) { return a.id < b.id; });
     listed_at_ = loaded->last_update;
@@ -164,26 +167,29 @@ class LibSlurm final : public Slurm {
     return OutcomeOfEnding(slurm_kill_job(versions::JobArgument(id.value), SIGKILL, 0));
   }
 
-  SlurmResult<void> Exclude(JobId id, const std::vector<std::string>& nodes) override {
+  SlurmResult<void> Exclude(JobId id, const std::string& host_list) override {
     Description update;
-    versions::IdIn(update.message) = id.value;
-    update.Exclude(nodes);
-    return Outcome(slurm_update_job(&update.message));
+    update.message.exc_nodes = update.Keep(host_list);
+    return Update(id, update);
   }
 
   SlurmResult<void> SetComment(JobId id, const std::string& comment) override {
     Description update;
-    std::string text = comment;
-    versions::IdIn(update.message) = id.value;
-    update.message.comment = text.data();
-    return Outcome(slurm_update_job(&update.message));
+    update.message.comment = update.Keep(comment);
+    return Update(id, update);
   }
+
+  std::optional<PosixIds> LookUp(const PosixName& name) override { return slurm::LookUp(name); }
 
   SlurmResult<SlurmSettings> ReadSettings() override {
     slurm_conf_t* loaded = nullptr;
     if (const int rc = slurm_load_ctl_conf(0, &loaded)) return Failure(ErrorOf(rc));
     const Owned<slurm_conf_t> conf(loaded, versions::FreeConf);
-    starts_at_once_ = StartsAtOnce(*conf);
+    Learn([&](SiteFacts& site) {
+      site.cluster = versions::Text(conf->cluster_name);
+      site.starts_at_once = StartsAtOnce(*conf);
+      site.counts_memory = (conf->select_type_param & versions::kCountsMemory) != 0;
+    });
     return LoadPartitions().map(
         [&](const auto& partitions) { return DecodeSettings(*conf, *partitions); });
   }
@@ -197,7 +203,9 @@ class LibSlurm final : public Slurm {
       return Failure(ErrorOf(rc));
     }
     const Owned<node_info_msg_t> nodes(loaded, versions::FreeNodes);
-    return DecodeNodes(*nodes, **partitions);
+    auto decoded = DecodeNodes(*nodes, **partitions, Site()->counts_memory);
+    Learn([&](SiteFacts& site) { site.memory = MemoryRules(decoded); });
+    return decoded;
   }
 
   SlurmResult<SlurmNode> ReadNode(const std::string& name) override {
@@ -221,9 +229,55 @@ class LibSlurm final : public Slurm {
   }
 
  private:
+  // What the last reads of the configuration and the nodes showed.
+  struct SiteFacts {
+    std::string cluster;
+    bool starts_at_once = false;
+    bool counts_memory = true;
+    MemoryRules memory;
+  };
+
+  std::shared_ptr<const SiteFacts> Site() const {
+    const std::lock_guard lock(site_mutex_);
+    return site_;
+  }
+
+  void Learn(const std::function<void(SiteFacts&)>& edit) {
+    const std::lock_guard lock(site_mutex_);
+    SiteFacts site = *site_;
+    edit(site);
+    site_ = std::make_shared<const SiteFacts>(std::move(site));
+  }
+
+  // Makes `call` with the submission described, as its user.
+  template <typename Call>
+  SlurmResult<Job> AsOwner(const Submission& submission, std::string_view script, Call call) const {
+    Description description;
+    if (auto described = description.Describe(submission, script); !described) {
+      return Refused(described.error());
+    }
+    const JobRequest& request = submission.request;
+    const auto site = Site();
+    // Slurm would still compare it with RealMemory, which such sites often leave out.
+    if (!site->memory.IsCountedIn(request.partition)) description.message.pn_min_memory = NO_VAL64;
+    // In a federation, the job could otherwise start on another cluster.
+    if (!site->cluster.empty()) description.message.clusters = description.Keep(site->cluster);
+    const ActingAs owner(request.user_id, request.group_id);
+    if (!owner.Succeeded()) {
+      return Refused(fmt::format(
+          "Berth cannot act as uid {} and gid {}; run it as root with CAP_SETUID and CAP_SETGID",
+          request.user_id, request.group_id));
+    }
+    return call(description.message).map([&](Job job) {
+      site->memory.Correct(job);
+      return job;
+    });
+  }
+
   SlurmResult<Job> Allocate(job_desc_msg_t& message) const {
     resource_allocation_response_msg_t* reply = nullptr;
-    if (const int rc = slurm_allocate_resources(&message, &reply)) return Failure(ErrorOf(rc));
+    const auto asked = Ask([&] { return slurm_allocate_resources(&message, &reply); });
+    if (!asked) return tl::unexpected(asked.error());
     if (reply == nullptr) return Failure(SLURM_UNEXPECTED_MSG_ERROR);
     const Owned<resource_allocation_response_msg_t> owned(
         reply, slurm_free_resource_allocation_response_msg);
@@ -231,22 +285,28 @@ class LibSlurm final : public Slurm {
     const bool granted = reply->node_cnt > 0 && reply->node_list != nullptr;
     return Job{.id = {versions::IdIn(*reply)},
                .state = granted ? JobState::kRunning : JobState::kPending,
-               .starting = granted && !starts_at_once_,
+               .starting = granted && !Site()->starts_at_once,
                .user_id = versions::OwnerOf(*reply).value_or(message.user_id),
                .per_node = DecodeGrant(*reply),
+               .account = versions::Text(reply->account),
                .partition = versions::Text(reply->partition),
+               .qos = versions::Text(reply->qos),
+               .reservation = versions::Text(reply->resv_name),
+               .remark = Tidy(versions::Text(reply->job_submit_user_msg)),
                .nodes = NodesIn(reply->node_list)};
   }
 
   static SlurmResult<Job> SubmitBatch(job_desc_msg_t& message) {
     submit_response_msg_t* reply = nullptr;
-    if (const int rc = slurm_submit_batch_job(&message, &reply)) return Failure(ErrorOf(rc));
+    const auto asked = Ask([&] { return slurm_submit_batch_job(&message, &reply); });
+    if (!asked) return tl::unexpected(asked.error());
     if (reply == nullptr) return Failure(SLURM_UNEXPECTED_MSG_ERROR);
     const Owned<submit_response_msg_t> owned(reply, slurm_free_submit_response_response_msg);
     return Job{.id = {versions::IdIn(*reply)},
                .kind = PlaceholderKind::kBatch,
                .user_id = message.user_id,
-               .partition = versions::Text(message.partition)};
+               .partition = versions::Text(message.partition),
+               .remark = Tidy(versions::Text(reply->job_submit_user_msg))};
   }
 
   // Slurm ignores the priority that an ordinary user asks for, so root sets it afterwards. Should
@@ -258,7 +318,8 @@ class LibSlurm final : public Slurm {
     slurm_update_job(&update.message);
   }
 
-  std::atomic<bool> starts_at_once_ = false;
+  mutable std::mutex site_mutex_;
+  std::shared_ptr<const SiteFacts> site_ = std::make_shared<const SiteFacts>();
   std::mutex listing_mutex_;
   time_t listed_at_ = 0;
   std::chrono::steady_clock::time_point loaded_at_;

@@ -1,10 +1,12 @@
 #include "bridge/slurm/records.h"
 
 #include <algorithm>
+#include <cstring>
 #include <map>
 #include <span>
 
 #include "bridge/model/hostlist.h"
+#include "bridge/slurm/messages.h"
 #include "bridge/slurm/tres.h"
 
 namespace berth::slurm {
@@ -15,6 +17,15 @@ using versions::Text;
 std::optional<Time> TimeIfSet(time_t seconds) {
   if (seconds == 0) return std::nullopt;
   return Time(Seconds(seconds));
+}
+
+std::optional<std::uint32_t> MinutesIfSet(std::uint32_t minutes) {
+  if (minutes == NO_VAL || minutes == INFINITE) return std::nullopt;
+  return minutes;
+}
+
+bool Mentions(const char* options, const char* word) {
+  return options != nullptr && strcasestr(options, word) != nullptr;
 }
 
 JobState StateOf(std::uint32_t state) {
@@ -92,7 +103,10 @@ Job DecodeJob(const slurm_job_info_t& record) {
       .per_node = GrantIn(record),
       .account = Text(record.account),
       .partition = Text(record.partition),
+      .qos = Text(record.qos),
+      .reservation = Text(record.resv_name),
       .comment = Text(record.comment),
+      .remark = Tidy(Text(record.system_comment)),
       .tag = record.alloc_sid,
       .nodes = NodesIn(record.nodes),
       .submitted = Time(Seconds(record.submit_time)),
@@ -128,6 +142,8 @@ SlurmNode DecodeNode(const node_info_t& record) {
       .cpus = record.cpus_efctv,
       .memory_mib = record.real_memory - std::min(record.mem_spec_limit, record.real_memory),
       .gpus = GpusInGres(Text(record.gres)),
+      // A node line with no RealMemory gives 1.
+      .counts_memory = record.real_memory > 1,
       .cloud = has(NODE_STATE_CLOUD),
       .asleep = asleep,
       .powered_down = has(NODE_STATE_POWERED_DOWN),
@@ -142,17 +158,21 @@ SlurmNode DecodeNode(const node_info_t& record) {
 }
 
 std::vector<SlurmNode> DecodeNodes(const node_info_msg_t& nodes,
-                                   const partition_info_msg_t& partitions) {
+                                   const partition_info_msg_t& partitions, bool counts_memory) {
   std::map<std::string, SlurmNode> by_name;
   for (const node_info_t& record : std::span(nodes.node_array, nodes.record_count)) {
     if (record.name != nullptr) by_name[record.name] = DecodeNode(record);
   }
   for (const partition_info_t& partition :
        std::span(partitions.partition_array, partitions.record_count)) {
+    const bool counts_here =
+        partition.cr_type == 0 ? counts_memory : (partition.cr_type & versions::kCountsMemory) != 0;
     for (const std::string& name : NodesIn(partition.nodes)) {
       // 22.05 hides a powered-down cloud node, so that its size is unknown. Partitions name it.
       const SlurmNode hidden{.name = name, .cloud = true, .asleep = true, .powered_down = true};
-      by_name.try_emplace(name, hidden).first->second.partitions.push_back(Text(partition.name));
+      SlurmNode& node = by_name.try_emplace(name, hidden).first->second;
+      node.partitions.push_back(Text(partition.name));
+      node.counts_memory = node.counts_memory && counts_here;
     }
   }
   std::vector<SlurmNode> decoded;
@@ -167,12 +187,23 @@ SlurmSettings DecodeSettings(const slurm_conf_t& conf, const partition_info_msg_
       .kill_wait = Seconds(conf.kill_wait),
       .epilogs = versions::EpilogsOf(conf),
       .has_prolog = versions::HasProlog(conf),
-      .prolog_runs_at_allocation = (conf.prolog_flags & PROLOG_FLAG_ALLOC) != 0,
+      .prolog_runs_at_allocation =
+          (conf.prolog_flags & (PROLOG_FLAG_ALLOC | PROLOG_FLAG_NOHOLD)) == PROLOG_FLAG_ALLOC,
       .has_accounting = Text(conf.accounting_storage_type).ends_with("slurmdbd"),
       .stores_job_comment = (conf.conf_flags & versions::kStoresJobComment) != 0,
+      .job_submit_plugins = Text(conf.job_submit_plugins),
+      .limits_rate = Mentions(conf.slurmctld_params, "rl_enable"),
+      .takes_users_from_callers = Mentions(conf.authinfo, "use_client_ids"),
+      .complete_wait = Seconds(conf.complete_wait),
+      .plugin_folders = Text(conf.plugindir),
   };
+  if (const auto timeout = versions::EpilogTimeoutOf(conf); timeout < NO_VAL16) {
+    settings.epilog_timeout = Seconds(timeout);
+  }
   for (const partition_info_t& partition :
        std::span(partitions.partition_array, partitions.record_count)) {
+    settings.partitions.push_back({Text(partition.name), MinutesIfSet(partition.max_time),
+                                   MinutesIfSet(partition.default_time)});
     if ((partition.flags & PART_FLAG_DEFAULT) != 0) {
       settings.default_partition = Text(partition.name);
     }

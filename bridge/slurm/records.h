@@ -15,8 +15,9 @@ std::vector<std::string> NodesIn(const char* host_list);
 NodeGrant DecodeGrant(const resource_allocation_response_msg_t& reply);
 Job DecodeJob(const slurm_job_info_t& record);
 SlurmNode DecodeNode(const node_info_t& record);
+// `counts_memory` is what SelectTypeParameters says, unless a partition has its own.
 std::vector<SlurmNode> DecodeNodes(const node_info_msg_t& nodes,
-                                   const partition_info_msg_t& partitions);
+                                   const partition_info_msg_t& partitions, bool counts_memory);
 SlurmSettings DecodeSettings(const slurm_conf_t& conf, const partition_info_msg_t& partitions);
 
 // Whether a job is ready the moment it is granted: no Prolog to run, and no node to boot.

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "bridge/model/job.h"
+#include "bridge/model/posix.h"
 #include "bridge/model/slurm_cluster.h"
 #include "bridge/model/slurm_result.h"
 
@@ -17,6 +18,8 @@ class Slurm {
  public:
   virtual ~Slurm() = default;
 
+  // A user's calls block for as long as Slurm's rate limit throttles that user.
+  //
   // Submits as the request's user. The job returned is as far as the reply describes it; it is
   // running and not `starting` only when it is certain to be ready and to have that owner.
   virtual SlurmResult<Job> Submit(const Submission& submission, std::string_view script) = 0;
@@ -29,10 +32,14 @@ class Slurm {
   // Both succeed for a job that has already ended.
   virtual SlurmResult<void> Complete(JobId id, int exit_code) = 0;
   virtual SlurmResult<void> Cancel(JobId id) = 0;
-  virtual SlurmResult<void> Exclude(JobId id, const std::vector<std::string>& nodes) = 0;
+  virtual SlurmResult<void> Exclude(JobId id, const std::string& host_list) = 0;
   virtual SlurmResult<void> SetComment(JobId id, const std::string& comment) = 0;
 
+  // Not the controller's word, but that of the name service which Berth's credentials come from.
+  virtual std::optional<PosixIds> LookUp(const PosixName& name) = 0;
+
   virtual SlurmResult<SlurmSettings> ReadSettings() = 0;
+  // Call it after ReadSettings and before the rest, which go by what these two last said.
   virtual SlurmResult<std::vector<SlurmNode>> ListNodes() = 0;
   // Without its partitions.
   virtual SlurmResult<SlurmNode> ReadNode(const std::string& name) = 0;

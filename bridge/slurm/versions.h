@@ -101,6 +101,17 @@ inline bool HasControllerProlog(const slurm_conf_t& conf) {
 }
 #endif
 
+// The flag has one value under two names, CR_MEMORY and SELECT_MEMORY.
+inline constexpr std::uint16_t kCountsMemory = 0x10;
+
+#if BERTH_SLURM_FROM(25, 5)
+inline std::uint16_t EpilogTimeoutOf(const slurm_conf_t& conf) { return conf.epilog_timeout; }
+#else
+inline std::uint16_t EpilogTimeoutOf(const slurm_conf_t& conf) {
+  return conf.prolog_epilog_timeout;
+}
+#endif
+
 #if BERTH_SLURM_FROM(25, 11)
 inline slurm_step_id_t WholeJob(std::uint32_t id) {
   slurm_step_id_t step{};

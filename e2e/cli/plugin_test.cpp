@@ -197,5 +197,23 @@ TEST_F(Plugin, HelpsAndCompletes) {
             "why");
 }
 
+TEST_F(Plugin, InAPodItPrefersTheUsersKubeconfigAsKubectlDoes) {
+  const std::string account = "/run/secrets/kubernetes.io/serviceaccount/";
+  const std::string home = "/run/" + Namespace();
+  Defer([] { Exec({"rm", "-r", "/run/secrets"}); });
+  Exec({"install", "-D", StateFolder() + "/pki/ca.crt", account + "ca.crt"});
+  Exec({"install", TempFile("expired"), account + "token"});
+  const Words queue = {"env",
+                       "--unset=KUBECONFIG",
+                       "HOME=" + home,
+                       "KUBERNETES_SERVICE_HOST=127.0.0.1",
+                       "KUBERNETES_SERVICE_PORT=443",
+                       "kubectl-berth",
+                       "queue"};
+  EXPECT_THAT(TryExec(queue).err, HasSubstr("Unauthorized"));
+  Exec({"install", "-D", StateFolder() + "/admin.kubeconfig", home + "/.kube/config"});
+  EXPECT_EQ(TryExec(queue).status, 0);
+}
+
 }  // namespace
 }  // namespace berth::e2e

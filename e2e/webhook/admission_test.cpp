@@ -190,5 +190,28 @@ TEST_F(Help, TemplatesAreJudgedWhenApplied) {
   EXPECT_THAT(Refusal(TryKubectl({"set", "env", "deployment/w", "A=b"})), HasSubstr("user id"));
 }
 
+TEST_F(Profiles, PinHowAndWhereAPodRuns) {
+  const std::string classes = R"(apiVersion: node.k8s.io/v1
+kind: RuntimeClass
+metadata: {name: isolated}
+handler: runc
+overhead: {podFixed: {cpu: 250m, memory: 32Mi}}
+---
+apiVersion: scheduling.k8s.io/v1
+kind: PriorityClass
+metadata: {name: isolated}
+value: 7
+)";
+  Exec({"kubectl", "create", "-f-"}, classes);
+  Defer([classes] { Exec({"kubectl", "delete", "-f-"}, classes); });
+  const Pod pod = Ordinary().Label(kProfile, "isolated").Remove("/spec/containers/0/resources");
+  Await("the API server to know the classes", [&] { return Admit(pod).object.Exists(); });
+  Create(pod);
+  const Object running = AwaitRunning("p");
+  EXPECT_EQ(NodeOf(running), "n2");
+  EXPECT_EQ(running["/spec/priority"] + " " + running["/spec/overhead/cpu"], "7 250m");
+  EXPECT_EQ(ShowJob(JobOf(running))["MinMemoryNode"], "64M");
+}
+
 }  // namespace
 }  // namespace berth::e2e

@@ -41,5 +41,17 @@ profileConfig:
       metadata:
         annotations: {sunk.coreweave.com/partition: hpc-prod}
     allow: {accounts: [prod]}
+  isolated:
+    pod:
+      spec:
+        runtimeClassName: isolated
+        priorityClassName: isolated
+        nodeSelector: {kubernetes.io/os: linux}
+        affinity:
+          nodeAffinity:
+            requiredDuringSchedulingIgnoredDuringExecution:
+              nodeSelectorTerms:
+              - matchExpressions: [{key: kubernetes.io/hostname, operator: In, values: [n2]}]
+    defaultRequests: {cpu: 1, memory: 32Mi}
   shared:
     namespace: {strategy: static, name: shared-sandboxes}

@@ -1,3 +1,5 @@
+#include <future>
+
 #include "e2e/webhook/fixture.h"
 
 namespace berth::e2e {
@@ -110,6 +112,28 @@ TEST_F(Server, ChecksAConfigurationAndWillNotStartOnABadOne) {
     EXPECT_EQ(output.status, 1);
     EXPECT_THAT(output.err, AllOf(HasSubstr(bad + ":2:"), HasSubstr("\"pollInterval\"")));
   }
+}
+
+TEST_F(Server, StaysWithinTheChartsMemoryLimitOnTheLargestRequests) {
+  const auto review = [](std::size_t containers) {
+    std::string body =
+        R"({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": {"uid": "u",
+      "kind": {"kind": "Pod"}, "operation": "CREATE", "object": {"spec": {"schedulerName": "slurm-scheduler", "containers": [{})";
+    for (std::size_t i = 1; i < containers; ++i) body += ",{}";
+    body += R"(]}, "status": {"message": ")";
+    return body + std::string((8 << 20) - body.size() - 5, 'x') + "\"}}}}";
+  };
+  EXPECT_THAT(Post(review(2'000'000)), HasSubstr("more than 200000 values"));
+  const std::string largest = review(99'000);
+  std::vector<std::future<std::string>> answers;
+  for (int i = 0; i < 8; ++i)
+    answers.push_back(std::async(std::launch::async, [&] { return Post(largest); }));
+  for (auto& answer : answers) EXPECT_THAT(answer.get(), testing::ContainsRegex(" (200|408|503)$"));
+
+  const std::string status =
+      ReadFile("/proc/" + Split(ReadFile(StateFolder() + "/run/webhook.pid"), ' ')[0] + "/status");
+  ASSERT_THAT(status, HasSubstr("berth-webhook"));
+  EXPECT_LT(std::stol(status.substr(status.find("VmHWM:") + 6)), 1 << 20);
 }
 
 }  // namespace

@@ -15,8 +15,7 @@ class Kubernetes {
   // These two name the pod's uid and resource version, and conflict with any other.
   virtual ApiResult<void> Bind(const Pod& pod, const std::string& node,
                                const StringMap& annotations) = 0;
-  virtual ApiResult<PodPtr> SetUnschedulable(const Pod& pod, const std::string& message,
-                                             const std::string& wait_record) = 0;
+  virtual ApiResult<PodPtr> SetUnscheduled(const core::ExplainPod& explanation) = 0;
   // These two name its uid alone.
   virtual ApiResult<void> SetDisruptionTarget(const Pod& pod, const Reason& reason) = 0;
   virtual ApiResult<void> Delete(const Pod& pod) = 0;

@@ -23,7 +23,7 @@ core::BindAnswered Perform(Kubernetes& api, const core::BindPod& action) {
 
 core::PodExplained Perform(Kubernetes& api, const core::ExplainPod& action) {
   const Pod& pod = *action.pod;
-  ApiResult<PodPtr> now = api.SetUnschedulable(pod, action.message, action.record);
+  ApiResult<PodPtr> now = api.SetUnscheduled(action);
   core::PodExplained answer{action};
   if (!now) {
     answer.result = tl::unexpected(now.error());
@@ -56,7 +56,7 @@ core::VolumesPrepared Perform(Kubernetes& api, const core::PrepareVolumes& actio
 }
 
 core::OwnerRead Perform(Kubernetes& api, const core::ReadOwner& action) {
-  return {action.key, api.ReadOwner(action.owner)};
+  return {action.owner, api.ReadOwner(action.owner)};
 }
 
 core::OrphanChecked Perform(Kubernetes& api, const core::CheckOrphan& action) {

@@ -9,6 +9,8 @@ namespace berth::calls {
 
 core::JobSubmitted Perform(slurm::Slurm& slurm, const core::SubmitJob& action);
 core::JobTested Perform(slurm::Slurm& slurm, const core::TestJob& action);
+core::JobRetested Perform(slurm::Slurm& slurm, const core::RetestJob& action);
+core::NameLookedUp Perform(slurm::Slurm& slurm, const core::LookUpName& action);
 core::JobRead Perform(slurm::Slurm& slurm, const core::ReadJob& action);
 core::ParentRead Perform(slurm::Slurm& slurm, const core::ReadParent& action);
 core::JobsListed Perform(slurm::Slurm& slurm, const core::ListJobs& action);

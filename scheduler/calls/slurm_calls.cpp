@@ -44,6 +44,14 @@ core::JobTested Perform(Slurm& slurm, const core::TestJob& action) {
   return {action.allocation, slurm.Test(action.submission)};
 }
 
+core::JobRetested Perform(Slurm& slurm, const core::RetestJob& action) {
+  return {action.key, slurm.Test(action.submission)};
+}
+
+core::NameLookedUp Perform(Slurm& slurm, const core::LookUpName& action) {
+  return {action.name, slurm.LookUp(action.name)};
+}
+
 core::JobRead Perform(Slurm& slurm, const core::ReadJob& action) {
   return {action, slurm.ReadJob(action.id)};
 }
@@ -72,7 +80,7 @@ core::JobEnded Perform(Slurm& slurm, const core::EndJob& action) {
 core::NodesExcluded Perform(Slurm& slurm, const core::ExcludeNodes& action) {
   return {action, WithLiveJob(slurm, action.job, [&](const Job& job) -> SlurmResult<void> {
             if (job.state != JobState::kPending) return {};
-            return slurm.Exclude(job.id, action.nodes);
+            return slurm.Exclude(job.id, action.host_list);
           })};
 }
 

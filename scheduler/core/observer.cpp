@@ -26,8 +26,8 @@ std::vector<Action> ObserversActions(std::vector<Action> actions) {
     }
   }
   std::erase_if(actions, [](const Action& action) {
-    return !IsOneOf<TestJob, ReadParent, ListJobs, ReadCluster, ReadOwner, RecordEvent, AnswerHold,
-                    Report>(action);
+    return !IsOneOf<TestJob, RetestJob, LookUpName, ReadParent, ListJobs, ReadCluster, ReadOwner,
+                    RecordEvent, AnswerHold, Report>(action);
   });
   return actions;
 }

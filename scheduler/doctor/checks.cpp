@@ -5,24 +5,16 @@
 #include <algorithm>
 #include <map>
 
+#include "bridge/model/gpus.h"
 #include "bridge/policy/plan.h"
 #include "bridge/policy/text.h"
-#include "scheduler/core/slurm_view/placeholder_kind.h"
+#include "scheduler/doctor/site_checks.h"
 #include "scheduler/placement/placement.h"
 
 namespace berth::doctor {
 namespace {
 
 using enum Verdict;
-
-std::string FirstFew(std::vector<std::string> items, std::string_view separator = "; ") {
-  constexpr std::size_t kMost = 8;
-  if (items.size() > kMost) {
-    items[kMost] = fmt::format("and {} more", items.size() - kMost);
-    items.resize(kMost + 1);
-  }
-  return text::Join(items, separator);
-}
 
 // Consecutive releases get consecutive numbers: one every nine months, and from 23.11 every six.
 std::optional<int> ReleaseNumber(const std::string& version) {
@@ -56,10 +48,14 @@ class Examiner {
   Finding Authentication() const {
     if (!facts_.settings && SlurmIsAbsent()) return Needs("slurm");
     if (!facts_.settings) {
-      return {kFailure, facts_.settings.error().message,
-              "use the cluster's own key and AuthType, and the controller's uid for SlurmUser; a "
-              "controller older than " +
-                  facts_.built_for + " fails in the same way"};
+      // The controller answers a newer client in the very same way.
+      return {kFailure,
+              fmt::format("{}: either the credentials are wrong, or the controller is older than "
+                          "Berth's libslurm, {}",
+                          facts_.settings.error().message, facts_.built_for),
+              "compare that with `sinfo --version`, and build the image for the controller's "
+              "release; use the cluster's own key and AuthType, and the controller's uid for "
+              "SlurmUser"};
     }
     if (facts_.can_switch_user) return {kOk, "the controller accepts Berth's credentials"};
     return {kFailure, "Berth cannot submit jobs as their owners",
@@ -116,33 +112,6 @@ class Examiner {
     }
     return {kOk, fmt::format("{} s, so terminationGracePeriodSeconds may be up to {}",
                              assumed.count(), longest.count())};
-  }
-
-  Finding Guard() const {
-    if (!facts_.settings) return Needs("slurm");
-    const auto kind = config_.placeholder.kind;
-    if (kind == PlaceholderKind::kBatch) return {kOk, "batch placeholders need no guard"};
-    if (core::ChooseKind({.epilogs = facts_.settings->epilogs}).kind ==
-        PlaceholderKind::kAllocation) {
-      return {kOk, "slurm.conf names the guard"};
-    }
-    return {kind ? kFailure : kWarning,
-            kind ? "no Epilog is the guard, so Slurm may reuse a node while its pod still runs"
-                 : "no Epilog is the guard, so Berth uses batch placeholders, which start slowly",
-            "install berth-epilog on every node and add Epilog=/usr/libexec/berth/berth-epilog"};
-  }
-
-  Finding Prolog() const {
-    if (!facts_.settings) return Needs("slurm");
-    const auto kind = config_.placeholder.kind;
-    if (!facts_.settings->has_prolog) return {kOk, "there is no Prolog"};
-    if (facts_.settings->prolog_runs_at_allocation || kind == PlaceholderKind::kBatch) {
-      return {kOk, "the Prolog runs before each pod"};
-    }
-    return {kind ? kFailure : kWarning,
-            kind ? "the Prolog does not run for allocation placeholders"
-                 : "the Prolog would not run for allocations, so Berth uses batch placeholders",
-            "add Alloc to PrologFlags in slurm.conf"};
   }
 
   Finding Hold() const {
@@ -243,7 +212,7 @@ class Examiner {
         auto shortage = Shortage(*placement_.FindNode(*host), others[*host], resource, least);
         if (!shortage) continue;
         cramped.push_back(std::move(*shortage));
-        if (!resource.ends_with("/gpu")) ++full;
+        if (!IsGpu(resource)) ++full;
         break;
       }
     }
@@ -271,15 +240,10 @@ class Examiner {
  private:
   using Amounts = std::vector<std::pair<std::string_view, Quantity>>;
 
-  static Finding Needs(std::string_view checks) {
-    return {kUnchecked, fmt::format("needs {} to pass", checks)};
-  }
-
   static Amounts LeastUseful(const SlurmNode& node) {
     Amounts least = {{"cpu", Quantity::Whole(1)}, {"memory", Quantity::Whole(256 << 20)}};
     if (node.gpus == 0) return least;
-    least.insert(least.end(),
-                 {{"nvidia.com/gpu", Quantity::Whole(1)}, {"amd.com/gpu", Quantity::Whole(1)}});
+    for (const std::string_view gpus : kGpuResources) least.emplace_back(gpus, Quantity::Whole(1));
     return least;
   }
 
@@ -304,13 +268,18 @@ class Examiner {
     Pod pod{.ns = ns.name, .name = "probe", .scheduler_name = config_.scheduler.names.front()};
     pod.grace_period = Seconds(0);
     pod.requests = {{"cpu", Quantity::Whole(1)}, {"memory", Quantity::Whole(1 << 20)}};
-    const Surroundings surroundings{
-        .kill_wait = Seconds(86'400), .namespace_labels = &ns.labels, .at_admission = true};
+    const Surroundings surroundings{.kill_wait = Seconds(86'400),
+                                    .namespace_labels = &ns.labels,
+                                    .look_up = facts_.look_up,
+                                    .at_admission = true};
+    Config config = config_;
+    // The webhook would give the pod these.
+    for (auto& [name, profile] : config.profiles) UnpinSpec(profile);
     // A profile that forbids the annotation may still leave the default, which is root.
     for (const StringMap& annotations :
          {StringMap{{std::string(names::kSunkPrefix) + "user-id", "0"}}, StringMap()}) {
       pod.annotations = annotations;
-      const auto plan = PlanPlaceholder(config_, pod, surroundings);
+      const auto plan = PlanPlaceholder(config, pod, surroundings);
       if (plan && plan->request.user_id == 0) return true;
     }
     return false;
@@ -332,22 +301,44 @@ class Examiner {
 
 }  // namespace
 
+std::string FirstFew(std::vector<std::string> items, std::string_view separator) {
+  constexpr std::size_t kMost = 8;
+  if (items.size() > kMost) {
+    items[kMost] = fmt::format("and {} more", items.size() - kMost);
+    items.resize(kMost + 1);
+  }
+  return text::Join(items, separator);
+}
+
+Finding Needs(std::string_view checks) {
+  return {kUnchecked, fmt::format("needs {} to pass", checks)};
+}
+
 std::vector<Finding> Examine(const Config& config, const Facts& facts) {
-  constexpr std::pair<const char*, Finding (Examiner::*)() const> kChecks[] = {
-      {"slurm", &Examiner::Reachable},    {"authentication", &Examiner::Authentication},
-      {"version", &Examiner::Version},    {"accounting", &Examiner::Accounting},
-      {"kill-wait", &Examiner::KillWait}, {"guard", &Examiner::Guard},
-      {"prolog", &Examiner::Prolog},      {"kubernetes", &Examiner::Kubernetes},
-      {"rbac", &Examiner::Rights},        {"leader", &Examiner::Leader},
-      {"hold", &Examiner::Hold},          {"webhook", &Examiner::Webhook},
-      {"mapping", &Examiner::Mapping},    {"node-state", &Examiner::NodeStates},
-      {"room", &Examiner::Room},          {"root", &Examiner::Root}};
+  using Check = std::pair<const char*, Finding (Examiner::*)() const>;
   const Examiner examiner(config, facts);
   std::vector<Finding> findings;
-  for (const auto& [name, check] : kChecks) {
-    findings.push_back((examiner.*check)());
-    findings.back().check = name;
-  }
+  const auto run = [&](std::initializer_list<Check> checks) {
+    for (const auto& [name, check] : checks) {
+      findings.push_back((examiner.*check)());
+      findings.back().check = name;
+    }
+  };
+  run({{"slurm", &Examiner::Reachable},
+       {"authentication", &Examiner::Authentication},
+       {"version", &Examiner::Version},
+       {"accounting", &Examiner::Accounting},
+       {"kill-wait", &Examiner::KillWait}});
+  std::ranges::move(ExamineSite(config, facts), std::back_inserter(findings));
+  run({{"kubernetes", &Examiner::Kubernetes},
+       {"rbac", &Examiner::Rights},
+       {"leader", &Examiner::Leader},
+       {"hold", &Examiner::Hold},
+       {"webhook", &Examiner::Webhook},
+       {"mapping", &Examiner::Mapping},
+       {"node-state", &Examiner::NodeStates},
+       {"room", &Examiner::Room},
+       {"root", &Examiner::Root}});
   return findings;
 }
 

@@ -16,6 +16,10 @@ struct Finding {
   std::string check;
 };
 
+// For a check that cannot be made until those have passed.
+Finding Needs(std::string_view checks);
+std::string FirstFew(std::vector<std::string> items, std::string_view separator = "; ");
+
 // One finding for each check, in the order in which to mend them. Pure.
 std::vector<Finding> Examine(const Config& config, const Facts& facts);
 

@@ -42,6 +42,7 @@ profileConfig: {tenants: {allow: {userIds: [2001]}}})"}})
                                           .epilogs = {"/etc/slurm/berth-epilog"},
                                           .has_accounting = true,
                                           .stores_job_comment = true},
+                .trials = {{"partition all"}},
                 .leader = "replica",
                 .webhook_replicas = 2,
                 .namespaces = std::vector<Namespace>{
@@ -97,6 +98,40 @@ const std::vector<Case> kCases = {
      }},
     {"prolog", kOk, "runs before",
      [](Site& s) { s.Settings().has_prolog = s.Settings().prolog_runs_at_allocation = true; }},
+    {"epilog", kFailure, "\"/clean\" runs before the guard",
+     [](Site& s) {
+       s.Settings().epilogs = {"/clean", "/berth-epilog"};
+     }},
+    {"epilog", kFailure, "to 40 or more",
+     [](Site& s) { s.Settings().epilog_timeout = Seconds(30); }},
+    {"epilog", kOk, "must sort last",
+     [](Site& s) { s.Settings().epilogs = {"/berth-epilog.d/*"}; }},
+    {"job-submit", kWarning, "defaultAnnotations",
+     [](Site& s) { s.Settings().job_submit_plugins = "lua,require_timelimit"; }},
+    {"rate-limit", kWarning, "rl_bucket_size", [](Site& s) { s.Settings().limits_rate = true; }},
+    {"memory", kWarning, "on 1 node", [](Site& s) { s.SlurmNodeAt(0).counts_memory = false; }},
+    {"time-limit", kWarning, "after 30 minutes in a, 60 minutes in b",
+     [](Site& s) {
+       s.Settings().partitions = {{"a", 60, 30}, {"b", 60}, {"c"}};
+     }},
+    {"complete-wait", kWarning, "up to 32 s",
+     [](Site& s) { s.Settings().complete_wait = Seconds(32); }},
+    {"users", kWarning, "slurm.users",
+     [](Site& s) {
+       s.Settings().takes_users_from_callers = true;
+       s.facts.user = "3001";
+       s.facts.user_is_known = false;
+     }},
+    {"trial", kFailure, "partition all: ask us",
+     [](Site& s) { s.facts.trials[0].start = Fail("ask us"); }},
+    {"trial", kWarning, "profile p: no",
+     [](Site& s) {
+       s.facts.trials.push_back({"profile p", {}, Fail("no")});
+     }},
+    {"trial", kWarning, "reservation",
+     [](Site& s) { s.facts.trials[0].start = s.facts.now + Seconds(86'400); }},
+    {"authentication", kFailure, "older than Berth's libslurm, 24.11.5",
+     [](Site& s) { s.FailSlurm("Protocol authentication error"); }},
     {"kubernetes", kFailure, "Unauthorized",
      [](Site& s) { s.facts.kubernetes_problem = "Unauthorized"; }},
     {"rbac", kFailure, "may not delete pods",
@@ -172,6 +207,25 @@ TEST(Doctor, NamesEachFaultAndItsFix) {
       EXPECT_EQ(finding.fix.empty(), c.verdict == kOk || c.verdict == kUnchecked) << c.words;
     }
   }
+}
+
+TEST(Doctor, TriesEachPartitionAndEachProfileAsAUserWhomItAllows) {
+  const Config config = ParseConfig({{"test", R"(
+partitionAllowlist: [a, b]
+profileConfig:
+  box: {pod: {spec: {runtimeClassName: gvisor}}, allow: {userIds: [50], accounts: [lab]}}
+  open: {defaultAnnotations: {slurmjob.slinky.slurm.net/partition: b}})"}})
+                            .value();
+  std::string tried;
+  for (const Trial& trial :
+       PlanTrials(config, {.partitions = {{"a"}, {"private"}}}, "alice", [](const PosixName&) {
+         return PosixIds{7, 8};
+       })) {
+    const JobRequest& job = trial.request.value();
+    tried += trial.subject + ": " + std::to_string(job.user_id) + " " + job.partition + " " +
+             job.account + ";";
+  }
+  EXPECT_EQ(tried, "partition a: 7 a ;profile box: 50 a lab;profile open: 7 b ;");
 }
 
 }  // namespace

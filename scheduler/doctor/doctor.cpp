@@ -35,7 +35,8 @@ int RunDoctor(const Config& config, kube::Client& client, slurm::Slurm& slurm,
               const DoctorOptions& options) {
   using enum doctor::Verdict;
   constexpr std::array kWords = {"ok", "warning", "FAILED", "unchecked"};
-  const auto findings = doctor::Examine(config, doctor::Gather(config, client, slurm));
+  const auto findings =
+      doctor::Examine(config, doctor::Gather(config, client, slurm, options.user));
   for (const doctor::Finding& finding : findings) {
     fmt::print("{:<10}{:<16}{}\n", kWords.at(static_cast<std::size_t>(finding.verdict)),
                finding.check, finding.detail);

@@ -7,7 +7,8 @@
 namespace berth {
 
 struct DoctorOptions {
-  bool strict = false;  // Warnings fail too.
+  bool strict = false;     // Warnings fail too.
+  std::string user = "0";  // A uid or a name, as whom to try a placeholder.
 };
 
 // Prints what each check found, with the fix, and returns the exit status. Changes nothing.

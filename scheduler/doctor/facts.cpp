@@ -174,7 +174,10 @@ class Inspector {
     for (const std::string& ns : scope_) {
       rights.insert(rights.end(), {{ns, "", "pods", "get,list,watch"},
                                    {ns, "", "persistentvolumeclaims", "list,watch"},
-                                   {ns, "batch", "jobs", "get"}});
+                                   {ns, "batch", "jobs", "get"},
+                                   {ns, "apps", "replicasets", "get"},
+                                   {ns, "apps", "deployments", "get"},
+                                   {ns, "apps", "statefulsets", "get"}});
       if (config_.observe) continue;
       rights.insert(rights.end(), {{ns, "", "pods/binding", "create"},
                                    {ns, "", "pods/status", "patch"},
@@ -241,11 +244,17 @@ class Inspector {
 
 }  // namespace
 
-Facts Gather(const Config& config, kube::Client& client, slurm::Slurm& slurm) {
+Facts Gather(const Config& config, kube::Client& client, slurm::Slurm& slurm,
+             const std::string& user) {
   Facts facts{.built_for = slurm::BuiltFor(),
               .can_switch_user = CanSwitchUser(),
               .settings = slurm.ReadSettings()};
   facts.slurm_nodes = facts.settings.and_then([&](const auto&) { return slurm.ListNodes(); });
+  facts.user = user;
+  facts.look_up = [&slurm](const PosixName& name) { return slurm.LookUp(name); };
+  facts.user_is_known = slurm.LookUp({user}).has_value();
+  facts.now = std::chrono::time_point_cast<Duration>(std::chrono::system_clock::now());
+  if (facts.settings) facts.trials = RunTrials(config, *facts.settings, user, slurm);
   for (const std::string& endpoint : config.placeholder.hold_endpoints) {
     const auto colon = endpoint.rfind(':');
     if (!CanKnock(endpoint.substr(0, colon))) continue;

@@ -8,6 +8,7 @@
 #include "bridge/model/pod.h"
 #include "bridge/policy/config.h"
 #include "bridge/slurm/slurm.h"
+#include "scheduler/doctor/trials.h"
 
 namespace berth::doctor {
 
@@ -18,6 +19,11 @@ struct Facts {
   SlurmResult<SlurmSettings> settings;
   SlurmResult<std::vector<SlurmNode>> slurm_nodes;
   std::vector<std::string> hold_problems;
+  std::string user = "0";  // As whom the trials were made.
+  bool user_is_known = true;
+  LookUp look_up;
+  std::vector<Trial> trials;
+  Time now;
 
   std::string kubernetes_problem;  // If there is one, nothing below is known.
   std::vector<std::string> missing_rights;
@@ -29,6 +35,7 @@ struct Facts {
   Result<std::vector<PodPtr>> pods;           // Bound, and in the scheduler's sight.
 };
 
-Facts Gather(const Config& config, kube::Client& client, slurm::Slurm& slurm);
+Facts Gather(const Config& config, kube::Client& client, slurm::Slurm& slurm,
+             const std::string& user);
 
 }  // namespace berth::doctor

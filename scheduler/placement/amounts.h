@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "bridge/model/gpus.h"
 #include "bridge/model/quantity.h"
 
 namespace berth::placement {
@@ -13,10 +14,6 @@ using Milli = __int128;
 
 inline constexpr Milli kOne = 1000;
 inline constexpr Milli kMebibyte = kOne << 20;
-
-inline bool IsGpu(std::string_view resource) {
-  return resource == "nvidia.com/gpu" || resource == "amd.com/gpu";
-}
 
 // Kubernetes resources, laid out so that those every pod asks for need no look-up.
 struct Amounts {
@@ -52,7 +49,11 @@ struct Amounts {
     return found == others.end() ? 0 : found->second;
   }
 
-  Milli Gpus() const { return Other("nvidia.com/gpu") + Other("amd.com/gpu"); }
+  Milli Gpus() const {
+    Milli gpus = 0;
+    for (const std::string_view resource : kGpuResources) gpus += Other(resource);
+    return gpus;
+  }
 
   void Add(const Amounts& other, int sign) {
     pods += sign * other.pods;

@@ -158,6 +158,7 @@ void Cluster::SetSlurmNodes(const std::vector<SlurmNode>& nodes) {
     if (!before.contains(&slot) || !MappedAlike(slot.node, node)) mapping_stale_ = true;
     slot.node = node;
     slot.listed = true;
+    if (slot.serial == 0) slot.serial = ++last_serial_;
     slots.push_back(&slot);
   }
   std::sort(slots.begin(), slots.end(),
@@ -187,7 +188,6 @@ void Cluster::SetUnsettled(const PodUid& uid, std::optional<Unsettled> entry) {
     unsettled.erase(old);
   }
   if (!entry) return;
-  std::sort(entry->excluded.begin(), entry->excluded.end());
   CountUnsettled(*entry, +1);
   if (!entry->pod->required_anti_affinity.empty()) unsettled_repellers.insert(entry->pod.get());
   unsettled.emplace(uid, std::move(*entry));
@@ -195,10 +195,8 @@ void Cluster::SetUnsettled(const PodUid& uid, std::optional<Unsettled> entry) {
 
 void Cluster::CountUnsettled(const Unsettled& entry, int sign) {
   const Amounts amounts = Amounts::OfPod(entry.pod->requests);
-  auto excluded = entry.excluded.begin();
   for (Slot* slot : slots) {
-    while (excluded != entry.excluded.end() && *excluded < slot->node.name) ++excluded;
-    if (excluded != entry.excluded.end() && *excluded == slot->node.name) continue;
+    if (slot->serial < entry.excluded.size() && entry.excluded[slot->serial]) continue;
     if (slot->InAny(entry.partitions)) slot->expected.Add(amounts, sign);
   }
 }
@@ -229,6 +227,14 @@ void Cluster::RefreshMapping() {
 const Slot* Cluster::FindSlot(const std::string& name) const {
   const auto found = slots_by_name_.find(name);
   return found != slots_by_name_.end() && found->second.listed ? &found->second : nullptr;
+}
+
+std::vector<bool> Cluster::SlotsNamed(const std::vector<std::string>& names) const {
+  std::vector<bool> named(names.empty() ? 0 : last_serial_ + 1);
+  for (const std::string& name : names) {
+    if (const Slot* slot = FindSlot(name)) named[slot->serial] = true;
+  }
+  return named;
 }
 
 const Resident* Cluster::FindResident(const PodUid& uid) const {

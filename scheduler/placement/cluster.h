@@ -47,7 +47,8 @@ struct Slot {
   std::map<std::uint32_t, int> jobs_by_user;
   std::vector<NativeGpus> native_gpus;
 
-  bool listed = false;  // Slurm has it now.
+  std::size_t serial = 0;  // From 1, once it has been listed. No other slot ever has it.
+  bool listed = false;     // Slurm has it now.
   bool ambiguous = false;
   std::string unmapped_why;
   SlurmNode node;
@@ -74,7 +75,7 @@ struct Resident {
 struct Unsettled {
   PodPtr pod;
   std::vector<std::string> partitions;
-  std::vector<std::string> excluded;
+  std::vector<bool> excluded;  // By Slot::serial: names would cost too much in a large cluster.
 };
 
 // An existing volume that has been offered to a claim, before the API server shows it.
@@ -101,12 +102,15 @@ class Cluster {
 
   const Slot* FindSlot(const std::string& name) const;
   const Resident* FindResident(const PodUid& uid) const;
+  // A bit for each serial.
+  std::vector<bool> SlotsNamed(const std::vector<std::string>& names) const;
   // Those in which Slurm will look for nodes. Empty when it may be any.
   std::vector<std::string> PartitionsOf(const JobRequest& request) const;
 
   const Config& config;
   std::uint64_t generation = 0;
   std::string default_partition;
+  bool plugin_may_route = false;
 
   std::unordered_map<std::string, Host> hosts;
   std::vector<Slot*> slots;  // The listed ones, by name.
@@ -135,6 +139,7 @@ class Cluster {
   std::unordered_map<std::string, Slot> slots_by_name_;
   std::vector<NativeGpus> native_gpus_;
   std::unordered_set<std::string> slurmd_pod_names_;
+  std::size_t last_serial_ = 0;
   bool mapping_stale_ = false;
 };
 

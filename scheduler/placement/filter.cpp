@@ -36,14 +36,14 @@ Milli SpareGpus(const Slot& slot) {
 // where Slurm sets a limit. A placeholder reserves no less than its pod requests, and one CPU.
 std::optional<Milli> SlurmLimit(const Slot& slot, std::string_view resource) {
   if (resource == "pods" || resource == "cpu") return SpareCpu(slot);
-  if (resource == "memory") return SpareMemory(slot);
+  if (resource == "memory" && slot.node.counts_memory) return SpareMemory(slot);
   if (IsGpu(resource)) return SpareGpus(slot);
   return std::nullopt;
 }
 
 Objection Untolerated(const Taint& taint) {
   // These mark every Slurm node, so a pod that lacks the toleration runs nowhere.
-  if (taint.key == "sunk.coreweave.com/lock" || taint.key == "slinky.slurm.net/managed-node") {
+  if (std::ranges::count(names::kSlurmTaints, taint.key) > 0) {
     return {
         "node(s) had untolerated taint {{{0}: {1}}} (add a toleration with key {0} and operator "
         "Exists)",
@@ -64,7 +64,8 @@ bool FullInSlurm(const Slot& slot, const Share& share) {
     if (users.size() > users.count(share.user_id)) return true;
     if (std::any_of(natives.begin(), natives.end(), foreign)) return true;
   }
-  return share.cpu > SpareCpu(slot) || share.memory > SpareMemory(slot) ||
+  return share.cpu > SpareCpu(slot) ||
+         (slot.node.counts_memory && share.memory > SpareMemory(slot)) ||
          (share.gpus > 0 && share.gpus > SpareGpus(slot));
 }
 
@@ -85,7 +86,7 @@ Filter::Filter(const Cluster& cluster, const Pod& pod, const JobRequest& request
 void Filter::Judge(const Slot& slot, Objections& objections) const {
   const Node* node = slot.host ? &*slot.host->node : nullptr;
   // Slurm wakes a node for the job, and only then can its Node be judged.
-  if (moment_ == Moment::kQueueing && slot.node.asleep && (node ? !node->ready : slot.node.cloud)) {
+  if (moment_ != Moment::kBinding && slot.node.asleep && (node ? !node->ready : slot.node.cloud)) {
     if (node && !Selects(pod_, *node)) objections.push_back(kNotSelected);
     return;
   }

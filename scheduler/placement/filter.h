@@ -16,7 +16,8 @@ bool FullInSlurm(const Slot& slot, const Share& share);
 class Filter {
  public:
   enum class Moment {
-    kQueueing,  // Room that Slurm will free before it starts the job counts as free.
+    kQueueing,        // Room that Slurm will free before it starts the job counts as free.
+    kQueueingWarily,  // It does not: Slurm has been seen to start the job without.
     kBinding,
   };
 

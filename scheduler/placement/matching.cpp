@@ -83,6 +83,11 @@ bool Tolerates(const Pod& pod, const Taint& taint) {
   return std::any_of(pod.tolerations.begin(), pod.tolerations.end(), [&](const Toleration& it) {
     if (!it.effect.empty() && it.effect != taint.effect) return false;
     if (!it.key.empty() && it.key != taint.key) return false;
+    if (it.op == "Gt" || it.op == "Lt") {
+      const auto level = Integer(taint.value);
+      const auto bound = Integer(it.value);
+      return level && bound && (it.op == "Gt" ? *level > *bound : *level < *bound);
+    }
     return it.op == "Exists" || ((it.op.empty() || it.op == "Equal") && it.value == taint.value);
   });
 }

@@ -118,8 +118,9 @@ void Placement::RemoveStorageClass(const std::string& name) {
 
 void Placement::SetSlurmNodes(const std::vector<SlurmNode>& nodes) { world_->SetSlurmNodes(nodes); }
 
-void Placement::SetDefaultPartition(std::string name) {
-  if (name == world_->default_partition) return;
+void Placement::SetDefaultPartition(std::string name, bool plugin_may_route) {
+  if (name == world_->default_partition && plugin_may_route == world_->plugin_may_route) return;
+  world_->plugin_may_route = plugin_may_route;
   world_->default_partition = std::move(name);
   ++world_->generation;
 }
@@ -147,7 +148,8 @@ void Placement::Vacate(const PodUid& uid) {
 
 void Placement::Expect(const PodPtr& pod, const JobRequest& request,
                        const std::vector<std::string>& excluded) {
-  world_->SetUnsettled(pod->uid, {{pod, world_->PartitionsOf(request), excluded}});
+  world_->SetUnsettled(pod->uid,
+                       {{pod, world_->PartitionsOf(request), world_->SlotsNamed(excluded)}});
 }
 
 void Placement::Settle(const PodUid& uid) { world_->SetUnsettled(uid, std::nullopt); }
@@ -155,9 +157,18 @@ void Placement::Settle(const PodUid& uid) { world_->SetUnsettled(uid, std::nullo
 std::size_t Placement::CountUnsettled() const { return world_->unsettled.size(); }
 
 Feasibility Placement::Evaluate(const std::vector<PodPtr>& pods, const JobRequest& request,
-                                const std::vector<std::string>& within, bool heed_unsettled) const {
+                                const std::vector<std::string>& within, bool heed_unsettled,
+                                bool slurm_waits) const {
   world_->RefreshMapping();
-  return placement::Survey(*world_, pods, request, within, heed_unsettled);
+  placement::Question question{pods,           request,    within, world_->PartitionsOf(request),
+                               heed_unsettled, slurm_waits};
+  Feasibility in_default = placement::Survey(*world_, question);
+  if (in_default.verdict != Feasibility::Verdict::kInfeasible || !world_->plugin_may_route ||
+      !request.partition.empty()) {
+    return in_default;
+  }
+  question.partitions.clear();
+  return placement::Survey(*world_, question);
 }
 
 Fit Placement::Check(const Pod& pod, const JobRequest& request,

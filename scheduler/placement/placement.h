@@ -34,6 +34,7 @@ struct Feasibility {
   std::vector<std::string> excluded;  // Sorted Slurm node names, the request's own among them.
   // "0/4 nodes are available: ...". Empty when feasible with nothing excluded by a filter.
   std::string summary;
+  bool new_node_helps = false;  // If it is infeasible.
 };
 
 // A write that a WaitForFirstConsumer claim needs before its pod can be bound.
@@ -79,7 +80,8 @@ class Placement {
   void SetStorageClass(StorageClass storage_class);
   void RemoveStorageClass(const std::string& name);
   void SetSlurmNodes(const std::vector<SlurmNode>& nodes);
-  void SetDefaultPartition(std::string name);
+  // `plugin_may_route`: a job_submit plugin may send a job to any other partition.
+  void SetDefaultPartition(std::string name, bool plugin_may_route = false);
   void SetNativeGpus(std::vector<NativeGpus> holdings);
 
   // The pod has a placeholder on `slurm_node`, and takes room on `node` from now until Vacate,
@@ -101,9 +103,11 @@ class Placement {
   // all other nodes are excluded. `heed_unsettled` is false for a job that is already queued.
   //
   // A node that lacks room only because of placeholders or native GPU jobs that also fill it in
-  // Slurm's eyes stays eligible: waiting for it, and preempting on it, is Slurm's business.
+  // Slurm's eyes stays eligible: waiting for it, and preempting on it, is Slurm's business. That
+  // holds only while `slurm_waits`: some sites let Slurm hand out what is taken.
   Feasibility Evaluate(const std::vector<PodPtr>& pods, const JobRequest& request,
-                       const std::vector<std::string>& within, bool heed_unsettled) const;
+                       const std::vector<std::string>& within, bool heed_unsettled,
+                       bool slurm_waits = true) const;
 
   // The last check before binding. Room that the pod itself occupies is not held against it.
   Fit Check(const Pod& pod, const JobRequest& request, const std::string& slurm_node) const;

@@ -263,7 +263,8 @@ TEST_F(Filters, AGangNeedsEnoughNodesThatSuitEveryMember) {
   EXPECT_EQ(result.verdict, kInfeasible);
   EXPECT_EQ(result.summary,
             "2/4 nodes are available: 2 node(s) didn't match Pod's node affinity/selector. "
-            "The job needs 3.");
+            "The job needs 3. Each node must suit every member of the gang, and their "
+            "nodeSelectors differ.");
 }
 
 TEST_F(Filters, AffinityFollowsOtherPodsAndLetsTheFirstOfAKindStart) {
@@ -339,6 +340,42 @@ TEST_F(Filters, TheGenerationMovesOnlyForChangesThatMatter) {
   EXPECT_EQ(placement.Generation(), before);
   placement.RemovePod(pod.uid);
   EXPECT_GT(placement.Generation(), before);
+}
+
+using Sites = TestCluster;
+
+TEST_F(Sites, ANodeThatSlurmDoesNotFindFullIsExcluded) {
+  request.memory_mib = 5 << 10;
+  Pod pod = MakePod("first");
+  pod.requests["memory"] = Quantity::Whole(5LL << 30);
+  placement.Occupy(Ptr(pod), &request, "n1", "n1");
+  pod.uid = {"second"};
+  EXPECT_EQ(Evaluate(pod).excluded, Names{});
+  slurm[0].counts_memory = false;
+  placement.SetSlurmNodes(slurm);
+  EXPECT_EQ(Evaluate(pod).excluded, Names{"n1"});
+}
+
+TEST_F(Sites, APluginMaySendAJobBeyondTheDefaultPartition) {
+  Pod pod = MakePod("pod");
+  pod.node_selector = {{"zone", "b"}};
+  placement.SetDefaultPartition("a");
+  EXPECT_EQ(Evaluate(pod).verdict, Feasibility::Verdict::kInfeasible);
+  placement.SetDefaultPartition("a", /*plugin_may_route=*/true);
+  EXPECT_EQ(Evaluate(pod).verdict, Feasibility::Verdict::kFeasible);
+  request.partition = "b";
+  EXPECT_EQ(Evaluate(pod).excluded, (Names{"n1", "n2"}));
+}
+
+TEST_F(Sites, TolerationsCompareNumbers) {
+  Node node = MakeNode("n1");
+  node.taints = {{"sla", "950", "NoSchedule"}};
+  placement.SetNode(node);
+  Pod pod = MakePod("pod");
+  for (const auto& [op, excluded] : {std::pair("Gt", Names{}), std::pair("Lt", Names{"n1"})}) {
+    pod.tolerations = {{"sla", op, "900"}};
+    EXPECT_EQ(Evaluate(pod).excluded, excluded) << op;
+  }
 }
 
 }  // namespace

@@ -34,8 +34,8 @@ bool Has(const Names& sorted, const Slot& slot) {
 
 // The nodes that a request leaves to Slurm, before any filter.
 struct Reach {
-  Reach(const Cluster& cluster, const JobRequest& request)
-      : partitions(cluster.PartitionsOf(request)),
+  Reach(Names in_partitions, const JobRequest& request)
+      : partitions(std::move(in_partitions)),
         required(Expand(request.required_nodes)),
         excluded(Expand(request.excluded_nodes)),
         only_required(required.size() >= std::max({request.min_nodes, request.max_nodes, 1U})) {}
@@ -78,18 +78,21 @@ std::string_view StateOf(const SlurmNode& node) {
 
 }  // namespace
 
-Feasibility Survey(const Cluster& cluster, const std::vector<PodPtr>& pods,
-                   const JobRequest& request, const Names& within, bool heed_unsettled) {
-  heed_unsettled = heed_unsettled && !cluster.unsettled.empty();
-  const Reach reach(cluster, request);
-  const Names allowed = Sorted(within);
+Feasibility Survey(const Cluster& cluster, const Question& question) {
+  const std::vector<PodPtr>& pods = question.pods;
+  const JobRequest& request = question.request;
+  const bool heed_unsettled = question.heed_unsettled && !cluster.unsettled.empty();
+  const auto moment =
+      question.slurm_waits ? Filter::Moment::kQueueing : Filter::Moment::kQueueingWarily;
+  const Reach reach(question.partitions, request);
+  const Names allowed = Sorted(question.within);
   const Share share = Share::Of(request);
 
   std::list<Filter> filters;
   std::string problem;
   bool must_wait = false;
   for (const PodPtr& pod : pods) {
-    const Filter& filter = filters.emplace_back(cluster, *pod, request, Filter::Moment::kQueueing);
+    const Filter& filter = filters.emplace_back(cluster, *pod, request, moment);
     if (problem.empty()) problem = filter.volumes().problem();
     must_wait = must_wait || (heed_unsettled && DependsOnUnsettled(cluster, *pod));
     if (filters.size() > 1 && filter.Repeats(*std::prev(filters.end(), 2))) filters.pop_back();
@@ -102,8 +105,8 @@ Feasibility Survey(const Cluster& cluster, const std::vector<PodPtr>& pods,
   for (const Slot* slot : cluster.slots) {
     const bool covered = reach.Covers(*slot);
     const bool beyond_parent = !allowed.empty() && !Has(allowed, *slot);
-    // A job_submit plugin may send a job that names no partition to any of them.
-    if (!covered && !beyond_parent && !request.partition.empty()) continue;
+    const bool may_go_anywhere = request.partition.empty() || cluster.plugin_may_route;
+    if (!covered && !beyond_parent && !may_go_anywhere) continue;
 
     objections.clear();
     if (beyond_parent) {
@@ -145,6 +148,7 @@ Feasibility Survey(const Cluster& cluster, const std::vector<PodPtr>& pods,
   if (must_wait && result.verdict == Feasibility::Verdict::kFeasible) {
     result.verdict = Feasibility::Verdict::kContended;
   }
+  result.new_node_helps = problem.empty() && allowed.empty() && !counts.required_unsuitable;
   if (!problem.empty()) {
     result.verdict = Feasibility::Verdict::kInfeasible;
     result.summary = fmt::format("0/{} nodes are available: {}.", counts.total, problem);
@@ -155,12 +159,19 @@ Feasibility Survey(const Cluster& cluster, const std::vector<PodPtr>& pods,
     } else if (counts.suitable > 0 && counts.required_unsuitable) {
       result.summary += " One of the others is in required-nodes.";
     }
+    const auto differs = [&](const PodPtr& pod) {
+      return pod->node_selector != pods[0]->node_selector;
+    };
+    if (counts.suitable < needed && std::ranges::any_of(pods, differs)) {
+      result.summary +=
+          " Each node must suit every member of the gang, and their nodeSelectors differ.";
+    }
   }
   return result;
 }
 
 std::string DescribeUnavailable(const Cluster& cluster, const JobRequest& request) {
-  const Reach reach(cluster, request);
+  const Reach reach(cluster.PartitionsOf(request), request);
   Names clauses;
   std::size_t unavailable = 0;
   // Those that have a Node come first: a deployment may declare many nodes that it never runs.

@@ -8,9 +8,16 @@
 // The questions that look at every Slurm node. Placement documents them.
 namespace berth::placement {
 
-Feasibility Survey(const Cluster& cluster, const std::vector<PodPtr>& pods,
-                   const JobRequest& request, const std::vector<std::string>& within,
-                   bool heed_unsettled);
+struct Question {
+  const std::vector<PodPtr>& pods;
+  const JobRequest& request;
+  const std::vector<std::string>& within;
+  std::vector<std::string> partitions;  // Empty for any.
+  bool heed_unsettled = false;
+  bool slurm_waits = true;
+};
+
+Feasibility Survey(const Cluster& cluster, const Question& question);
 
 std::string DescribeUnavailable(const Cluster& cluster, const JobRequest& request);
 

@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "bridge/kube/codec.h"
+#include "bridge/kube/owners.h"
 #include "bridge/model/annotations.h"
 #include "scheduler/core/slurm_view/placeholder_kind.h"
 #include "scheduler/runtime/owner_codec.h"
@@ -26,24 +27,12 @@ constexpr int kRequestTimeout = 408;
 constexpr int kTooManyRequests = 429;
 constexpr int kInternalError = 500;
 
-std::string PathIn(std::string_view ns, std::string_view resource, std::string_view name,
-                   std::string_view api = "/api/v1") {
-  return fmt::format("{}/namespaces/{}/{}{}{}", api, Escape(ns), resource, name.empty() ? "" : "/",
+std::string PathIn(std::string_view ns, std::string_view resource, std::string_view name) {
+  return fmt::format("/api/v1/namespaces/{}/{}{}{}", Escape(ns), resource, name.empty() ? "" : "/",
                      Escape(name));
 }
 
 std::string PathOf(const Pod& pod) { return PathIn(pod.ns, "pods", pod.name); }
-
-std::string PathOf(const core::OwnerName& owner) {
-  switch (owner.kind) {
-    case core::OwnerKind::kJob:
-      return PathIn(owner.ns, "jobs", owner.name, "/apis/batch/v1");
-    case core::OwnerKind::kPodGroup:
-      return PathIn(owner.ns, "podgroups", owner.name, "/apis/scheduling.x-k8s.io/v1alpha1");
-    default:
-      return PathIn(owner.ns, "leaderworkersets", owner.name, "/apis/leaderworkerset.x-k8s.io/v1");
-  }
-}
 
 std::string Now() {
   return FormatTime(std::chrono::time_point_cast<Duration>(std::chrono::system_clock::now()));
@@ -118,11 +107,12 @@ ApiResult<void> ApiServer::Bind(const Pod& pod, const std::string& node,
   return OutcomeOf(Send({"POST", PathOf(pod) + "/binding", DumpJson(binding)}));
 }
 
-ApiResult<PodPtr> ApiServer::SetUnschedulable(const Pod& pod, const std::string& message,
-                                              const std::string& wait_record) {
+ApiResult<PodPtr> ApiServer::SetUnscheduled(const core::ExplainPod& explanation) {
+  const auto& [asked, message, wait_record, unschedulable] = explanation;
+  const Pod& pod = *asked;
   json scheduled = {{"type", "PodScheduled"},
                     {"status", "False"},
-                    {"reason", "Unschedulable"},
+                    {"reason", unschedulable ? "Unschedulable" : "WaitingForSlurm"},
                     {"message", message},
                     {"lastProbeTime", Now()}};
   if (pod.unscheduled_message.empty()) scheduled["lastTransitionTime"] = Now();
@@ -165,7 +155,9 @@ ApiResult<std::vector<PodPtr>> ApiServer::ListPods(const std::string& ns) {
 }
 
 ApiResult<core::Owner> ApiServer::ReadOwner(const core::OwnerName& owner) {
-  return BodyOf(Send({.path = PathOf(owner)})).map(DecodeOwner);
+  return BodyOf(Send({.path = kube::PathOfOwner(owner.ns,
+                                                {owner.api_version, owner.kind, owner.name})}))
+      .map(DecodeOwner);
 }
 
 void ApiServer::Record(const core::RecordEvent& action, Time happened) {

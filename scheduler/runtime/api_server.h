@@ -12,8 +12,7 @@ class ApiServer final : public calls::Kubernetes {
 
   ApiResult<void> Bind(const Pod& pod, const std::string& node,
                        const StringMap& annotations) override;
-  ApiResult<PodPtr> SetUnschedulable(const Pod& pod, const std::string& message,
-                                     const std::string& wait_record) override;
+  ApiResult<PodPtr> SetUnscheduled(const core::ExplainPod& explanation) override;
   ApiResult<void> SetDisruptionTarget(const Pod& pod, const Reason& reason) override;
   ApiResult<void> Delete(const Pod& pod) override;
   ApiResult<PodPtr> ReadPod(const std::string& ns, const std::string& name) override;

@@ -22,12 +22,12 @@ void MeteredSlurm::AwaitTurn(int cost) {
 }
 
 template <typename Function>
-auto MeteredSlurm::Call(std::string_view name, int cost, Function function)
+auto MeteredSlurm::Call(std::string_view name, int cost, Function function, bool may_sleep)
     -> decltype(function()) {
   AwaitTurn(cost);
   if (!context_.leading()) return tl::unexpected(SlurmError{.message = "no longer the leader"});
   const auto start = Clock::now();
-  auto result = context_.health.WatchSlurmCall(function);
+  auto result = may_sleep ? function() : context_.health.WatchSlurmCall(function);
   const char* outcome = "ok";
   if (!result)
     outcome = result.error().kind == SlurmError::Kind::kRefused ? "refused" : "no_answer";
@@ -44,11 +44,13 @@ SlurmResult<T> MeteredSlurm::Polled(const std::string& source, SlurmResult<T> re
 }
 
 SlurmResult<Job> MeteredSlurm::Submit(const Submission& submission, std::string_view script) {
-  return Call("submit", 1, [&] { return slurm_.Submit(submission, script); });
+  return Call(
+      "submit", 1, [&] { return slurm_.Submit(submission, script); }, MaySleep(submission));
 }
 
 SlurmResult<Job> MeteredSlurm::Test(const Submission& submission) {
-  return Call("will_run", 1, [&] { return slurm_.Test(submission); });
+  return Call(
+      "will_run", 1, [&] { return slurm_.Test(submission); }, MaySleep(submission));
 }
 
 SlurmResult<std::optional<Job>> MeteredSlurm::ReadJob(JobId id) {
@@ -67,8 +69,8 @@ SlurmResult<void> MeteredSlurm::Cancel(JobId id) {
   return Call("cancel", 1, [&] { return slurm_.Cancel(id); });
 }
 
-SlurmResult<void> MeteredSlurm::Exclude(JobId id, const std::vector<std::string>& nodes) {
-  return Call("exclude", 1, [&] { return slurm_.Exclude(id, nodes); });
+SlurmResult<void> MeteredSlurm::Exclude(JobId id, const std::string& host_list) {
+  return Call("exclude", 1, [&] { return slurm_.Exclude(id, host_list); });
 }
 
 SlurmResult<void> MeteredSlurm::SetComment(JobId id, const std::string& comment) {
@@ -76,7 +78,9 @@ SlurmResult<void> MeteredSlurm::SetComment(JobId id, const std::string& comment)
 }
 
 SlurmResult<SlurmSettings> MeteredSlurm::ReadSettings() {
-  return Polled("controller", Call("read_settings", 2, [&] { return slurm_.ReadSettings(); }));
+  auto settings = Call("read_settings", 2, [&] { return slurm_.ReadSettings(); });
+  if (settings) limits_rate_ = settings->limits_rate;
+  return Polled("controller", std::move(settings));
 }
 
 SlurmResult<std::vector<SlurmNode>> MeteredSlurm::ListNodes() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <mutex>
 
@@ -19,8 +20,9 @@ class MeteredSlurm final : public slurm::Slurm {
   SlurmResult<std::shared_ptr<const std::vector<Job>>> ListJobs() override;
   SlurmResult<void> Complete(JobId id, int exit_code) override;
   SlurmResult<void> Cancel(JobId id) override;
-  SlurmResult<void> Exclude(JobId id, const std::vector<std::string>& nodes) override;
+  SlurmResult<void> Exclude(JobId id, const std::string& host_list) override;
   SlurmResult<void> SetComment(JobId id, const std::string& comment) override;
+  std::optional<PosixIds> LookUp(const PosixName& name) override { return slurm_.LookUp(name); }
   SlurmResult<SlurmSettings> ReadSettings() override;
   SlurmResult<std::vector<SlurmNode>> ListNodes() override;
   SlurmResult<SlurmNode> ReadNode(const std::string& name) override;
@@ -30,7 +32,12 @@ class MeteredSlurm final : public slurm::Slurm {
  private:
   // `cost` is the number of requests that it makes of the controller.
   template <typename Function>
-  auto Call(std::string_view name, int cost, Function function) -> decltype(function());
+  auto Call(std::string_view name, int cost, Function function, bool may_sleep = false)
+      -> decltype(function());
+  // Under a rate limit a user's call may take any time, and that is no outage.
+  bool MaySleep(const Submission& submission) const {
+    return limits_rate_ && submission.request.user_id != 0;
+  }
   // The outcome of a poll is what /readyz says of Slurm.
   template <typename T>
   SlurmResult<T> Polled(const std::string& source, SlurmResult<T> result);
@@ -38,6 +45,7 @@ class MeteredSlurm final : public slurm::Slurm {
 
   const Context& context_;
   slurm::Slurm& slurm_;
+  std::atomic<bool> limits_rate_ = false;
   std::mutex turn_mutex_;
   std::chrono::steady_clock::time_point next_turn_;
 };

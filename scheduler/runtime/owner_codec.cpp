@@ -34,9 +34,11 @@ core::Owner DecodeOwner(const nlohmann::json& object) {
     size = std::min(size, kube::NumberOf(Field(spec, "completions")) - done);
   }
   size = kube::NumberOf(Field(spec, "minMember"), size);
-  return {.annotations = kube::StringMapOf(Field(object, "metadata", "annotations")),
+  return {.annotations = kube::AnnotationsOf(Field(object, "metadata")),
           .size = static_cast<std::uint32_t>(std::clamp<std::int64_t>(size, 0, INT32_MAX)),
-          .leader_starts_first = kube::TextOf(Field(spec, "startupPolicy")) == "LeaderReady"};
+          .leader_starts_first = kube::TextOf(Field(spec, "startupPolicy")) == "LeaderReady",
+          .active_deadline = kube::ActiveDeadlineOf(spec),
+          .controller = kube::ControllerOf(Field(object, "metadata"))};
 }
 
 }  // namespace berth::runtime

@@ -79,10 +79,10 @@ class Replica {
     const auto path = ParseHoldPath(request.path);
     if (request.method != "GET" || !path) return answer(404, "unknown");
     const std::lock_guard lock(mutex_);
-    const bool asked = term_ && term_->Recovered() && Spell() == spell_ &&
-                       term_->AskHold(path->key, path->job, [answer](bool released) {
-                         answer(200, released ? "released" : "wait");
-                       });
+    const bool asked =
+        term_ && term_->Recovered() && Spell() == spell_ &&
+        term_->AskHold(path->key, path->job, StartedNodeIn(request.query),
+                       [answer](bool released) { answer(200, released ? "released" : "wait"); });
     if (!asked) answer(503, "unavailable");
   }
 

@@ -5,6 +5,7 @@
 #include "bridge/threads/worker_pool.h"
 #include "scheduler/calls/perform.h"
 #include "scheduler/core/core.h"
+#include "scheduler/core/workloads/submission_line.h"
 #include "scheduler/runtime/api_server.h"
 #include "scheduler/runtime/inbox.h"
 #include "scheduler/runtime/metered_slurm.h"
@@ -41,8 +42,8 @@ class RunningTerm final : public Term {
     inbox_.Close();
     loop_.join();
     watches_.reset();
-    for (WorkerPool* pool : {&submissions_, &slurm_control_, &slurm_polls_, &exclusions_,
-                             &bindings_, &kube_control_, &conditions_, &records_}) {
+    for (WorkerPool* pool : {&submissions_, &look_ups_, &slurm_control_, &slurm_polls_,
+                             &exclusions_, &bindings_, &kube_control_, &conditions_, &records_}) {
       pool->Stop();
     }
     context_.health.Forget("leader's");
@@ -51,13 +52,14 @@ class RunningTerm final : public Term {
 
   bool Recovered() const override { return recovered_; }
 
-  bool AskHold(WorkloadKey key, JobId id, std::function<void(bool)> answer) override {
+  bool AskHold(WorkloadKey key, JobId id, std::string started_on,
+               std::function<void(bool)> answer) override {
     std::unique_lock lock(mutex_);
     if (holds_.size() >= kMostHoldsWaiting) return false;
     const std::uint64_t request = ++last_hold_;
     holds_.emplace(request, std::move(answer));
     lock.unlock();
-    inbox_.PutFirst(core::HoldAsked{request, std::move(key), id});
+    inbox_.PutFirst(core::HoldAsked{request, std::move(key), id, std::move(started_on)});
     return true;
   }
 
@@ -97,7 +99,8 @@ class RunningTerm final : public Term {
   template <typename Action>
   WorkerPool& PoolFor() {
     using namespace core;
-    if (kIsOneOf<Action, SubmitJob, TestJob>) return submissions_;
+    if (kIsOneOf<Action, SubmitJob, TestJob, RetestJob>) return submissions_;
+    if (kIsOneOf<Action, LookUpName>) return look_ups_;
     if (kIsOneOf<Action, ListJobs, ReadCluster>) return slurm_polls_;
     if (kIsOneOf<Action, ExcludeNodes>) return exclusions_;
     if (kIsOneOf<Action, ReadJob, ReadParent, EndJob, DrainNode, UndrainNode>)
@@ -173,7 +176,8 @@ class RunningTerm final : public Term {
   // Last, so that they have stopped before anything that they use is destroyed.
   MeteredSlurm slurm_{context_};
   ApiServer api_{context_};
-  WorkerPool submissions_{4};
+  WorkerPool submissions_{core::kMostSubmissionsInFlight};
+  WorkerPool look_ups_{2};
   WorkerPool slurm_control_{3};
   WorkerPool slurm_polls_{2};
   WorkerPool exclusions_{1};

@@ -19,7 +19,8 @@ class Term {
 
   virtual bool Recovered() const = 0;
   // `answer` is called on another thread, or never if the term ends first. False: too many wait.
-  virtual bool AskHold(WorkloadKey key, JobId id, std::function<void(bool released)> answer) = 0;
+  virtual bool AskHold(WorkloadKey key, JobId id, std::string started_on,
+                       std::function<void(bool released)> answer) = 0;
 };
 
 }  // namespace berth::runtime

@@ -52,9 +52,9 @@ class FakeKubernetes {
   std::map<PodUid, LifePtr> all_pods;
   std::map<std::string, Node> nodes;
   std::set<std::string> removed_nodes;
-  std::map<std::string, Time> restored_at;  // When each removed Node last came back.
-  std::map<std::string, std::uint32_t> gang_sizes;
-  std::vector<core::Event> history;  // What a watch would deliver.
+  std::map<std::string, Time> restored_at;    // When each removed Node last came back.
+  std::map<std::string, core::Owner> owners;  // By name.
+  std::vector<core::Event> history;           // What a watch would deliver.
   std::function<void()> on_change;
 
  private:

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "bridge/model/hostlist.h"
+
 namespace berth::sim {
 
 FakeSlurm::FakeSlurm(Timeline& timeline, const Site& site) : timeline_(timeline), site_(site) {
@@ -22,6 +24,13 @@ JobId FakeSlurm::NextId() {
     ++last_id_.value;
   } while (jobs.contains(last_id_) || is_awaited(last_id_));
   return last_id_;
+}
+
+SlurmResult<void> FakeSlurm::Judge(const Submission& submission, bool only_test) {
+  const std::string words = refusal ? refusal(submission.request, only_test) : "";
+  if (words.empty()) return {};
+  if (!only_test) ++refused_submissions;
+  return tl::unexpected(SlurmError{SlurmError::Kind::kRefused, words});
 }
 
 JobPtr FakeSlurm::Submit(const Submission& submission) {
@@ -47,9 +56,9 @@ JobPtr FakeSlurm::Submit(const Submission& submission) {
 }
 
 bool FakeSlurm::HasRoom(const SlurmNode& node, const SlurmJob& record) const {
-  if (node.drained || node.down || std::ranges::count(record.submission.excluded, node.name) > 0) {
-    return false;
-  }
+  const auto excluded = ExpandHostList(record.submission.excluded).value();
+  if (node.drained || node.down || std::ranges::count(excluded, node.name) > 0) return false;
+  if (site_.oversubscribes) return true;
   NodeGrant used = record.job.per_node;
   for (const auto& [id, other] : jobs) {
     if (!other->held.contains(node.name)) continue;
@@ -76,7 +85,7 @@ void FakeSlurm::Start(const JobPtr& record) {
   job.reason.clear();
   job.start = timeline_.ThisSecond();
   job.nodes = record->granted = chosen;
-  job.starting = site_.has_prolog;
+  job.starting = site_.has_prolog && site_.reports_prolog;
   record->held = {chosen.begin(), chosen.end()};
   record->was_ready = !site_.has_prolog;
   timeline_.Trace("slurm: job {} starts on {}", job.id.value, fmt::join(chosen, ","));
@@ -84,14 +93,19 @@ void FakeSlurm::Start(const JobPtr& record) {
     job.end = *job.start + std::chrono::minutes(*minutes);
     timeline_.After(*job.end - timeline_.Now(), [=, this] { End(record, JobState::kTimedOut); });
   }
-  timeline_.After(timeline_.UpTo(Seconds(3)), [this, record] {
+  timeline_.After(timeline_.UpTo(Seconds(3)) + site_.least_prolog, [this, record] {
     if (record->job.Ended()) return;
     record->job.starting = false;
     record->was_ready = true;
     if (!record->mark || record->job.kind != PlaceholderKind::kBatch) return;
-    for (std::size_t script = 0; script < record->held.size(); ++script) {
-      ask_hold(*record, [](std::optional<bool>) {});
-    }
+    for (const std::string& node : std::set(record->held)) SayStarted(record, node);
+  });
+}
+
+void FakeSlurm::SayStarted(const JobPtr& record, const std::string& node) {
+  if (record->job.Ended() || !record->held.contains(node)) return;
+  ask_hold(*record, node, [=, this](std::optional<bool> enough) {
+    if (enough != true) timeline_.After(Seconds(1), [=, this] { SayStarted(record, node); });
   });
 }
 
@@ -159,7 +173,7 @@ void FakeSlurm::Hold(const JobPtr& record, const std::string& node, Time heard) 
     Drain(node, fmt::format("{}{}", kDrainReasonPrefix, record->job.id.value));
     return Free(record, node);
   }
-  ask_hold(*record, [=, this](std::optional<bool> released) {
+  ask_hold(*record, "", [=, this](std::optional<bool> released) {
     if (released == true) return Free(record, node);
     const Time last_heard = released ? timeline_.Now() : heard;
     timeline_.After(Duration(700), [=, this] { Hold(record, node, last_heard); });
@@ -178,8 +192,8 @@ void FakeSlurm::ForgetLater(const JobPtr& record) {
   timeline_.After(site_.min_job_age, [this, id = record->job.id] { jobs.erase(id); });
 }
 
-void FakeSlurm::Exclude(const JobPtr& record, std::vector<std::string> excluded) {
-  record->submission.excluded = std::move(excluded);
+void FakeSlurm::Exclude(const JobPtr& record, const std::string& host_list) {
+  record->submission.excluded = host_list;
   SchedulePass();
 }
 
@@ -205,8 +219,11 @@ core::JobList FakeSlurm::List() const {
 SlurmSettings FakeSlurm::Settings() const {
   SlurmSettings settings{.kill_wait = kKillWait,
                          .has_prolog = site_.has_prolog,
-                         .prolog_runs_at_allocation = site_.has_prolog,
-                         .default_partition = "all"};
+                         .prolog_runs_at_allocation = site_.has_prolog && site_.reports_prolog,
+                         .default_partition = "all",
+                         .job_submit_plugins = job_submit ? "lua" : "",
+                         .limits_rate = site_.limits_rate,
+                         .takes_users_from_callers = true};
   if (site_.guarded) settings.epilogs = {"berth-epilog"};
   return settings;
 }

@@ -34,6 +34,7 @@ class FakeSlurm {
 
   FakeSlurm(Timeline& timeline, const Site& site);
 
+  SlurmResult<void> Judge(const Submission& submission, bool only_test);
   JobPtr Submit(const Submission& submission);
   void End(const JobPtr& job, JobState state);
   void Suspend(const JobPtr& job);
@@ -41,7 +42,7 @@ class FakeSlurm {
   void Shrink(const JobPtr& job, const std::string& node);
   // The answer to its submission has nobody to go to.
   void Undeliverable(const JobPtr& job);
-  void Exclude(const JobPtr& job, std::vector<std::string> excluded);
+  void Exclude(const JobPtr& job, const std::string& host_list);
   JobPtr Find(JobId id) const;
   Job Read(const SlurmJob& job) const;
   core::JobList List() const;
@@ -58,13 +59,17 @@ class FakeSlurm {
   std::map<std::string, Time> resumed_at;
   // Whether a pod waits for the job of that id. Nothing could tell it from a new job with its id.
   std::function<bool(JobId)> is_awaited = [](JobId) { return false; };
-  std::function<void(const SlurmJob&, HoldAnswer)> ask_hold;
+  std::function<void(const SlurmJob&, const std::string& started_on, HoldAnswer)> ask_hold;
   std::function<void(Job&)> job_submit;  // The site's plugin, if it has one.
+  // Slurm's words if it refuses the request, else nothing.
+  std::function<std::string(const JobRequest&, bool only_test)> refusal;
+  int refused_submissions = 0;  // Each may leave a FAILED job.
 
  private:
   JobId NextId();
   bool HasRoom(const SlurmNode& node, const SlurmJob& job) const;
   void Start(const JobPtr& job);
+  void SayStarted(const JobPtr& job, const std::string& node);
   void SchedulePass();
   void Hold(const JobPtr& job, const std::string& node, Time heard);
   void Free(const JobPtr& job, const std::string& node);

@@ -23,18 +23,24 @@ SlurmResult<Job> Link::Submit(const Submission& submission, std::string_view) {
   return ReachSlurm().and_then([&]() -> SlurmResult<Job> {
     if (world_.Faulty())
       return tl::unexpected(SlurmError{SlurmError::Kind::kRefused, "MaxJobCount"});
+    if (const auto judged = world_.slurm.Judge(submission, /*only_test=*/false); !judged) {
+      return tl::unexpected(judged.error());
+    }
     // The reply says less than a read does.
     const Job& job = world_.slurm.Submit(submission)->job;
     Job reply{job.id, job.state, job.starting, false, job.kind, job.user_id};
     reply.nodes = job.nodes;
     reply.partition = job.partition;
+    reply.account = job.account;
     if (job.nodes.size() == 1) reply.per_node = {job.per_node.cpus, job.per_node.memory_mib};
     return reply;
   });
 }
 
-SlurmResult<Job> Link::Test(const Submission&) {
-  return ReachSlurm().map([&] { return Job{.nodes = {"n1"}, .start = world_.timeline.Now()}; });
+SlurmResult<Job> Link::Test(const Submission& submission) {
+  return ReachSlurm()
+      .and_then([&] { return world_.slurm.Judge(submission, /*only_test=*/true); })
+      .map([&] { return Job{.nodes = {"n1"}, .start = world_.timeline.Now()}; });
 }
 
 SlurmResult<std::optional<Job>> Link::ReadJob(JobId id) {
@@ -66,14 +72,19 @@ SlurmResult<void> Link::Cancel(JobId id) {
   return ReachSlurm(Write::kCancel).map([&] { End(id, JobState::kCancelled); });
 }
 
-SlurmResult<void> Link::Exclude(JobId id, const std::vector<std::string>& nodes) {
+SlurmResult<void> Link::Exclude(JobId id, const std::string& host_list) {
   return ReachSlurm(Write::kExclude).map([&] {
-    world_.slurm.Exclude(world_.slurm.Find(id), nodes);
+    world_.slurm.Exclude(world_.slurm.Find(id), host_list);
   });
 }
 
 SlurmResult<void> Link::SetComment(JobId id, const std::string& comment) {
   return ReachSlurm(Write::kComment).map([&] { world_.slurm.Find(id)->job.comment = comment; });
+}
+
+std::optional<PosixIds> Link::LookUp(const PosixName& name) {
+  const auto found = world_.users.find(name);
+  return found == world_.users.end() ? std::nullopt : std::optional(found->second);
 }
 
 SlurmResult<SlurmSettings> Link::ReadSettings() {
@@ -134,11 +145,11 @@ ApiResult<void> Link::Bind(const Pod& pod, const std::string& node, const String
   });
 }
 
-ApiResult<PodPtr> Link::SetUnschedulable(const Pod& pod, const std::string& message,
-                                         const std::string& wait_record) {
-  return ReachPod(pod, Write::kCondition, true).map([&](const LifePtr& life) {
-    life->pod.unscheduled_message = message;
-    life->pod.wait_record = wait_record;
+ApiResult<PodPtr> Link::SetUnscheduled(const core::ExplainPod& explanation) {
+  return ReachPod(*explanation.pod, Write::kCondition, true).map([&](const LifePtr& life) {
+    life->pod.unscheduled_message = explanation.message;
+    life->pod.called_unschedulable = explanation.unschedulable;
+    life->pod.wait_record = explanation.record;
     world_.kubernetes.Publish(life);
     return CopyOf(life);
   });
@@ -175,8 +186,11 @@ ApiResult<std::vector<PodPtr>> Link::ListPods(const std::string& ns) {
 }
 
 ApiResult<core::Owner> Link::ReadOwner(const core::OwnerName& owner) {
-  return ReachApi().map(
-      [&] { return core::Owner{.size = world_.kubernetes.gang_sizes.at(owner.name)}; });
+  return ReachApi().and_then([&]() -> ApiResult<core::Owner> {
+    const auto found = world_.kubernetes.owners.find(owner.name);
+    if (found != world_.kubernetes.owners.end()) return found->second;
+    return ApiFailure(ApiError::Kind::kNotFound, "not found");
+  });
 }
 
 // There is no provisioner, so a claim stays unbound.

@@ -18,8 +18,9 @@ class Link final : public slurm::Slurm, public calls::Kubernetes {
   SlurmResult<core::JobList> ListJobs() override;
   SlurmResult<void> Complete(JobId id, int exit_code) override;
   SlurmResult<void> Cancel(JobId id) override;
-  SlurmResult<void> Exclude(JobId id, const std::vector<std::string>& nodes) override;
+  SlurmResult<void> Exclude(JobId id, const std::string& host_list) override;
   SlurmResult<void> SetComment(JobId id, const std::string& comment) override;
+  std::optional<PosixIds> LookUp(const PosixName& name) override;
   SlurmResult<SlurmSettings> ReadSettings() override;
   SlurmResult<std::vector<SlurmNode>> ListNodes() override;
   SlurmResult<SlurmNode> ReadNode(const std::string& name) override;
@@ -28,8 +29,7 @@ class Link final : public slurm::Slurm, public calls::Kubernetes {
 
   ApiResult<void> Bind(const Pod& pod, const std::string& node,
                        const StringMap& annotations) override;
-  ApiResult<PodPtr> SetUnschedulable(const Pod& pod, const std::string& message,
-                                     const std::string& wait_record) override;
+  ApiResult<PodPtr> SetUnscheduled(const core::ExplainPod& explanation) override;
   ApiResult<void> SetDisruptionTarget(const Pod& pod, const Reason& reason) override;
   ApiResult<void> Delete(const Pod& pod) override;
   ApiResult<PodPtr> ReadPod(const std::string& ns, const std::string& name) override;

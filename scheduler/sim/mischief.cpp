@@ -68,14 +68,14 @@ void Fill(World& world, const std::string& gang) {
   const std::vector<LifePtr> members = MembersOf(world, gang);
   PodBuilder shape = PodBuilder("").Grace(Seconds(10)).Cpus(chance.Between(1, 2));
   if (members.empty()) {
-    world.kubernetes.gang_sizes[gang] = chance.Between(2, 3);
+    world.kubernetes.owners[gang].size = chance.Between(2, 3);
     if (chance.Percent(40)) shape.Mebibytes(3072);
     if (chance.Percent(20)) shape.Gpus(1);
     if (chance.Percent(20)) shape.Account("research");
   } else {
     shape = PodBuilder::Like(members.front()->pod);
   }
-  for (std::uint32_t rank = 0; rank < world.kubernetes.gang_sizes[gang]; ++rank) {
+  for (std::uint32_t rank = 0; rank < world.kubernetes.owners[gang].size; ++rank) {
     const std::string stem = fmt::format("{}-{}-", gang, rank);
     const auto has_rank = [&](const LifePtr& life) { return life->pod.name.starts_with(stem); };
     if (std::ranges::any_of(members, has_rank) || chance.Percent(10)) continue;

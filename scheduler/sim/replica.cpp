@@ -21,8 +21,9 @@ JobPtr LastWithId(const World& world, JobId id) {
 
 Replica::Replica(World& world) : world_(world), timeline_(world.timeline) {
   world.kubernetes.on_change = [this] { FollowWatch(); };
-  world.slurm.ask_hold = [this](const SlurmJob& job, FakeSlurm::HoldAnswer answer) {
-    AskHold(job, std::move(answer));
+  world.slurm.ask_hold = [this](const SlurmJob& job, const std::string& started_on,
+                                FakeSlurm::HoldAnswer answer) {
+    AskHold(job, started_on, std::move(answer));
   };
 }
 
@@ -162,10 +163,11 @@ void Replica::Call(bool to_slurm, const std::function<core::Event(int calls)>& p
   });
 }
 
-void Replica::AskHold(const SlurmJob& job, FakeSlurm::HoldAnswer answer) {
+void Replica::AskHold(const SlurmJob& job, const std::string& started_on,
+                      FakeSlurm::HoldAnswer answer) {
   hold_answer_.reset();
   if (core_ && core_->Recovered() && !world_.Faulty()) {
-    Deliver(core::HoldAsked{++last_hold_, job.mark->key, job.job.id});
+    Deliver(core::HoldAsked{++last_hold_, job.mark->key, job.job.id, started_on});
   }
   timeline_.After(Latency(), [answer = std::move(answer), said = hold_answer_] { answer(said); });
 }

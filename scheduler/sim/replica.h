@@ -39,7 +39,7 @@ class Replica {
   void Perform(const core::Action& action);
   // `perform` carries the action out over a link that lasts for that many calls.
   void Call(bool to_slurm, const std::function<core::Event(int calls)>& perform);
-  void AskHold(const SlurmJob& job, FakeSlurm::HoldAnswer answer);
+  void AskHold(const SlurmJob& job, const std::string& started_on, FakeSlurm::HoldAnswer answer);
   void List();
   void FollowWatch();
 

@@ -66,7 +66,7 @@ LifePtr Scenario::Run(const Pod& pod) {
 }
 
 std::vector<LifePtr> Scenario::CreateGang(const std::string& gang, int size, PodBuilder shape) {
-  kubernetes.gang_sizes[gang] = size;
+  kubernetes.owners[gang].size = size;
   std::vector<LifePtr> members;
   for (int rank = 0; rank < size; ++rank) {
     members.push_back(Create(shape.Named(fmt::format("{}-{}", gang, rank)).InGang(gang, rank)));

@@ -16,6 +16,8 @@ Site SiteByChance(Timeline& timeline) {
             .min_job_age = Seconds(timeline.Percent(50) ? 5 : 300),
             .max_job_id = timeline.Percent(30) ? 16U : 1000U,
             .pods_finish = true};
+  site.reports_prolog = site.guarded || timeline.Percent(50);
+  site.limits_rate = timeline.Percent(20);
   Config& config = site.config;
   if (timeline.Percent(15)) config.placeholder.kind = PlaceholderKind::kBatch;
   if (timeline.Percent(25)) config.scheduler.poll_interval = Seconds(3);

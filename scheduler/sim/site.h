@@ -15,6 +15,10 @@ struct Site {
   Config config;
   bool guarded = true;
   bool has_prolog = false;
+  bool reports_prolog = true;  // PrologFlags=Alloc. Without it, `guarded` must be false.
+  Seconds least_prolog{0};
+  bool limits_rate = false;     // Only in its settings; a test holds the calls back.
+  bool oversubscribes = false;  // It starts jobs on nodes that are full.
   Seconds min_job_age{300};
   std::uint32_t max_job_id = 1000;  // A low one has ids used again.
   bool pods_finish = false;         // By themselves, within 90 s.

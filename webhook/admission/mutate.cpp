@@ -64,6 +64,41 @@ void SetGracePeriod(json& object, const Pod& pod, const Profile& profile, const 
   }
 }
 
+// Returns whether that changes the field.
+bool Pin(json& parent, const std::string& key, const json& value, const std::string& field,
+         const Profile& profile, Findings& findings) {
+  const auto shown = [](const json& it) {
+    return it.is_string() ? kube::TextOf(it) : kube::DumpJson(it);
+  };
+  const json given = std::exchange(parent[key], value);
+  if (!given.is_null() && given != value) {
+    NoteConflict(profile, field + key, shown(given), shown(value), findings);
+  }
+  return given != value;
+}
+
+// The API server has derived fields from the classes that the pod named. It derives them again
+// after a webhook's change, and refuses a pod whose old ones disagree.
+void PinSpec(json& spec, const Profile& profile, Findings& findings) {
+  if (!profile.runtime_class.empty() &&
+      Pin(spec, "runtimeClassName", profile.runtime_class, "spec.", profile, findings)) {
+    spec.erase("overhead");
+  }
+  if (!profile.priority_class.empty() &&
+      Pin(spec, "priorityClassName", profile.priority_class, "spec.", profile, findings)) {
+    spec.erase("priority");
+    spec.erase("preemptionPolicy");
+  }
+  for (const auto& [key, value] : profile.node_selector) {
+    Pin(spec["nodeSelector"], key, value, "spec.nodeSelector ", profile, findings);
+  }
+  if (profile.affinity.empty()) return;
+  const json affinity = json::parse(profile.affinity);
+  for (auto part = affinity.begin(); part != affinity.end(); ++part) {
+    Pin(spec["affinity"], part.key(), part.value(), "spec.affinity.", profile, findings);
+  }
+}
+
 // The pod's keys that mean the same as `key`.
 std::vector<std::string> SpellingsIn(const StringMap& annotations, const std::string& key) {
   std::vector<std::string> found;
@@ -94,11 +129,11 @@ void PinAnnotations(json& object, const Pod& pod, const Profile& profile, Findin
 }
 
 void AddDefaultAnnotations(json& object, const Pod& pod, const Profile& profile) {
-  const bool has_parent = !ValueOf(pod.annotations, names::kParentJob).empty();
+  const bool has_parent = !text::Trim(ValueOf(pod.annotations, names::kParentJob)).empty();
   for (const auto& [key, value] : profile.default_annotations) {
-    // On the pod, a default would hide what its Job gives. The scheduler applies those.
+    // On the pod, a default would hide what its owners give. The scheduler applies those.
     const auto setting = SettingOf(key);
-    if (setting && (BelongsToJob(pod) || (has_parent && IsInherited(*setting)))) continue;
+    if (setting && (HasOwner(pod) || (has_parent && IsInherited(*setting)))) continue;
     const auto given = SpellingsIn(pod.annotations, key);
     if (SpellingsIn(profile.pinned, key).empty() &&
         std::all_of(given.begin(), given.end(), [&](const std::string& spelling) {
@@ -113,7 +148,7 @@ void AddDefaultAnnotations(json& object, const Pod& pod, const Profile& profile)
 void AddDefaultRequests(json& object, const Pod& pod, Resources defaults) {
   if (kube::ItemsOf(kube::Field(object, "spec", "containers")).empty()) return;
   for (auto& [name, amount] : defaults) {
-    if (AmountOf(pod.requests, name).milli > 0) continue;
+    if (pod.ContainersAskFor(name)) continue;
     json& resources = object["spec"]["containers"][0]["resources"];
     const auto limit = ParseQuantity(kube::TextOf(kube::Field(resources, "limits", name.c_str())));
     if (limit) amount = std::min(amount, *limit);
@@ -168,6 +203,7 @@ void MutatePod(json& object, const Context& context, Findings& findings) {
   if (*chosen) {
     SetLabels(object, pod, profile, findings);
     SetSchedulerName(object, pod, profile, context, findings);
+    PinSpec(object["spec"], profile, findings);
     PinAnnotations(object, pod, profile, findings);
     AddDefaultAnnotations(object, pod, profile);
     AddTolerations(object, pod, profile.tolerations);

@@ -131,7 +131,7 @@ TEST_F(ReviewTest, ADefaultNeverHidesWhatAJobOrAParentGives) {
   EXPECT_EQ(keys("{}")["sunk.coreweave.com/user-id"], "7");
   json child = keys(R"({"metadata": {"annotations": {"berth.slurm/parent-job": "5"}}})");
   EXPECT_FALSE(child.contains("sunk.coreweave.com/user-id"));
-  EXPECT_EQ(child["sunk.coreweave.com/qos"], "low");
+  EXPECT_FALSE(child.contains("sunk.coreweave.com/qos"));
   EXPECT_EQ(
       keys(
           R"({"metadata": {"ownerReferences": [{"apiVersion": "batch/v1", "kind": "Job", "controller": true}]}})")
@@ -221,6 +221,43 @@ TEST(ParseRequest, RefusesAnythingButAVersion1Review) {
        R"({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": 1})"}) {
     EXPECT_FALSE(ParseRequest(body)) << body;
   }
+}
+
+TEST_F(ReviewTest, PinsTheSpecAndDropsWhatWasDerivedFromTheOldClasses) {
+  config_ =
+      ParseConfig(
+          {{"config",
+            R"(profileConfig: {sandbox: {pod: {spec: {runtimeClassName: gvisor, priorityClassName: low,
+    nodeSelector: {pool: a}, affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: zone}]}}}}}})"}})
+          .value();
+  Impose("sandbox");
+  const Outcome outcome = Admit(
+      PodWith(R"({"spec": {"runtimeClassName": "runc", "overhead": {"cpu": "1"}, "priority": 0,
+    "nodeSelector": {"pool": "b", "disk": "ssd"}}})"));
+  const json& spec = outcome.object.at("spec");
+  EXPECT_EQ(spec.at("runtimeClassName"), "gvisor");
+  EXPECT_EQ(spec.at("priorityClassName"), "low");
+  EXPECT_EQ(spec.at("nodeSelector"), json({{"pool", "a"}, {"disk", "ssd"}}));
+  EXPECT_TRUE(spec.at("affinity").contains("podAntiAffinity"));
+  EXPECT_FALSE(spec.contains("overhead") || spec.contains("priority"));
+  EXPECT_THAT(outcome.warnings, HasSubstr("spec.runtimeClassName is \"runc\""));
+  EXPECT_EQ(Admit(outcome.object).object, outcome.object);
+}
+
+TEST_F(ReviewTest, AddsDefaultRequestsBesideOverhead) {
+  Impose("box");
+  const json pod =
+      Admit(PodWith(R"({"spec": {"overhead": {"cpu": "250m"}, "containers": [{"name": "c"}]}})"))
+          .object;
+  EXPECT_EQ(pod.at("spec").at("containers")[0].at("resources").at("requests").at("cpu"), "2");
+}
+
+TEST_F(ReviewTest, JudgesTheAnnotationsOfADeployment) {
+  const json deployment = {
+      {"metadata", {{"annotations", {{"sunk.coreweave.com/timeout", "soon"}}}}},
+      {"spec", {{"template", PodWith(R"({"spec": {"schedulerName": "by-flag"}})")}}}};
+  EXPECT_THAT(Admit(deployment, {}, "Deployment").refusal,
+              HasSubstr("the Deployment's annotation"));
 }
 
 }  // namespace

@@ -19,8 +19,7 @@ std::optional<Seconds> KillWaitOf(const Context& context);
 void MutatePod(nlohmann::json& object, const Context& context, Findings& findings);
 
 // For a pod that has been through every mutating webhook.
-void CheckNewPod(const Pod& pod, const StringMap* job_annotations, const Context& context,
-                 Findings& findings);
+void CheckNewPod(const Pod& pod, const Context& context, Findings& findings);
 void CheckPodUpdate(const Pod& pod, const Pod& old, const Context& context, Findings& findings);
 // Judges the pods that a Job, CronJob, Deployment or StatefulSet would make. `old` may be null.
 void CheckWorkload(std::string_view kind, const nlohmann::json& object, const nlohmann::json& old,

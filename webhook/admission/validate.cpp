@@ -12,12 +12,11 @@ namespace {
 using kube::Field;
 using nlohmann::json;
 
-Surroundings SurroundingsOf(const Context& context, const StringMap* job_annotations) {
+Surroundings SurroundingsOf(const Context& context) {
   return {// While KillWait is unknown, the grace period is left to the scheduler.
           .kill_wait = KillWaitOf(context).value_or(Seconds::max()),
           .default_partition = context.scheduler.default_partition,
           .namespace_labels = &context.namespace_labels,
-          .job_annotations = job_annotations,
           .at_admission = true};
 }
 
@@ -59,8 +58,8 @@ void CheckEditedAnnotations(const Profile& profile, const Pod& pod, const Pod& o
                             const Context& context, Findings& findings) {
   Findings before;
   Findings after;
-  ResolveSettings(context.config, profile, old, SurroundingsOf(context, nullptr), before);
-  ResolveSettings(context.config, profile, pod, SurroundingsOf(context, nullptr), after);
+  ResolveSettings(context.config, profile, old, SurroundingsOf(context), before);
+  ResolveSettings(context.config, profile, pod, SurroundingsOf(context), after);
   for (const std::string& problem : after.problems) {
     if (!text::Contains(before.problems, problem)) findings.problems.push_back(problem);
   }
@@ -90,10 +89,8 @@ void CheckSelector(const json& selector, const Pod& written, const Pod& mutated,
   }
 }
 
-}  // namespace
-
-void CheckNewPod(const Pod& pod, const StringMap* job_annotations, const Context& context,
-                 Findings& findings) {
+void CheckPod(const Pod& pod, const Surroundings& surroundings, const Context& context,
+              Findings& findings) {
   const auto profile = ProfileOf(context.config, pod.labels, &context.namespace_labels);
   if (!profile) {
     findings.problems.push_back(profile.error());
@@ -123,12 +120,33 @@ void CheckNewPod(const Pod& pod, const StringMap* job_annotations, const Context
   }
   if (!is_berths) return;
 
-  const auto plan = PlanPlaceholder(context.config, pod, SurroundingsOf(context, job_annotations));
+  const auto plan = PlanPlaceholder(context.config, pod, surroundings);
   if (plan) {
     findings.warnings.insert(findings.warnings.end(), plan->warnings.begin(), plan->warnings.end());
   } else {
     findings.problems.push_back(plan.error());
   }
+}
+
+// The object itself, and before that the Job that a CronJob would make.
+std::vector<PodOwner> OwnersIn(std::string_view kind, const json& object) {
+  std::vector<PodOwner> owners;
+  if (kind == "CronJob") owners = OwnersIn("Job", Field(object, "spec", "jobTemplate"));
+  owners.push_back(
+      {std::string(kind), kube::StringMapOf(Field(object, "metadata", "annotations"))});
+  return owners;
+}
+
+bool GiveSameSettings(const PodOwner& a, const PodOwner& b) {
+  return std::ranges::all_of(names::kSpellings, [&](const names::Spelling& spelling) {
+    return ValueOf(a.annotations, spelling.key) == ValueOf(b.annotations, spelling.key);
+  });
+}
+
+}  // namespace
+
+void CheckNewPod(const Pod& pod, const Context& context, Findings& findings) {
+  CheckPod(pod, SurroundingsOf(context), context, findings);
 }
 
 void CheckPodUpdate(const Pod& pod, const Pod& old, const Context& context, Findings& findings) {
@@ -157,31 +175,29 @@ void CheckPodUpdate(const Pod& pod, const Pod& old, const Context& context, Find
 
 void CheckWorkload(std::string_view kind, const json& object, const json& old,
                    const Context& context, Findings& findings) {
-  const bool is_job = kind == "Job" || kind == "CronJob";
-  if (!is_job && kind != "Deployment" && kind != "StatefulSet") return;
+  if (kind != "Job" && kind != "CronJob" && kind != "Deployment" && kind != "StatefulSet") return;
   const json& owner = kind == "CronJob" ? Field(object, "spec", "jobTemplate") : object;
   const json& old_owner = kind == "CronJob" ? Field(old, "spec", "jobTemplate") : old;
-  const StringMap annotations = kube::StringMapOf(Field(owner, "metadata", "annotations"));
-  const StringMap old_annotations = kube::StringMapOf(Field(old_owner, "metadata", "annotations"));
+  Surroundings surroundings = SurroundingsOf(context);
+  surroundings.owners = OwnersIn(kind, object);
 
   // Scaling, suspending and deleting must work even for a template that today's policy refuses.
   json pod_template = Field(owner, "spec", "template");
-  bool changed = pod_template != Field(old_owner, "spec", "template");
-  for (const auto& [key, setting] : names::kSpellings) {
-    changed |= is_job && ValueOf(annotations, key) != ValueOf(old_annotations, key);
+  if (pod_template == Field(old_owner, "spec", "template") &&
+      std::ranges::equal(surroundings.owners, OwnersIn(kind, old), GiveSameSettings)) {
+    return;
   }
-  if (!changed) return;
 
   const Pod written = kube::DecodePod(pod_template);
-  if (is_job) {
-    pod_template["metadata"]["ownerReferences"] =
-        json::array({{{"apiVersion", "batch/v1"}, {"kind", "Job"}, {"controller", true}}});
-  }
+  surroundings.sees_all_owners =
+      !HasOwner(written) && !kube::ControllerOf(Field(object, "metadata"));
+  pod_template["metadata"]["ownerReferences"] =
+      json::array({{{"kind", kind}, {"controller", true}}});
   MutatePod(pod_template, context, findings);
   if (findings.problems.empty()) {
     const Pod pod = kube::DecodePod(pod_template);
     CheckSelector(Field(owner, "spec", "selector"), written, pod, findings);
-    CheckNewPod(pod, is_job ? &annotations : nullptr, context, findings);
+    CheckPod(pod, surroundings, context, findings);
   }
   if (!findings.problems.empty()) findings.problems[0].insert(0, "its pods would be refused: ");
 }

@@ -83,6 +83,22 @@ Resources WorkloadRequests(const json& spec, const json& status) {
   return requests;
 }
 
+Resources BesideIdleContainers(const json& spec, const Resources& total) {
+  Resources asked = DeclaredRequests(spec);
+  for (const json& container : ItemsOf(Field(spec, "containers"))) {
+    Add(asked, DeclaredRequests(container));
+  }
+  Resources beside;
+  for (const char* name : {"cpu", "memory"}) {
+    if (AmountOf(asked, name).milli > 0 || AmountOf(total, name).milli == 0) continue;
+    beside[name] = QuantityOf(Field(spec, "overhead", name));
+    for (const json& container : ItemsOf(Field(spec, "initContainers"))) {
+      if (IsSidecar(container)) beside[name] += AmountOf(DeclaredRequests(container), name);
+    }
+  }
+  return beside;
+}
+
 bool RequestsEqualLimits(const Resources& requests, const json& owner) {
   const Resources limits = ResourcesOf(Field(owner, "resources", "limits"));
   const auto equal = [&](std::string_view name) {
@@ -161,15 +177,8 @@ void DecodeMetadata(const json& metadata, Pod& pod) {
   pod.created = ParseTime(TextOf(Field(metadata, "creationTimestamp"))).value_or(Time());
   pod.deletion_deadline = ParseTime(TextOf(Field(metadata, "deletionTimestamp")));
   pod.labels = StringMapOf(Field(metadata, "labels"));
-  pod.annotations = StringMapOf(Field(metadata, "annotations"));
-  pod.annotations.erase("kubectl.kubernetes.io/last-applied-configuration");
-  for (const json& owner : ItemsOf(Field(metadata, "ownerReferences"))) {
-    if (!IsTrue(Field(owner, "controller"))) continue;
-    pod.controller = {.api_version = TextOf(Field(owner, "apiVersion")),
-                      .kind = TextOf(Field(owner, "kind")),
-                      .name = TextOf(Field(owner, "name")),
-                      .uid = TextOf(Field(owner, "uid"))};
-  }
+  pod.annotations = AnnotationsOf(metadata);
+  pod.controller = ControllerOf(metadata);
 }
 
 void DecodeConstraints(const json& spec, Pod& pod) {
@@ -245,10 +254,34 @@ void DecodeStatus(const json& status, Pod& pod) {
   const json& scheduled = FindBy(Field(status, "conditions"), "type", "PodScheduled");
   if (TextOf(Field(scheduled, "status")) == "False") {
     pod.unscheduled_message = TextOf(Field(scheduled, "message"));
+    pod.called_unschedulable = TextOf(Field(scheduled, "reason")) == "Unschedulable";
   }
 }
 
 }  // namespace
+
+StringMap AnnotationsOf(const json& metadata) {
+  StringMap annotations = StringMapOf(Field(metadata, "annotations"));
+  annotations.erase("kubectl.kubernetes.io/last-applied-configuration");
+  return annotations;
+}
+
+std::optional<OwnerReference> ControllerOf(const json& metadata) {
+  for (const json& owner : ItemsOf(Field(metadata, "ownerReferences"))) {
+    if (!IsTrue(Field(owner, "controller"))) continue;
+    return OwnerReference{.api_version = TextOf(Field(owner, "apiVersion")),
+                          .kind = TextOf(Field(owner, "kind")),
+                          .name = TextOf(Field(owner, "name")),
+                          .uid = TextOf(Field(owner, "uid"))};
+  }
+  return std::nullopt;
+}
+
+std::optional<Seconds> ActiveDeadlineOf(const json& spec) {
+  const std::int64_t seconds = NumberOf(Field(spec, "activeDeadlineSeconds"));
+  if (seconds <= 0) return std::nullopt;
+  return Seconds(std::min<std::int64_t>(seconds, INT32_MAX));
+}
 
 Pod DecodePod(const json& object) {
   const json& spec = Field(object, "spec");
@@ -262,11 +295,15 @@ Pod DecodePod(const json& object) {
   // The API allows any int64, which would overflow once it is converted to milliseconds.
   pod.grace_period = Seconds(std::clamp<std::int64_t>(
       NumberOf(Field(spec, "terminationGracePeriodSeconds"), 30), 0, INT32_MAX));
+  pod.active_deadline = ActiveDeadlineOf(spec);
+  pod.runtime_class = TextOf(Field(spec, "runtimeClassName"));
+  pod.priority_class = TextOf(Field(spec, "priorityClassName"));
   pod.gated = !ItemsOf(Field(spec, "schedulingGates")).empty();
   pod.has_resource_claims = !ItemsOf(Field(spec, "resourceClaims")).empty();
   pod.requests = WorkloadRequests(spec, status);
   pod.guaranteed = IsGuaranteed(spec, status, pod.requests);
   Add(pod.requests, ResourcesOf(Field(spec, "overhead")));
+  pod.beside_containers = BesideIdleContainers(spec, pod.requests);
   DecodeConstraints(spec, pod);
   DecodeStatus(status, pod);
   return pod;

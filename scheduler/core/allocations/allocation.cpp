@@ -9,7 +9,8 @@ namespace berth::core {
 namespace {
 
 // A batch script normally calls in as it starts. Where it cannot reach Berth, this is long enough
-// for it to have set its trap, or for Slurm to have found that it cannot be launched.
+// for it to have set its trap, or for Slurm to have found that it cannot be launched. It is not
+// where a Prolog may still be running unseen.
 constexpr Seconds kBatchLaunchTime{5};
 
 // How long a busy controller may take between making a job and giving up on its answer.
@@ -63,7 +64,7 @@ void Allocation::Submit(Order order, Feasibility feasible, Submission submission
   order_ = std::move(order);
   witness_ = order_->pods.front();
   identity_.owner = order_->request.user_id;
-  exclusions.Begin(witness_, order_->request, std::move(feasible));
+  exclusions.Begin(witness_, submission, std::move(feasible));
   context_.Ask(SubmitJob{id_, std::move(submission)});
 }
 
@@ -78,6 +79,9 @@ void Allocation::Handle(const JobSubmitted& event) {
   Enter(State::kQueued);
   Log("submitted placeholder",
       {{"partition", event.job->partition}, {"user", std::to_string(event.job->user_id)}});
+  if (!event.job->remark.empty()) {
+    context_.Ask(RecordEvent{witness_, false, "SlurmMessage", "Slurm says: " + event.job->remark});
+  }
   Observe(&*event.job, context_.NextTicket(), Source::kReply);
 }
 
@@ -189,6 +193,7 @@ void Allocation::Observe(const Job* job, Ticket ticket, Source source) {
 }
 
 void Allocation::Remember(const Job& job) {
+  if (job_.starting || job_.state != JobState::kRunning) launched_since_ = context_.Now();
   job_ = job;
   sorted_nodes_ = job.nodes;
   std::ranges::sort(sorted_nodes_);
@@ -210,10 +215,10 @@ void Allocation::ObserveRunning(Source source) {
     Enter(State::kStarting);
     granted_at_ = changed_at_;
     granted_since_ = since_;
-    exclusions.Clear();
   }
   if (Is(State::kStarting) && source != Source::kList && !job_.starting && ScriptsAreRunning()) {
     Enter(State::kReady);
+    started_scripts_.clear();
   }
   if (!IsDescribed()) return;
   for (const auto& [uid, seat] : seats.All()) CheckSeat(seat);
@@ -256,14 +261,25 @@ bool Allocation::Grants(const std::string& slurm_node, const NodeGrant& needs) c
 }
 
 bool Allocation::ScriptsAreRunning() const {
-  return job_.kind != PlaceholderKind::kBatch || context_.Now() >= since_ + kBatchLaunchTime ||
-         started_scripts_ >= job_.nodes.size();
+  if (job_.kind != PlaceholderKind::kBatch || started_scripts_.size() >= job_.nodes.size())
+    return true;
+  return !slurm_.Settings()->HasUnreportedProlog() && context_.Now() >= since_ + kBatchLaunchTime;
 }
 
 void Allocation::HearFromNode() {
   // A revoked job that still runs may just have been ended, which cuts its hold short.
   if (!IsLive() && (!Is(State::kRevoked) || IsOver())) return;
-  ++started_scripts_;
+  // The scripts of the first release call once as they start, and do not name their node.
+  HearOfScript(fmt::format("#{}", started_scripts_.size()));
+  WantRead();
+  context_.agenda.Touch(Key());
+}
+
+void Allocation::HearOfScript(const std::string& node) {
+  const bool room =
+      started_scripts_.size() < std::max(job_.node_count, order_ ? order_->request.max_nodes : 1);
+  if (!Is(State::kQueued, State::kStarting) || !room || !started_scripts_.insert(node).second)
+    return;
   WantRead();
   context_.agenda.Touch(Key());
 }
@@ -272,7 +288,10 @@ void Allocation::AdvanceRead() {
   if (presence_ == Presence::kLost || !(IsLive() || Is(State::kRevoked))) return;
   if (!read_wanted_) {
     if (!Is(State::kStarting, State::kUnconfirmed)) return;
-    if (!ScriptsAreRunning() && context_.WaitUntil(Key(), since_ + kBatchLaunchTime)) return;
+    if (Is(State::kStarting) && !ScriptsAreRunning()) {
+      context_.WaitUntil(Key(), since_ + kBatchLaunchTime);
+      return;
+    }
   }
   if (!context_.TryBegin(Key(), read_)) return;
   read_wanted_ = false;

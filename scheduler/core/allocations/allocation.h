@@ -51,6 +51,7 @@ class Allocation {
   void Handle(const JobRead& event);
   // A guard or a batch script has asked about it.
   void HearFromNode();
+  void HearOfScript(const std::string& node);
 
   // ending.cpp: how it ends, and what holds its nodes until then.
   void Revoke(Reason reason);
@@ -102,6 +103,9 @@ class Allocation {
   Time InStateSince() const { return since_; }
   Ticket GrantedAt() const { return granted_at_; }
   Time GrantedSince() const { return granted_since_; }
+  // Since when Slurm has had nothing more to say of its start: no boot, and no Prolog that it
+  // reports.
+  Time LaunchedSince() const { return launched_since_; }
   // Whether the grant, as last reported, has room for `needs` on that node.
   bool Grants(const std::string& slurm_node, const NodeGrant& needs) const;
 
@@ -156,7 +160,8 @@ class Allocation {
   Ticket granted_at_ = 0;
   Time granted_since_;
   int lists_since_submission_ = 0;
-  std::size_t started_scripts_ = 0;
+  Time launched_since_;
+  std::set<std::string> started_scripts_;  // By node, until it is ready.
   bool read_wanted_ = false;
   Call read_;
 

@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "bridge/model/hostlist.h"
+
 namespace berth::core {
 namespace {
 
@@ -45,7 +47,7 @@ void Allocations::Erase(const Allocation& allocation) {
   all_.erase(id);
 }
 
-Allocation& Allocations::Submit(Order order, Feasibility feasible) {
+Submission Allocations::SubmissionFor(const Order& order, const Feasibility& feasible) const {
   // A guard must outwait a change of leader before it concludes that Berth is down.
   const Seconds patience = std::max(slurm_.Settings()->kill_wait, Seconds(10));
   const auto& endpoints = context_.config.placeholder.hold_endpoints;
@@ -54,10 +56,17 @@ Allocation& Allocations::Submit(Order order, Feasibility feasible) {
       .kind = slurm_.Kind(),
       .comment = MarkComment(order.request.comment, order.mark),
       .tag = TagOf(context_.installation, order.mark.key),
-      .excluded = feasible.excluded,
+      .excluded = FormatHostList(feasible.excluded),
       .environment = {fmt::format("SPANK_BERTH_HOLD={}", fmt::join(endpoints, " ")),
                       "SPANK_BERTH_KEY=" + order.mark.key.value,
                       fmt::format("SPANK_BERTH_WAIT={}", patience.count())}};
+  if (submission.kind == PlaceholderKind::kBatch) {
+    submission.environment.push_back("SPANK_BERTH_PLUGINS=" + slurm_.Settings()->plugin_folders);
+  }
+  return submission;
+}
+
+Allocation& Allocations::Submit(Order order, Feasibility feasible, Submission submission) {
   Allocation& allocation = Add(AllocationState::kSubmitting, order.mark);
   submitting_[allocation.Id()] = submission.tag;
   allocation.Submit(std::move(order), std::move(feasible), std::move(submission));
@@ -123,7 +132,20 @@ void Allocations::Handle(const NodesExcluded& event) {
   context_.agenda.Touch(allocation->Key());
 }
 
+// A script repeats that it has started until a pod is bound, since the next leader must hear it
+// too.
+void Allocations::HearOfScript(const HoldAsked& event) {
+  bool heard_enough = false;
+  for (Allocation* allocation : Of(event.key)) {
+    if (allocation->JobNumber() != event.id) continue;
+    allocation->HearOfScript(event.started_on);
+    heard_enough = heard_enough || allocation->WasUsed();
+  }
+  context_.Ask(AnswerHold{event.request, heard_enough});
+}
+
 void Allocations::Handle(const HoldAsked& event) {
+  if (!event.started_on.empty()) return HearOfScript(event);
   bool released = slurm_.RecoveredAt().has_value();
   bool known = false;
   bool submitting = false;

@@ -13,7 +13,8 @@ class Allocations {
   Allocations(Context& context, SlurmView& slurm, Nodes& nodes)
       : context_(context), slurm_(slurm), nodes_(nodes) {}
 
-  Allocation& Submit(Order order, Feasibility feasible);
+  Submission SubmissionFor(const Order& order, const Feasibility& feasible) const;
+  Allocation& Submit(Order order, Feasibility feasible, Submission submission);
   // The allocation that a bound pod's mark names. The pod has a seat on it, unless it has stopped.
   Allocation& ClaimFor(const PodPtr& pod, const PodMark& mark);
 
@@ -38,7 +39,6 @@ class Allocations {
   // Whether the answer to a submission that is in flight may turn out to name this orphan.
   bool MayBeSubmitting(const Allocation& orphan) const;
   std::vector<WorkloadKey> Keys() const;
-  std::size_t SubmissionsInFlight() const { return submitting_.size(); }
   int CountUnendedOrphans() const;
   int Count() const { return static_cast<int>(all_.size()); }
 
@@ -47,6 +47,7 @@ class Allocations {
   void Erase(const Allocation& allocation);
   std::vector<Allocation*> WithJob(JobId id);
   std::vector<Allocation*> WithKey(const WorkloadKey& key);
+  void HearOfScript(const HoldAsked& event);
   void DiscoverOrphans(bool inherited);
   void NoteNativeGpus();
   bool HasUnheldSeat(const IdleDrain& drain) const;

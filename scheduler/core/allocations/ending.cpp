@@ -17,7 +17,8 @@ constexpr Seconds kBatchDrainLead{2};
 Reason Allocation::ReasonFromSlurm() const {
   const bool lost = presence_ == Presence::kLost;
   const auto reason = [&](Cause cause, std::string_view what) {
-    const std::string detail = lost || job_.reason.empty() ? "" : " (" + job_.reason + ")";
+    std::string detail = lost || job_.reason.empty() ? "" : " (" + job_.reason + ")";
+    if (!lost && !job_.remark.empty()) detail += fmt::format(" (Slurm says: {})", job_.remark);
     return Reason{cause, fmt::format("Slurm job {} {}{}", identity_.id.value, what, detail)};
   };
   if (lost) return reason(Cause::kJobLost, "no longer exists");

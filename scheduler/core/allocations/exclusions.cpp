@@ -1,12 +1,14 @@
 #include "scheduler/core/allocations/exclusions.h"
 
+#include "bridge/model/hostlist.h"
+
 namespace berth::core {
 
-void Exclusions::Begin(const PodPtr& pod, const JobRequest& request, Feasibility feasible) {
-  nodes_ = std::move(feasible.excluded);
+void Exclusions::Begin(const PodPtr& pod, const Submission& submission, Feasibility feasible) {
+  hash_ = std::hash<std::string>()(submission.excluded);
   summary_ = std::move(feasible.summary);
   unsettled_as_ = pod->uid;
-  context_.placement.Expect(pod, request, *nodes_);
+  context_.placement.Expect(pod, submission.request, feasible.excluded);
 }
 
 void Exclusions::Settle() {
@@ -19,19 +21,20 @@ bool Exclusions::TryPrepareUpdate(const WorkloadKey& key) {
 
 void Exclusions::Update(AllocationId allocation, const JobIdentity& job, Feasibility feasible) {
   summary_ = std::move(feasible.summary);
-  if (feasible.excluded == nodes_) return;
+  std::string host_list = FormatHostList(feasible.excluded);
+  if (std::hash<std::string>()(host_list) == hash_) return;
   update_.Begin();
-  context_.Ask(ExcludeNodes{allocation, job, std::move(feasible.excluded)});
+  context_.Ask(ExcludeNodes{allocation, job, std::move(host_list)});
 }
 
 std::optional<std::string> Exclusions::Handle(const NodesExcluded& event) {
   if (event.result) {
-    nodes_ = event.asked.nodes;
+    hash_ = std::hash<std::string>()(event.asked.host_list);
     update_.Succeed();
     return std::nullopt;
   }
   // The check before binding covers whatever Slurm makes of the old list.
-  nodes_.reset();
+  hash_.reset();
   update_.Fail(context_.Now(), Seconds(1), Seconds(20), event.asked.allocation.value);
   const SlurmError& error = event.result.error();
   // A first refusal most often means that the job has just started.

@@ -15,7 +15,7 @@ class Exclusions {
 
   // A new job may land on any node that is not excluded. Until Settle says that it has landed, or
   // will not soon, Placement keeps room for it on all of them.
-  void Begin(const PodPtr& pod, const JobRequest& request, Feasibility feasible);
+  void Begin(const PodPtr& pod, const Submission& submission, Feasibility feasible);
   void Settle();
 
   // Whether Update may be called now; if not, the workload is reconciled when it may.
@@ -23,14 +23,12 @@ class Exclusions {
   void Update(AllocationId allocation, const JobIdentity& job, Feasibility feasible);
   // Returns the words of a refusal that is news.
   std::optional<std::string> Handle(const NodesExcluded& event);
-  // The list can name every node of the cluster, and a job that has started no longer needs it.
-  void Clear() { nodes_.reset(); }
-
   const std::string& Summary() const { return summary_; }
 
  private:
   Context& context_;
-  std::optional<std::vector<std::string>> nodes_;  // As Slurm has them; absent if not known.
+  // Of the host list that Slurm has, which can name every node. Absent if that is not known.
+  std::optional<std::size_t> hash_;
   std::string summary_;
   std::optional<PodUid> unsettled_as_;
   Call update_;

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "scheduler/placement/amounts.h"
+#include "bridge/model/gpus.h"
 
 namespace berth::core {
 
@@ -15,7 +15,7 @@ NodeGrant NeedsOf(const Pod& pod) {
   const auto bytes = static_cast<std::uint64_t>(AmountOf(pod.requests, "memory").RoundedUp());
   Quantity gpus;
   for (const auto& [name, amount] : pod.requests) {
-    if (placement::IsGpu(name)) gpus += amount;
+    if (IsGpu(name)) gpus += amount;
   }
   return {count(AmountOf(pod.requests, "cpu")), (bytes + (1 << 20) - 1) >> 20, count(gpus)};
 }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "bridge/log/log.h"
+#include "bridge/model/posix.h"
 #include "bridge/model/slurm_cluster.h"
 #include "bridge/protocol/identity.h"
 #include "bridge/protocol/reason.h"
@@ -34,6 +35,15 @@ struct TestJob {
   Submission submission;
 };
 
+// The will-run test of a request that Slurm has refused before. Answered by JobRetested.
+struct RetestJob {
+  WorkloadKey key;
+  Submission submission;
+};
+// Answered by NameLookedUp.
+struct LookUpName {
+  PosixName name;
+};
 // Answered by JobRead.
 struct ReadJob {
   Ticket ticket = 0;
@@ -69,7 +79,7 @@ struct EndJob {
 struct ExcludeNodes {
   AllocationId allocation;
   JobIdentity job;
-  std::vector<std::string> nodes;
+  std::string host_list;
 };
 
 // Leaves a node that is already drained or down, with a reason, as it is. Answered by DrainChanged.
@@ -98,6 +108,7 @@ struct ExplainPod {
   PodPtr pod;
   std::string message;
   std::string record;
+  bool unschedulable = true;  // Whether its reason is the one that node autoscalers act on.
 };
 
 // Sets DisruptionTarget, then deletes the pod of that uid. Answered by PodEvicted.
@@ -115,7 +126,6 @@ struct PrepareVolumes {
 
 // Answered by OwnerRead.
 struct ReadOwner {
-  WorkloadKey key;
   OwnerName owner;
 };
 
@@ -160,9 +170,9 @@ struct Report {
   LogFields fields;
 };
 
-using Action = std::variant<SubmitJob, TestJob, ReadJob, ReadParent, ListJobs, ReadCluster, EndJob,
-                            ExcludeNodes, DrainNode, UndrainNode, BindPod, ExplainPod, EvictPod,
-                            PrepareVolumes, ReadOwner, CheckOrphan, RecordEvent, SetNodeCondition,
-                            PublishStatus, AnswerHold, Report>;
+using Action = std::variant<SubmitJob, TestJob, RetestJob, LookUpName, ReadJob, ReadParent,
+                            ListJobs, ReadCluster, EndJob, ExcludeNodes, DrainNode, UndrainNode,
+                            BindPod, ExplainPod, EvictPod, PrepareVolumes, ReadOwner, CheckOrphan,
+                            RecordEvent, SetNodeCondition, PublishStatus, AnswerHold, Report>;
 
 }  // namespace berth::core

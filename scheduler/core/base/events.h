@@ -45,6 +45,8 @@ struct HoldAsked {
   std::uint64_t request = 0;
   WorkloadKey key;
   JobId id;
+  // A batch script on this node says that it has started. "Released" then means: say it no more.
+  std::string started_on;
 };
 
 struct JobSubmitted {
@@ -57,6 +59,14 @@ struct JobTested {
   SlurmResult<Job> job;
 };
 
+struct JobRetested {
+  WorkloadKey key;
+  SlurmResult<Job> job;
+};
+struct NameLookedUp {
+  PosixName name;
+  std::optional<PosixIds> ids;
+};
 struct JobRead {
   ReadJob asked;
   SlurmResult<std::optional<Job>> job;
@@ -127,7 +137,7 @@ struct VolumesPrepared {
 };
 
 struct OwnerRead {
-  WorkloadKey key;
+  OwnerName name;
   ApiResult<Owner> owner;
 };
 
@@ -138,8 +148,8 @@ struct OrphanChecked {
 
 using Event =
     std::variant<Tick, Synced, PodChanged, PodDeleted, ObjectChanged, ObjectDeleted, HoldAsked,
-                 JobSubmitted, JobTested, JobRead, ParentRead, JobsListed, ClusterRead,
-                 SlurmStalled, JobEnded, NodesExcluded, DrainChanged, BindAnswered, PodExplained,
-                 PodEvicted, VolumesPrepared, OwnerRead, OrphanChecked>;
+                 JobSubmitted, JobTested, JobRetested, NameLookedUp, JobRead, ParentRead,
+                 JobsListed, ClusterRead, SlurmStalled, JobEnded, NodesExcluded, DrainChanged,
+                 BindAnswered, PodExplained, PodEvicted, VolumesPrepared, OwnerRead, OrphanChecked>;
 
 }  // namespace berth::core

@@ -20,10 +20,15 @@ void Explainer::Announce(const PodPtr& pod, const Reason& reason, JobId job) {
   context_.Ask(RecordEvent{pod, !routine, std::string(event), reason.message});
 }
 
+bool Explainer::CallsUnschedulable(const Reason& reason) const {
+  return reason.new_node_helps || !context_.config.scheduler.spares_autoscalers;
+}
+
 void Explainer::Show(const PodPtr& pod, const Reason& reason, const Ties& ties) {
   Announce(pod, reason, ties.job);
   if (write_.InFlight()) return;
   if (pod->unscheduled_message == reason.message &&
+      pod->called_unschedulable == CallsUnschedulable(reason) &&
       pod->wait_record == FormatWaitRecord(reason, ties)) {
     return;
   }
@@ -37,7 +42,8 @@ void Explainer::Show(const PodPtr& pod, const Reason& reason, const Ties& ties) 
 void Explainer::Write(const PodPtr& pod, const Reason& reason, const Ties& ties) {
   if (!context_.TryBegin(key_, write_)) return;
   asked_at_ = context_.Now();
-  context_.Ask(ExplainPod{pod, reason.message, FormatWaitRecord(reason, ties)});
+  context_.Ask(
+      ExplainPod{pod, reason.message, FormatWaitRecord(reason, ties), CallsUnschedulable(reason)});
 }
 
 void Explainer::Handle(const PodExplained& event) {

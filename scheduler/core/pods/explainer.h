@@ -22,6 +22,8 @@ class Explainer {
   Time AskedAt() const { return asked_at_; }
 
  private:
+  bool CallsUnschedulable(const Reason& reason) const;
+
   Context& context_;
   const WorkloadKey& key_;
   std::string topic_;

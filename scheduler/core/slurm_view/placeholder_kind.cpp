@@ -5,15 +5,16 @@
 
 namespace berth::core {
 
+// Berth cannot see the nodes' files, so a glob counts only if it spells the guard's name.
+bool NamesGuard(const std::string& epilog) { return epilog.find("berth-epilog") != epilog.npos; }
+
 KindChoice ChooseKind(const SlurmSettings& settings) {
-  // Berth cannot see the nodes' files, so a glob counts only if it spells the guard's name.
-  const bool guarded = std::any_of(
-      settings.epilogs.begin(), settings.epilogs.end(),
-      [](const std::string& path) { return path.find("berth-epilog") != std::string::npos; });
+  const bool guarded = std::ranges::any_of(settings.epilogs, NamesGuard);
   if (!guarded) return {PlaceholderKind::kBatch, "no Epilog in slurm.conf names berth-epilog"};
-  if (settings.has_prolog && !settings.prolog_runs_at_allocation) {
-    return {PlaceholderKind::kBatch,
-            "the site's Prolog would not run for an allocation; add PrologFlags=Alloc"};
+  if (settings.HasUnreportedProlog()) {
+    return {
+        PlaceholderKind::kBatch,
+        "an allocation would not wait for the site's Prolog; use PrologFlags=Alloc without NoHold"};
   }
   return {PlaceholderKind::kAllocation, "slurm.conf names the guard"};
 }

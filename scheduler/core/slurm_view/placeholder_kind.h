@@ -12,6 +12,7 @@ struct KindChoice {
   std::string_view why;
 };
 
+bool NamesGuard(const std::string& epilog);
 // What `placeholder.kind: auto` picks.
 KindChoice ChooseKind(const SlurmSettings& settings);
 

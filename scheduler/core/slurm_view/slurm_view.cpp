@@ -95,6 +95,7 @@ bool SlurmView::Handle(const ClusterRead& event) {
     published_at_ = context_.Now();
     PublishStatus status{*settings_, kind_};
     status.settings.kill_wait = KillWait();
+    status.settings.default_partition = CertainDefaultPartition();
     context_.Ask(std::move(status));
   }
   return true;
@@ -106,7 +107,8 @@ void SlurmView::ObserveSettings(const SlurmSettings& settings) {
   settings_ = settings;
   kind_ = configured.value_or(choice.kind);
   published_at_ = Time();
-  context_.placement.SetDefaultPartition(settings.default_partition);
+  context_.placement.SetDefaultPartition(settings.default_partition,
+                                         !settings.job_submit_plugins.empty());
   const bool unguarded = kind_ == PlaceholderKind::kAllocation && choice.kind != kind_;
   context_.Log(
       unguarded ? LogLevel::kWarning : LogLevel::kInfo, "read Slurm's configuration",
@@ -124,6 +126,10 @@ void SlurmView::Handle(const SlurmStalled& event) {
   // An answer that hung on its way back is as old as the stall, so only a new list ends it.
   stall_over_at_ = context_.NextTicket();
   ListJobsWithin(Duration(0));
+}
+
+std::string SlurmView::CertainDefaultPartition() const {
+  return settings_->job_submit_plugins.empty() ? settings_->default_partition : "";
 }
 
 Seconds SlurmView::KillWait() const {

@@ -32,7 +32,7 @@ TEST(Gangs, AJobIsOneOnlyWhenAskedFor) {
   Pod pod{.uid = {"uid"}, .controller = OwnerReference{"batch/v1", "Job", "train", "job-uid"}};
   EXPECT_EQ(WorkloadOf({}, pod).value, "uid");
   EXPECT_EQ(KindOf(WorkloadOf({.gang_all_jobs = true}, pod)), WorkloadKind::kGang);
-  pod.annotations[std::string(names::kGang)] = "true";
+  pod.annotations[std::string(names::kGang)] = "true\n";
   EXPECT_EQ(KindOf(WorkloadOf({}, pod)), WorkloadKind::kGang);
 }
 

@@ -7,6 +7,7 @@
 
 #include "bridge/model/annotations.h"
 #include "bridge/model/number.h"
+#include "bridge/policy/text.h"
 #include "bridge/protocol/mark.h"
 #include "scheduler/core/workloads/settings.h"
 
@@ -18,8 +19,8 @@ std::optional<std::uint32_t> NumberIn(const StringMap& map, std::string_view key
 }
 
 bool AsksForGang(const Pod& pod) {
-  return ValueOf(pod.annotations, names::kGang) == "true" ||
-         !ValueOf(pod.annotations, names::kSegment).empty();
+  return text::Trim(ValueOf(pod.annotations, names::kGang)) == "true" ||
+         !text::Trim(ValueOf(pod.annotations, names::kSegment)).empty();
 }
 
 // What a gang's members must agree on. Marks hold a digest of the values, so add to the end, and
@@ -65,26 +66,32 @@ void InheritGpuSettings(JobRequest& request, const JobRequest& other) {
 
 }  // namespace
 
-std::optional<OwnerName> OwnerOf(const Pod& pod) {
+std::optional<OwnerName> NameOf(const std::string& ns,
+                                const std::optional<OwnerReference>& controller) {
+  if (!controller || !controller->HandsDownSettings()) return std::nullopt;
+  return OwnerName{controller->api_version, controller->kind, ns, controller->name};
+}
+
+std::optional<OwnerName> GroupOf(const Pod& pod) {
   if (const auto set = ValueOf(pod.labels, names::kLwsName); !set.empty()) {
-    return OwnerName{OwnerKind::kLeaderWorkerSet, pod.ns, std::string(set)};
+    return OwnerName{"leaderworkerset.x-k8s.io/v1", "LeaderWorkerSet", pod.ns, std::string(set)};
   }
   if (const auto group = ValueOf(pod.labels, names::kPodGroup); !group.empty()) {
-    return OwnerName{OwnerKind::kPodGroup, pod.ns, std::string(group)};
+    return OwnerName{"scheduling.x-k8s.io/v1alpha1", "PodGroup", pod.ns, std::string(group)};
   }
   if (pod.controller && pod.controller->kind == "Job" &&
       pod.controller->api_version == "batch/v1") {
-    return OwnerName{OwnerKind::kJob, pod.ns, pod.controller->name};
+    return NameOf(pod.ns, pod.controller);
   }
   return std::nullopt;
 }
 
 WorkloadKey WorkloadOf(const Config& config, const Pod& pod) {
-  const auto owner = OwnerOf(pod);
-  if (!owner || (owner->kind == OwnerKind::kJob && !config.gang_all_jobs && !AsksForGang(pod))) {
+  const auto owner = GroupOf(pod);
+  if (!owner || (owner->kind == "Job" && !config.gang_all_jobs && !AsksForGang(pod))) {
     return {pod.uid.value};
   }
-  const std::string_view instance = owner->kind == OwnerKind::kJob
+  const std::string_view instance = owner->kind == "Job"
                                         ? std::string_view(pod.controller->uid)
                                         : ValueOf(pod.labels, names::kLwsGroupIndex);
   return {std::string(kGangKeyPrefix) +
@@ -92,13 +99,12 @@ WorkloadKey WorkloadOf(const Config& config, const Pod& pod) {
 }
 
 std::string Describe(const OwnerName& owner) {
-  constexpr std::string_view kKinds[] = {"Job", "PodGroup", "LeaderWorkerSet"};
-  return fmt::format("{} {}/{}", kKinds[static_cast<int>(owner.kind)], owner.ns, owner.name);
+  return fmt::format("{} {}/{}", owner.kind, owner.ns, owner.name);
 }
 
 Result<std::uint32_t> GangSize(const Pod& member, const Result<Owner>& owner) {
-  const OwnerName name = OwnerOf(member).value();
-  if (name.kind != OwnerKind::kLeaderWorkerSet) {
+  const OwnerName name = GroupOf(member).value();
+  if (name.kind != "LeaderWorkerSet") {
     if (owner) return std::max(owner->size, 1U);
     return Fail(fmt::format(
         "Berth cannot read {}, which gives the gang's size: {}. Create it, or let Berth read it",
@@ -133,6 +139,10 @@ Result<void> Accommodate(JobRequest& shared, const JobRequest& member) {
   }
   shared.cpus = std::max(shared.cpus, added.cpus);
   shared.memory_mib = std::max(shared.memory_mib, added.memory_mib);
+  // A limit that one member's deadline implies must not cut another short.
+  shared.implied_minutes = shared.implied_minutes && added.implied_minutes
+                               ? std::max(shared.implied_minutes, added.implied_minutes)
+                               : std::nullopt;
   shared.gpus = std::max(shared.gpus, added.gpus);
   return {};
 }

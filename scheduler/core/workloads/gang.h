@@ -16,8 +16,11 @@ namespace berth::core {
 // A pod's own uid, unless it is a member of a gang.
 WorkloadKey WorkloadOf(const Config& config, const Pod& pod);
 
-// The object that says more about the pod's workload, if there is one.
-std::optional<OwnerName> OwnerOf(const Pod& pod);
+// The LeaderWorkerSet, PodGroup or Job that the pod belongs to, which may make it one of a gang.
+std::optional<OwnerName> GroupOf(const Pod& pod);
+// Empty too for a controller that hands down no settings.
+std::optional<OwnerName> NameOf(const std::string& ns,
+                                const std::optional<OwnerReference>& controller);
 std::string Describe(const OwnerName& owner);
 
 // How many members the gang of `member` has when it is whole.

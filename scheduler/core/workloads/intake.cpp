@@ -1,9 +1,10 @@
-// A workload's way from waiting pods to a job that Slurm has started.
+// A workload's way from waiting pods to a job in Slurm's queue.
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 
 #include "scheduler/core/workloads/settings.h"
 #include "scheduler/core/workloads/workload.h"
@@ -11,8 +12,10 @@
 namespace berth::core {
 namespace {
 
-// A new job has no reason until Slurm's next pass, which is when most batch jobs start.
-constexpr Seconds kUnexplainedWait{5};
+// An ending that takes less needs no explaining.
+constexpr Seconds kQuietEnding{5};
+// One may be bad luck.
+constexpr int kMisfitsThatShowARule = 2;
 
 // Slurm's errors name a field, but not its value.
 std::string DescribeRequest(const JobRequest& request) {
@@ -21,6 +24,10 @@ std::string DescribeRequest(const JobRequest& request) {
   if (request.gpus > 0) text += fmt::format(", {} GPUs", request.gpus);
   if (request.min_nodes > 1) text += fmt::format(" on each of {} nodes", request.min_nodes);
   if (!request.gpu_type.empty()) text += fmt::format(", GPU type \"{}\"", request.gpu_type);
+  if (const auto limit =
+          request.time_limit_minutes ? request.time_limit_minutes : request.implied_minutes) {
+    text += *limit == kUnlimitedMinutes ? ", unlimited time" : fmt::format(", {} minutes", *limit);
+  }
   for (const auto& [name, value] : TextSettingsOf(request)) {
     if (!value.empty()) text += fmt::format(", {} \"{}\"", name, value);
   }
@@ -52,15 +59,12 @@ void Workload::AdvanceIntake() {
   const bool unsure = std::ranges::any_of(pods_, [](const auto& entry) {
     return entry.second.Is(PodState::kBinding, PodState::kInDoubt);
   });
-  bool submitting = false;
   for (const Allocation* allocation : around_.allocations.Of(key_)) {
     using enum AllocationState;
-    submitting = submitting || allocation->Is(kSubmitting);
     if (allocation->IsLive()) return;
     // One that Berth is ending must have ended before its successor is made.
     if (allocation->Is(kRevoked, kEnding) && !allocation->IsOver()) {
-      if (reason_ || context_.WaitUntil(key_, allocation->InStateSince() + kUnexplainedWait))
-        return;
+      if (reason_ || context_.WaitUntil(key_, allocation->InStateSince() + kQuietEnding)) return;
       reason_ = {Cause::kRetrying,
                  fmt::format("Waiting for Slurm job {} to end, which it does once its pods have "
                              "stopped",
@@ -77,10 +81,41 @@ void Workload::AdvanceIntake() {
     reason_ = OutageReason();
     return;
   }
-  if (submitting || line_.Contains(key_) || context_.WaitUntil(key_, backoff_.Until())) return;
-  if (!line_.HasRoom()) return line_.Join(key_);
+  if (commons_.line.Contains(key_)) return SayIfThrottled();
+  if (context_.WaitUntil(key_, backoff_.Until())) return;
   auto order = Propose();
-  if (order && !Adopt(*order) && !AwaitEarlierJobs(*order)) Submit(std::move(*order));
+  if (!order || Adopt(*order) || AwaitEarlierJobs(*order)) return;
+  if (AwaitPause(*order) || RefuseUnknownUser(*order)) return;
+  if (commons_.line.HasRoomFor(order->request.user_id)) return Submit(std::move(*order));
+  commons_.line.Join(key_, order->request.user_id);
+  SayIfThrottled();
+}
+
+void Workload::SayIfThrottled() {
+  const auto user = commons_.line.ThrottledUserOf(key_);
+  // A pod that Slurm has refused keeps those words while it waits to be tested again.
+  if (!user || (reason_ && reason_->cause == Cause::kSubmissionRejected)) return;
+  reason_ = {Cause::kThrottled,
+             fmt::format("Slurm has throttled user-id {} (rl_enable), whose pods are submitted in "
+                         "turn as its rate limit allows. Other users' pods are not held up",
+                         *user)};
+}
+
+bool Workload::AwaitPause(const Order& order) {
+  auto pause = commons_.pauses.PauseFor(*order.pods.front());
+  if (!pause) return false;
+  reason_ = std::move(pause->reason);
+  return context_.WaitUntil(key_, pause->until);
+}
+
+bool Workload::RefuseUnknownUser(const Order& order) {
+  const std::uint32_t uid = order.request.user_id;
+  if (!commons_.unknown_users.Contains(uid)) return false;
+  const auto* ids = commons_.names.Look(key_, {std::to_string(uid)}, reads_since_);
+  if (ids == nullptr) return true;
+  auto refusal = commons_.unknown_users.Judge(uid, ids->has_value(), *around_.slurm.Settings());
+  if (refusal) Postpone(*refusal);
+  return refusal.has_value();
 }
 
 // Takes over a job that an earlier Berth, or a call that got no answer, made for this workload.
@@ -114,16 +149,71 @@ bool Workload::AwaitEarlierJobs(const Order& order) {
   return false;
 }
 
+Feasibility Workload::Evaluate(const std::vector<PodPtr>& pods, const Order& order,
+                               const JobRequest& request, bool heed_unsettled) const {
+  return context_.placement.Evaluate(pods, request, order.within, heed_unsettled,
+                                     /*slurm_waits=*/misfits_ < kMisfitsThatShowARule);
+}
+
 void Workload::Submit(Order order) {
-  Feasibility feasible = context_.placement.Evaluate(order.pods, order.request, order.within,
-                                                     /*heed_unsettled=*/true);
-  if (feasible.verdict == Feasibility::Verdict::kContended) return line_.JoinContended(key_);
+  const std::uint32_t user = order.request.user_id;
+  Feasibility feasible = Evaluate(order.pods, order, order.request, /*heed_unsettled=*/true);
+  if (feasible.verdict == Feasibility::Verdict::kContended) {
+    return commons_.line.JoinContended(key_, user);
+  }
   if (feasible.verdict == Feasibility::Verdict::kInfeasible) {
-    reason_ = {Cause::kNoNodeFits,
-               WithUnavailableNodes(std::move(feasible.summary), order.request)};
+    reason_ = {.cause = Cause::kNoNodeFits,
+               .message = WithUnavailableNodes(std::move(feasible.summary), order.request),
+               .new_node_helps = feasible.new_node_helps};
     return context_.agenda.TouchWhenPlacementChanges(key_);
   }
-  ordered_ = around_.allocations.Submit(std::move(order), std::move(feasible)).Id();
+
+  Submission submission = around_.allocations.SubmissionFor(order, feasible);
+  const Likeness likeness = LikenessOf(order.request, submission.excluded);
+  const Rejections::Advice advice = commons_.rejections.Advise(likeness);
+  if (advice == Rejections::Advice::kWait) {
+    return Reject(order.request, commons_.rejections.WordsFor(likeness), feasible.summary);
+  }
+  commons_.line.BeginCall(key_, likeness);
+  if (advice == Rejections::Advice::kTest)
+    return context_.Ask(RetestJob{key_, std::move(submission)});
+  submitted_at_ = context_.Now();
+  ordered_ =
+      around_.allocations.Submit(std::move(order), std::move(feasible), std::move(submission)).Id();
+}
+
+// Limits of a QOS or an account cannot be read ahead, so Slurm's word on them is awaited.
+bool Workload::DropImpliedLimit(const JobRequest& request, const std::string& slurms_words) {
+  const auto is_said = [&](const char* sign) {
+    return slurms_words.find(sign) != std::string::npos;
+  };
+  if (!request.implied_minutes ||
+      std::ranges::none_of(std::array{"MaxWall", "PartitionTimeLimit", "Requested time limit"},
+                           is_said)) {
+    return false;
+  }
+  implied_limit_refused_ = true;
+  context_.agenda.Touch(key_);
+  return true;
+}
+
+void Workload::Reject(const JobRequest& request, const std::string& words,
+                      const std::string& summary) {
+  if (DropImpliedLimit(request, words)) return;
+  std::string topic = fmt::format(
+      "Slurm rejected the placeholder job: {}. It asked for {}. Check these against sinfo and "
+      "sacctmgr; Berth tries again when the pod is edited, and from time to time",
+      words, DescribeRequest(request));
+  if (around_.slurm.Settings()->takes_users_from_callers && request.user_id != 0 &&
+      (words.starts_with("Invalid account") || words.starts_with("Invalid user"))) {
+    topic += ". If they are right, check that the chart's value slurm.users gives Berth this user";
+  }
+  Postpone(
+      {.cause = Cause::kSubmissionRejected,
+       .message = WithUnavailableNodes(summary.empty() ? topic : topic + ". " + summary, request),
+       .topic = topic,
+       .new_node_helps =
+           words.starts_with("Requested node configuration") && request.required_nodes.empty()});
 }
 
 void Workload::HandleFailure(const Allocation& submitted, const SlurmError& error) {
@@ -134,15 +224,8 @@ void Workload::HandleFailure(const Allocation& submitted, const SlurmError& erro
                                  error.message),
                      "outage"});
   }
-  const JobRequest& request = submitted.Ordered()->request;
-  const std::string topic = fmt::format(
-      "Slurm rejected the placeholder job: {}. It asked for {}. Check these against sinfo and "
-      "sacctmgr; Berth tries again when the pod is edited, and from time to time",
-      error.message, DescribeRequest(request));
-  const std::string& excluded = submitted.exclusions.Summary();
-  Postpone({Cause::kSubmissionRejected,
-            WithUnavailableNodes(excluded.empty() ? topic : topic + ". " + excluded, request),
-            topic});
+  submitted_at_.reset();
+  Reject(submitted.Ordered()->request, error.message, submitted.exclusions.Summary());
 }
 
 void Workload::HandleEstimate(const Allocation& tested, const Job& estimate) {
@@ -153,44 +236,6 @@ void Workload::HandleEstimate(const Allocation& tested, const Job& estimate) {
                     request.name, request.user_id, Describe(NeedsOf(request)), request.min_nodes,
                     FormatTime(estimate.start.value_or(context_.Now())),
                     fmt::join(estimate.nodes, ","))});
-}
-
-void Workload::AdvanceQueued(Allocation& allocation) {
-  const Job& job = allocation.Record();
-  const Order& order = *allocation.Ordered();
-  around_.slurm.ListJobsWithin(kEagerPoll);
-  if (!IsWhole(allocation) || allocation.IsBeingRead()) return;
-  if (job.reason.empty() &&
-      context_.WaitUntil(key_, allocation.InStateSince() + kUnexplainedWait)) {
-    return;
-  }
-  Exclusions& exclusions = allocation.exclusions;
-  exclusions.Settle();
-  context_.agenda.TouchWhenPlacementChanges(key_);
-  if (exclusions.TryPrepareUpdate(key_)) {
-    std::vector<PodPtr> pods;
-    for (const PodPtr& ordered : order.pods) pods.push_back(pods_.at(ordered->uid).Object());
-    Feasibility feasible =
-        context_.placement.Evaluate(pods, order.request, order.within, /*heed_unsettled=*/false);
-    if (feasible.verdict == Feasibility::Verdict::kInfeasible) {
-      return allocation.Withdraw("no node can take the pod now");
-    }
-    exclusions.Update(allocation.Id(), allocation.Identity(), std::move(feasible));
-  }
-
-  const std::string why = job.reason.empty() ? "None" : job.reason;
-  std::string message =
-      fmt::format("Slurm job {} is pending ({}) in partition {}", job.id.value, why, job.partition);
-  if (job.start) message += "; expected start " + FormatTime(*job.start);
-  if (!exclusions.Summary().empty()) message += "; " + exclusions.Summary();
-  // Slurm's passes take turns to give a long queue these two reasons.
-  const bool in_turn = why == "Priority" || why == "Resources";
-  reason_ = {.cause = Cause::kQueued,
-             .message = WithUnavailableNodes(std::move(message), order.request),
-             .topic = fmt::format("{} {}", job.id.value, in_turn ? "in turn" : why),
-             .slurm_reason = why,
-             .partition = job.partition,
-             .expected_start = job.start};
 }
 
 std::string Workload::WithUnavailableNodes(std::string message, const JobRequest& request) const {

@@ -25,33 +25,12 @@ bool Workload::AwaitNamespace(const Pod& pod) {
   return true;
 }
 
-bool Workload::AwaitOwner(const Pod& pod) {
-  const auto owner = OwnerOf(pod);
-  if (!owner || owner_) return false;
-  if (context_.TryBegin(key_, read_owner_)) context_.Ask(ReadOwner{key_, *owner});
-  return true;
-}
-
-void Workload::Handle(const OwnerRead& event) {
-  read_owner_.Succeed();
-  if (event.owner) {
-    owner_ = *event.owner;
-  } else if (event.owner.error().kind == ApiError::Kind::kNotFound) {
-    owner_ = Fail("it is not found");
-  } else if (event.owner.error().kind == ApiError::Kind::kRefused) {
-    owner_ = Fail(event.owner.error().message);
-  } else {
-    Postpone(
-        {Cause::kKubernetesUnread,
-         "Berth could not read the pod's owner, and will try again: " + event.owner.error().message,
-         "owner"});
-  }
-}
-
 // Cuts `members` down to one whole gang, or says why there is none.
 bool Workload::GatherGang(std::vector<ManagedPod*>& members) {
   const Pod& first = *members.front()->Object();
-  const auto size = GangSize(first, *owner_);
+  const auto group = LookAtOwner(GroupOf(first).value());
+  if (!group) return false;
+  const auto size = GangSize(first, *group);
   if (!size) {
     Postpone({Cause::kInvalidGang, size.error()});
     return false;
@@ -60,7 +39,7 @@ bool Workload::GatherGang(std::vector<ManagedPod*>& members) {
     Postpone({Cause::kGangIncomplete,
               fmt::format("Waiting for the rest of the gang of {}: {} of {} pods exist. Nothing is "
                           "held in Slurm until all do",
-                          Describe(*OwnerOf(first)), members.size(), *size)});
+                          Describe(*GroupOf(first)), members.size(), *size)});
     return false;
   }
   members.resize(*size);
@@ -84,22 +63,37 @@ void Workload::RefuseForParent(JobId id, const ParentStanding& standing) {
                         names::kParentJob, id.value, what)});
 }
 
-Result<JobRequest> Workload::RequestOf(ManagedPod& member, const Job* parent) {
+const StringMap* Workload::NamespaceLabelsOf(const Pod& pod) const {
+  const Namespace* ns = context_.placement.FindNamespace(pod.ns);
+  return ns == nullptr ? nullptr : &ns->labels;
+}
+
+std::optional<Result<JobRequest>> Workload::RequestOf(ManagedPod& member, const Job* parent) {
   const Pod& pod = *member.Object();
-  Surroundings surroundings{.kill_wait = around_.slurm.KillWait(),
-                            .default_partition = around_.slurm.Settings()->default_partition,
-                            .parent = parent};
-  if (const Namespace* ns = context_.placement.FindNamespace(pod.ns)) {
-    surroundings.namespace_labels = &ns->labels;
-  }
-  if (owner_ && *owner_) surroundings.job_annotations = &(*owner_)->annotations;
-  auto plan = PlanPlaceholder(context_.config, pod, surroundings);
+  awaits_read_ = false;
+  auto lineage = LookAtLineage(pod);
+  if (!lineage) return std::nullopt;
+  const SlurmSettings& settings = *around_.slurm.Settings();
+  const auto look_up = [this](const PosixName& name) {
+    const auto* ids = commons_.names.Look(key_, name, reads_since_);
+    if (ids == nullptr) awaits_read_ = true;
+    return ids == nullptr ? std::nullopt : *ids;
+  };
+  auto plan = PlanPlaceholder(context_.config, pod,
+                              {.kill_wait = around_.slurm.KillWait(),
+                               .default_partition = around_.slurm.CertainDefaultPartition(),
+                               .partitions = settings.partitions,
+                               .plugin_may_route = !settings.job_submit_plugins.empty(),
+                               .namespace_labels = NamespaceLabelsOf(pod),
+                               .owners = std::move(lineage->owners),
+                               .parent = parent,
+                               .now = context_.Now(),
+                               .look_up = look_up});
+  if (awaits_read_) return std::nullopt;
   if (!plan) return Fail(plan.error());
-  if (owner_ && !*owner_ && kind_ == WorkloadKind::kLonePod) {
-    plan->warnings.push_back(
-        fmt::format("Annotations on the pod's Job, if any, are ignored: {}", owner_->error()));
-  }
+  plan->warnings.insert(plan->warnings.end(), lineage->warnings.begin(), lineage->warnings.end());
   member.Warn(std::move(plan->warnings));
+  if (implied_limit_refused_) plan->request.implied_minutes.reset();
   return std::move(plan->request);
 }
 
@@ -111,7 +105,8 @@ std::optional<Order> Workload::Propose() {
   std::vector<ManagedPod*> members = WaitingPods();
   const Pod& first = *members.front()->Object();
   const bool gang = kind_ == WorkloadKind::kGang;
-  if (AwaitNamespace(first) || AwaitOwner(first)) return std::nullopt;
+  // A read of the parent serves once, so those that may be pending come before it.
+  if (AwaitNamespace(first) || !LookAtLineage(first)) return std::nullopt;
 
   Order order{.mark = {context_.installation, key_, first.ns, gang ? "" : first.name}};
   const auto parent_id = ParentJobOf(first);
@@ -131,7 +126,9 @@ std::optional<Order> Workload::Propose() {
 
   for (ManagedPod* member : members) {
     const PodPtr& pod = member->Object();
-    const auto request = RequestOf(*member, parent ? &*parent->job : nullptr);
+    const auto planned = RequestOf(*member, parent ? &*parent->job : nullptr);
+    if (!planned) return std::nullopt;
+    const Result<JobRequest>& request = *planned;
     if (!request && !gang) return refuse(Cause::kInvalidPod, request.error());
     if (!request) {
       return refuse(Cause::kInvalidGang,

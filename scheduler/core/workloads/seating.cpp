@@ -17,9 +17,7 @@ constexpr Seconds kQuietStart{2};  // A start that takes less needs no explainin
 // A node that did not fit is excluded at the next try. What a site does to a job or to a Binding it
 // will do again, so those tries become rare.
 constexpr Duration kSoonRetry{100};
-constexpr Seconds kLongestSoonRetry{20};
 constexpr Seconds kRareRetry{5};
-constexpr Seconds kLongestRareRetry{600};
 
 // Whether a pod may already be running on it, so that it can no longer be given back.
 bool IsCommitted(const Allocation& allocation) {
@@ -38,7 +36,11 @@ bool AgreesWithRecord(const Job& job, const JobRequest& request) {
 }  // namespace
 
 void Workload::AdvanceSeating(Allocation& allocation) {
-  if (allocation.WasUsed()) backoff_.ForgetFailures();
+  if (allocation.WasUsed()) {
+    backoff_.ForgetFailures();
+    waste_.ForgetFailures();
+    misfits_ = 0;
+  }
   if (WaitingPods().empty()) return;
   // What was said of the job in the queue no longer holds.
   if (reason_ && reason_->cause == Cause::kQueued) reason_.reset();
@@ -74,16 +76,11 @@ bool Workload::AwaitUnseenPods(const Allocation& allocation) {
 bool Workload::JudgeGrant(Allocation& allocation) {
   const Job& job = allocation.Record();
   const Order& order = *allocation.Ordered();
-  const auto refuse = [&](const std::string& why, const std::string& message) {
-    allocation.Withdraw(why);
-    Postpone({Cause::kUnfitGrant, message}, kRareRetry, kLongestRareRetry);
-    return false;
-  };
   if (job.user_id != order.request.user_id) {
-    return refuse("it has the wrong owner",
-                  fmt::format("Slurm gave the placeholder to uid {}, not to uid {}. Check "
-                              "job_submit plugins and AuthInfo",
-                              job.user_id, order.request.user_id));
+    return RefuseGrant(allocation, "it has the wrong owner",
+                       fmt::format("Slurm gave the placeholder to uid {}, not to uid {}. Check "
+                                   "job_submit plugins and AuthInfo",
+                                   job.user_id, order.request.user_id));
   }
   for (const PodPtr& ordered : order.pods) {
     const NodeGrant needs = NeedsOf(*pods_.at(ordered->uid).Object());
@@ -97,16 +94,38 @@ bool Workload::JudgeGrant(Allocation& allocation) {
       return false;
     }
     if (!Covers(NeedsOf(order.request), needs)) {
-      GiveBack(allocation, "the pod was resized", kSoonRetry, kLongestSoonRetry);
+      GiveBack(allocation, "the pod was resized", kSoonRetry);
       return false;
     }
-    return refuse("it is too small",
-                  fmt::format("Slurm granted {} on each of {} nodes, but pod {} needs {} on one of "
-                              "{}. Check job_submit plugins, and edits of the job",
-                              Describe(job.per_node), job.nodes.size(), ordered->name,
-                              Describe(needs), order.pods.size()));
+    return RefuseGrant(
+        allocation, "it is too small",
+        fmt::format("Slurm granted {} on each of {} nodes, but pod {} needs {} on one of "
+                    "{}. Check job_submit plugins, and edits of the job",
+                    Describe(job.per_node), job.nodes.size(), ordered->name, Describe(needs),
+                    order.pods.size()));
+  }
+  return JudgeByPolicy(allocation);
+}
+
+bool Workload::JudgeByPolicy(Allocation& allocation) {
+  for (const PodPtr& pod : allocation.Ordered()->pods) {
+    const auto judged =
+        JudgeGranted(context_.config, *pod, NamespaceLabelsOf(*pod), allocation.Record());
+    if (judged) continue;
+    return RefuseGrant(
+        allocation, "policy does not allow it",
+        fmt::format("Slurm made a job that the pod may not use: {}. Name an allowed "
+                    "value on the pod, and check job_submit plugins and edits of the job",
+                    judged.error()));
   }
   return true;
+}
+
+bool Workload::RefuseGrant(Allocation& allocation, const std::string& why,
+                           const std::string& message) {
+  allocation.Withdraw(why);
+  PostponeAfterWaste({Cause::kUnfitGrant, message}, kRareRetry);
+  return false;
 }
 
 // Pairs waiting pods with the job's free nodes. A pod's rank is its place in Slurm's order.
@@ -148,6 +167,23 @@ bool Workload::AwaitNeighbours(const Allocation& allocation) {
   return awaits_list_;
 }
 
+void Workload::AwaitReadiness(Allocation& allocation) {
+  if (allocation.Record().starting) {
+    return SayStarting(allocation, "Slurm is booting the node, or running the Prolog");
+  }
+  if (!around_.slurm.Settings()->HasUnreportedProlog()) {
+    return SayStarting(allocation, "waiting for the job's script to start");
+  }
+  if (context_.WaitUntil(
+          key_, allocation.LaunchedSince() + context_.config.scheduler.node_wait_timeout)) {
+    return SayStarting(allocation, "waiting for the Prolog to end, and the job's script to say so");
+  }
+  GiveBack(allocation,
+           "its script has not called within scheduler.nodeWaitTimeout. Check that the Prolog "
+           "ends, and that the node can reach placeholder.holdUrl",
+           kRareRetry);
+}
+
 // No pod is on the job yet: bind all, or none.
 void Workload::SeatTogether(Allocation& allocation) {
   const bool ready = allocation.Is(AllocationState::kReady);
@@ -161,25 +197,24 @@ void Workload::SeatTogether(Allocation& allocation) {
     const Fit fit = pod->Prepare(allocation, slurm_node, allocation.Ordered()->request);
     // A node that is still booting may yet turn out to fit.
     if (fit.verdict == Fit::Verdict::kNo && !booting) {
-      return GiveBack(allocation, fit.why, kSoonRetry, kLongestSoonRetry);
+      ++misfits_;
+      return GiveBack(allocation, fit.why, kSoonRetry);
     }
     if (fit.verdict != Fit::Verdict::kFits) waiting_for = fit.why;
     if (objection == nullptr) objection = pod->ObjectionOn(allocation);
     their_turn = pod->AwaitTurnToBind() && their_turn;
   }
   allocation.exclusions.Settle();
-  if (!ready) {
-    return SayStarting(allocation, booting ? "Slurm is booting the node, or running the Prolog"
-                                           : "waiting for the job's script to start");
-  }
+  if (!ready) return AwaitReadiness(allocation);
+
   const Time deadline = allocation.InStateSince() + context_.config.scheduler.node_wait_timeout;
   if (!waiting_for.empty()) {
     if (context_.WaitUntil(key_, deadline)) return SayStarting(allocation, waiting_for);
-    return GiveBack(allocation, waiting_for, kSoonRetry, kLongestSoonRetry);
+    return GiveBack(allocation, waiting_for, kSoonRetry);
   }
   if (objection != nullptr) {
     if (!context_.WaitUntil(key_, deadline)) {
-      return GiveBack(allocation, objection->message, kRareRetry, kLongestRareRetry);
+      return GiveBack(allocation, objection->message, kRareRetry);
     }
     reason_ = *objection;
   }
@@ -188,11 +223,13 @@ void Workload::SeatTogether(Allocation& allocation) {
 }
 
 // The request of a member that came after the job was made, if the job can carry it.
-Result<JobRequest> Workload::RequestOfLatecomer(const Allocation& allocation, ManagedPod& pod) {
+std::optional<Result<JobRequest>> Workload::RequestOfLatecomer(const Allocation& allocation,
+                                                               ManagedPod& pod) {
   const Job& job = allocation.Record();
   const JobMark& mark = allocation.Mark();
-  auto request = RequestOf(pod, around_.slurm.Listed(mark.parent));
-  if (!request) return request;
+  auto planned = RequestOf(pod, around_.slurm.Listed(mark.parent));
+  if (!planned || !*planned) return planned;
+  const Result<JobRequest>& request = *planned;
   const bool agrees = mark.terms.empty()
                           ? AgreesWithRecord(job, *request)
                           : AgreesToTerms(mark.terms, job.per_node.gpus > 0, *request);
@@ -214,11 +251,12 @@ void Workload::SeatLatecomers(Allocation& allocation) {
                     job)};
   }
   if (assignments.empty() || context_.WaitUntil(key_, backoff_.Until())) return;
-  if (AwaitOwner(*assignments.front().pod->Object())) return;
   const Time deadline = allocation.InStateSince() + context_.config.scheduler.node_wait_timeout;
   for (const auto& [pod, slurm_node] : assignments) {
     const std::string& name = pod->Object()->name;
-    const auto request = RequestOfLatecomer(allocation, *pod);
+    const auto planned = RequestOfLatecomer(allocation, *pod);
+    if (!planned) return;
+    const Result<JobRequest>& request = *planned;
     if (!request) {
       pod->Unprepare();
       reason_ = {Cause::kInvalidGang, fmt::format("Pod {} cannot join its gang in Slurm job {}: {}",
@@ -253,13 +291,12 @@ void Workload::SayStarting(const Allocation& allocation, const std::string& why)
              .nodes = job.nodes};
 }
 
-void Workload::GiveBack(Allocation& allocation, const std::string& why, Duration first,
-                        Duration longest) {
-  Postpone({Cause::kRetrying,
-            fmt::format("Berth gave Slurm job {} back, and will try again: {}",
-                        allocation.JobNumber().value, why),
-            "given back: " + why},
-           first, longest);
+void Workload::GiveBack(Allocation& allocation, const std::string& why, Duration first) {
+  PostponeAfterWaste({Cause::kRetrying,
+                      fmt::format("Berth gave Slurm job {} back, and will try again: {}",
+                                  allocation.JobNumber().value, why),
+                      "given back: " + why},
+                     first);
   allocation.Withdraw(why);
 }
 

@@ -23,11 +23,11 @@ Reason ParentEndedReason(JobId parent) {
           fmt::format("Slurm job {}, which the pod follows, has ended", parent.value)};
 }
 
-Workload::Workload(const Surrounds& surrounds, SubmissionLine& line, const Sweep& sweep,
+Workload::Workload(const Surrounds& surrounds, Commons& commons, const Sweep& sweep,
                    WorkloadKey key)
     : around_(surrounds),
       context_(surrounds.context),
-      line_(line),
+      commons_(commons),
       sweep_(sweep),
       key_(std::move(key)),
       parent_(context_, surrounds.slurm, key_) {}
@@ -94,12 +94,15 @@ void Workload::SettleRevocation() {
       const auto pod = pods_.find(ordered->uid);
       if (pod != pods_.end()) pod->second.Evict(why, allocation->JobNumber());
     }
+  } else if (LacksIdentity(allocation->Record()) && !allocation->WasUsed()) {
+    commons_.unknown_users.Note(allocation->Record().user_id);
   } else if (why.cause == Cause::kJobUnmarked) {
     Halt({Cause::kUnfitGrant, why.message + ". Berth tries again when the pod is edited"});
   } else if (why.cause != Cause::kJobWithdrawn && !WaitingPods().empty()) {
     // Any other end is no fault of a pod that never ran.
-    Postpone({Cause::kRetrying,
-              why.message + ". The pod was not bound yet, so Berth will submit it again"});
+    PostponeAfterWaste({Cause::kRetrying,
+                        why.message + ". The pod was not bound yet, so Berth will submit it again"},
+                       Seconds(1));
   }
 }
 
@@ -134,7 +137,11 @@ void Workload::SettleRecord(ManagedPod& pod) {
 
 void Workload::Reconsider() {
   backoff_.Interrupt();
-  owner_.reset();
+  reads_since_ = context_.NextTicket();
+}
+
+void Workload::NoteEnd(const Pod& pod) {
+  if (submitted_at_) commons_.pauses.NoteEnd(pod, context_.Now() - *submitted_at_);
 }
 
 void Workload::ObserveList() {
@@ -142,10 +149,17 @@ void Workload::ObserveList() {
   if (std::exchange(awaits_list_, false)) context_.agenda.Touch(key_);
 }
 
-void Workload::Postpone(Reason reason, Duration first, Duration longest) {
+void Workload::Postpone(Reason reason) {
   reason_ = std::move(reason);
-  backoff_.Fail(context_.Now(), first, longest, std::hash<WorkloadKey>()(key_));
-  owner_.reset();
+  backoff_.Fail(context_.Now(), Seconds(1), Seconds(20), std::hash<WorkloadKey>()(key_));
+  reads_since_ = context_.NextTicket();
+  context_.agenda.TouchAt(key_, backoff_.Until());
+}
+
+void Workload::PostponeAfterWaste(Reason reason, Duration first) {
+  Postpone(std::move(reason));
+  waste_.Fail(context_.Now(), first, Seconds(600), std::hash<WorkloadKey>()(key_));
+  backoff_.Delay(waste_.Until());
   context_.agenda.TouchAt(key_, backoff_.Until());
 }
 
@@ -202,7 +216,7 @@ bool Workload::IsWhole(const Allocation& allocation) const {
   });
 }
 
-bool Workload::MayClaimOrphan() const { return line_.Contains(key_) || read_owner_.InFlight(); }
+bool Workload::MayClaimOrphan() const { return commons_.line.Contains(key_) || awaits_read_; }
 
 std::string_view Workload::ActivityOf(const ManagedPod& pod) const {
   if (pod.IsOverdue()) return "stuck";

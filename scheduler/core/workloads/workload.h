@@ -4,16 +4,18 @@
 #include <optional>
 #include <vector>
 
+#include "bridge/policy/plan.h"
 #include "scheduler/core/allocations/sweep.h"
+#include "scheduler/core/pods/managed_pod.h"
+#include "scheduler/core/workloads/commons.h"
 #include "scheduler/core/workloads/parent_watch.h"
-#include "scheduler/core/workloads/submission_line.h"
 
 namespace berth::core {
 
 // Pods that are placed together, on one allocation at a time.
 class Workload {
  public:
-  Workload(const Surrounds& surrounds, SubmissionLine& line, const Sweep& sweep, WorkloadKey key);
+  Workload(const Surrounds& surrounds, Commons& commons, const Sweep& sweep, WorkloadKey key);
   Workload(const Workload&) = delete;
 
   // workload.cpp: its pods, and the steps of a reconcile.
@@ -26,10 +28,9 @@ class Workload {
   // Something that its request depends on has changed.
   void Reconsider();
   void ObserveList();
+  // The pod has just finished, or been deleted.
+  void NoteEnd(const Pod& pod);
   void Handle(const ParentRead& event) { parent_.Handle(event); }
-
-  // proposal.cpp: what it asks of Slurm.
-  void Handle(const OwnerRead& event);
 
   // intake.cpp: from waiting pods to an allocation.
   void HandleSuccess() { reason_.reset(); }
@@ -48,6 +49,10 @@ class Workload {
     ManagedPod* pod;
     std::string slurm_node;
   };
+  struct Lineage {
+    std::vector<PodOwner> owners;
+    std::vector<std::string> warnings;  // Of those that could not be read.
+  };
 
   // workload.cpp
   Allocation* Live() const;
@@ -56,17 +61,24 @@ class Workload {
   void AdvanceLive(Allocation& allocation);
   void SettleRevocation();
   void SettleRecord(ManagedPod& pod);
-  void Postpone(Reason reason, Duration first = Seconds(1), Duration longest = Seconds(20));
+  void Postpone(Reason reason);
+  // After a job that came to nothing. Such tries become rare, since each is a job in Slurm.
+  void PostponeAfterWaste(Reason reason, Duration first);
   void Halt(Reason reason);
   void Explain();
   Reason OutageReason() const;
 
+  // owners.cpp
+  std::optional<Result<Owner>> LookAtOwner(const OwnerName& name);
+  std::optional<Lineage> LookAtLineage(const Pod& pod);
+
   // proposal.cpp
   // Empty when it cannot be made yet; the reason then says why, unless a read is pending.
   std::optional<Order> Propose();
-  [[nodiscard]] Result<JobRequest> RequestOf(ManagedPod& member, const Job* parent);
+  // Empty while a read is pending, or after one has failed for now.
+  std::optional<Result<JobRequest>> RequestOf(ManagedPod& member, const Job* parent);
+  const StringMap* NamespaceLabelsOf(const Pod& pod) const;
   bool AwaitNamespace(const Pod& pod);
-  bool AwaitOwner(const Pod& pod);
   bool GatherGang(std::vector<ManagedPod*>& members);
   void RefuseForParent(JobId id, const ParentStanding& standing);
 
@@ -74,26 +86,39 @@ class Workload {
   void AdvanceIntake();
   bool Adopt(Order& order);
   bool AwaitEarlierJobs(const Order& order);
+  bool AwaitPause(const Order& order);
+  bool RefuseUnknownUser(const Order& order);
+  void SayIfThrottled();
   void Submit(Order order);
-  void AdvanceQueued(Allocation& allocation);
+  void Reject(const JobRequest& request, const std::string& words, const std::string& summary);
+  Feasibility Evaluate(const std::vector<PodPtr>& pods, const Order& order,
+                       const JobRequest& request, bool heed_unsettled) const;
+  bool DropImpliedLimit(const JobRequest& request, const std::string& slurms_words);
   std::string WithUnavailableNodes(std::string message, const JobRequest& request) const;
+
+  // queueing.cpp
+  void AdvanceQueued(Allocation& allocation);
+  void SayQueued(const Allocation& allocation, const JobRequest& request);
 
   // seating.cpp
   void AdvanceSeating(Allocation& allocation);
   std::vector<Assignment> Assign(const Allocation& allocation, bool committed);
   bool JudgeGrant(Allocation& allocation);
+  bool JudgeByPolicy(Allocation& allocation);
+  bool RefuseGrant(Allocation& allocation, const std::string& why, const std::string& message);
+  void AwaitReadiness(Allocation& allocation);
   bool AwaitUnseenPods(const Allocation& allocation);
   bool AwaitNeighbours(const Allocation& allocation);
   void SeatTogether(Allocation& allocation);
   void SeatLatecomers(Allocation& allocation);
-  [[nodiscard]] Result<JobRequest> RequestOfLatecomer(const Allocation& allocation,
-                                                      ManagedPod& pod);
+  std::optional<Result<JobRequest>> RequestOfLatecomer(const Allocation& allocation,
+                                                       ManagedPod& pod);
   void SayStarting(const Allocation& allocation, const std::string& why);
-  void GiveBack(Allocation& allocation, const std::string& why, Duration first, Duration longest);
+  void GiveBack(Allocation& allocation, const std::string& why, Duration first);
 
   const Surrounds& around_;
   Context& context_;
-  SubmissionLine& line_;
+  Commons& commons_;
   const Sweep& sweep_;
   const WorkloadKey key_;
   const WorkloadKind kind_ = KindOf(key_);
@@ -105,8 +130,12 @@ class Workload {
   AllocationId newest_orphan_;
   bool awaits_list_ = false;
 
-  std::optional<Result<Owner>> owner_;
-  Call read_owner_;
+  Ticket reads_since_ = context_.NextTicket();  // Earlier reads of owners and users are too old.
+  bool awaits_read_ = false;
+  std::optional<Time> submitted_at_;
+  Backoff waste_;    // Of the jobs that came to nothing.
+  int misfits_ = 0;  // Those among them that Slurm started where the kubelet had no room.
+  bool implied_limit_refused_ = false;
   ParentWatch parent_;
 };
 

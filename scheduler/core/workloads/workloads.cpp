@@ -16,6 +16,8 @@ bool WasEdited(const Pod& before, const Pod& after) {
          before.tolerations != after.tolerations || before.requests != after.requests;
 }
 
+bool IsEnding(const Pod& pod) { return pod.Finished() || pod.deletion_deadline; }
+
 }  // namespace
 
 Workloads::Workloads(const Surrounds& surrounds)
@@ -27,7 +29,7 @@ Workloads::Workloads(const Surrounds& surrounds)
       }) {}
 
 Workload& Workloads::For(const WorkloadKey& key) {
-  return all_.try_emplace(key, around_, line_, sweep_, key).first->second;
+  return all_.try_emplace(key, around_, commons_, sweep_, key).first->second;
 }
 
 Workload* Workloads::Visit(const WorkloadKey& key) {
@@ -64,6 +66,9 @@ void Workloads::Observe(const PodPtr& pod) {
     version->second = pod->resource_version;
   }
   ManagedPod* managed = Visit(pod->uid);
+  if (managed && IsEnding(*pod) && !IsEnding(*managed->Object())) {
+    all_.at(key_of_.at(pod->uid)).NoteEnd(*pod);
+  }
   if (pod->node_name.empty()) {
     ObserveUnbound(managed, pod);
   } else {
@@ -128,6 +133,7 @@ void Workloads::Handle(const PodDeleted& event) {
   context_.placement.RemovePod(event.uid);
   if (event.last && key_of_.contains(event.uid)) Observe(event.last);
   if (ManagedPod* managed = Visit(event.uid)) {
+    if (!IsEnding(*managed->Object())) all_.at(key_of_.at(event.uid)).NoteEnd(*managed->Object());
     managed->ObserveDeletion(event.last && event.last->node_name.empty());
     RemoveIfGone(event.uid);
   }
@@ -138,6 +144,7 @@ void Workloads::Handle(const PodDeleted& event) {
 void Workloads::Handle(const JobSubmitted& event) {
   around_.allocations.Handle(event);
   const Allocation& allocation = *around_.allocations.Find(event.allocation);
+  commons_.rejections.HandleSubmission(commons_.line.FinishCall(allocation.Key()), event.job);
   Workload* workload = Visit(allocation.Key());
   if (workload == nullptr) return;
   if (event.job) return workload->HandleSuccess();
@@ -147,6 +154,7 @@ void Workloads::Handle(const JobSubmitted& event) {
 void Workloads::Handle(const JobTested& event) {
   around_.allocations.Handle(event);
   const Allocation& allocation = *around_.allocations.Find(event.allocation);
+  commons_.rejections.HandleSubmission(commons_.line.FinishCall(allocation.Key()), event.job);
   Workload* workload = Visit(allocation.Key());
   if (workload == nullptr) return;
   if (event.job) return workload->HandleEstimate(allocation, *event.job);
@@ -157,8 +165,9 @@ void Workloads::Handle(const ParentRead& event) {
   if (Workload* workload = Visit(event.asked.key)) workload->Handle(event);
 }
 
-void Workloads::Handle(const OwnerRead& event) {
-  if (Workload* workload = Visit(event.key)) workload->Handle(event);
+void Workloads::Handle(const JobRetested& event) {
+  commons_.rejections.HandleTest(commons_.line.FinishCall(event.key), event.job);
+  Visit(event.key);
 }
 
 void Workloads::Handle(const VolumesPrepared& event) {
@@ -207,9 +216,12 @@ void Workloads::ObserveList(bool first) {
     workload.ObserveList();
   }
   sweep_.Advance();
+  commons_.ForgetUnused();
 }
 
 void Workloads::Reconsider() {
+  commons_.rejections.Clear();
+  commons_.unknown_users.Clear();
   for (auto& [key, workload] : all_) workload.Reconsider();
   context_.agenda.TouchEverything();
 }
@@ -232,7 +244,7 @@ void Workloads::TouchOldestFirst() {
 void Workloads::Reconcile() {
   while (true) {
     if (context_.agenda.TakeEverything()) TouchOldestFirst();
-    line_.Admit();
+    commons_.line.Admit();
     const std::optional<WorkloadKey> key = context_.agenda.TakeNext();
     if (!key) return;
     // A workload with no pods is made only to see its allocations out.

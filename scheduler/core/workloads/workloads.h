@@ -16,8 +16,10 @@ class Workloads {
   void Handle(const PodDeleted& event);
   void Handle(const JobSubmitted& event);
   void Handle(const JobTested& event);
+  void Handle(const JobRetested& event);
   void Handle(const ParentRead& event);
-  void Handle(const OwnerRead& event);
+  void Handle(const OwnerRead& event) { commons_.owners.Answer(event.name, event.owner); }
+  void Handle(const NameLookedUp& event) { commons_.names.Answer(event.name, event.ids); }
   void Handle(const VolumesPrepared& event);
   void Handle(const BindAnswered& event);
   void Handle(const PodExplained& event);
@@ -49,7 +51,7 @@ class Workloads {
 
   const Surrounds around_;
   Context& context_;
-  SubmissionLine line_{around_};
+  Commons commons_{context_, around_.slurm};
   Sweep sweep_;
   std::map<WorkloadKey, Workload> all_;
   std::unordered_map<PodUid, WorkloadKey> key_of_;

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <string>
+
+namespace berth {
+
+// A user's name or uid, or a group's name.
+struct PosixName {
+  std::string text;
+  bool is_group = false;
+  auto operator<=>(const PosixName&) const = default;
+};
+
+struct PosixIds {
+  std::uint32_t id = 0;
+  std::uint32_t group_id = 0;  // A user's primary group.
+};
+
+}  // namespace berth

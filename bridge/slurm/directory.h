@@ -1,0 +1,12 @@
+#pragma once
+
+#include <optional>
+
+#include "bridge/model/posix.h"
+
+namespace berth::slurm {
+
+// Asks this machine's name service, as sackd does. It can block.
+std::optional<PosixIds> LookUp(const PosixName& name);
+
+}  // namespace berth::slurm

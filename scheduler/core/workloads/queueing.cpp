@@ -1,0 +1,77 @@
+// A workload whose job waits in Slurm's queue.
+
+#include <fmt/format.h>
+
+#include "scheduler/core/workloads/workload.h"
+
+namespace berth::core {
+namespace {
+
+// A new job has no reason until Slurm's next pass, which is when most batch jobs start.
+constexpr Seconds kUnexplainedWait{5};
+
+}  // namespace
+
+void Workload::AdvanceQueued(Allocation& allocation) {
+  const Job& job = allocation.Record();
+  const Order& order = *allocation.Ordered();
+  around_.slurm.ListJobsWithin(kEagerPoll);
+  if (!IsWhole(allocation) || allocation.IsBeingRead()) return;
+  if (LacksIdentity(job)) return allocation.Withdraw("Slurm does not know its user");
+  if (allocation.IsDescribed() && !JudgeByPolicy(allocation)) return;
+  if (DropImpliedLimit(order.request, job.reason)) {
+    return allocation.Withdraw("Slurm does not allow the time limit that Berth chose");
+  }
+  if (job.reason.empty() &&
+      context_.WaitUntil(key_, allocation.InStateSince() + kUnexplainedWait)) {
+    return;
+  }
+
+  // A plugin or an operator may have moved it.
+  JobRequest request = order.request;
+  if (!job.partition.empty()) request.partition = job.partition;
+  Exclusions& exclusions = allocation.exclusions;
+  exclusions.Settle();
+  context_.agenda.TouchWhenPlacementChanges(key_);
+  if (exclusions.TryPrepareUpdate(key_)) {
+    std::vector<PodPtr> pods;
+    for (const PodPtr& ordered : order.pods) pods.push_back(pods_.at(ordered->uid).Object());
+    Feasibility feasible = Evaluate(pods, order, request, /*heed_unsettled=*/false);
+    if (feasible.verdict == Feasibility::Verdict::kInfeasible) {
+      const std::string why = "no node can take the pod now";
+      // The next job may well be sent to the same place.
+      if (around_.slurm.Settings()->job_submit_plugins.empty()) return allocation.Withdraw(why);
+      return GiveBack(allocation,
+                      fmt::format("{} in partition {}: {}", why, job.partition, feasible.summary),
+                      Seconds(1));
+    }
+    exclusions.Update(allocation.Id(), allocation.Identity(), std::move(feasible));
+  }
+  SayQueued(allocation, request);
+}
+
+void Workload::SayQueued(const Allocation& allocation, const JobRequest& request) {
+  const Job& job = allocation.Record();
+  const std::string why = job.reason.empty() ? "None" : job.reason;
+  std::string message =
+      fmt::format("Slurm job {} is pending ({}) in partition {}", job.id.value, why, job.partition);
+  if (job.start) message += "; expected start " + FormatTime(*job.start);
+  if (!job.remark.empty()) message += "; Slurm says: " + job.remark;
+  const std::string& excluded = allocation.exclusions.Summary();
+  if (!excluded.empty()) message += "; " + excluded;
+  // Slurm's passes take turns to give a long queue these two reasons.
+  const bool in_turn = why == "Priority" || why == "Resources";
+  const bool lacks_nodes = in_turn || why.starts_with("Nodes required") ||
+                           why.starts_with("ReqNodeNotAvail, Unavailable");
+  const bool confined = !allocation.Ordered()->within.empty() || !request.required_nodes.empty() ||
+                        !job.reservation.empty();
+  reason_ = {.cause = Cause::kQueued,
+             .message = WithUnavailableNodes(std::move(message), request),
+             .topic = fmt::format("{} {}", job.id.value, in_turn ? "in turn" : why),
+             .slurm_reason = why,
+             .partition = job.partition,
+             .expected_start = job.start,
+             .new_node_helps = lacks_nodes && !confined};
+}
+
+}  // namespace berth::core
