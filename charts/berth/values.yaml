@@ -8,6 +8,9 @@ image:
   repository: localhost/berth
   tag: "" # Default: the chart's appVersion.
   pullPolicy: IfNotPresent
+  # amd64 or arm64: the one that it was built for. Set it if the cluster has both, as one with GB200
+  # nodes has, and Berth's pods keep to Nodes that can run them.
+  architecture: ""
 imagePullSecrets: []
 
 slurm:
@@ -24,6 +27,17 @@ slurm:
   # same uid here as on the controller, for example "slurm:x:401:401::/:/bin/false".
   passwd: []
   group: []
+  # The site's users, so that user-id and group-id take names. A controller with
+  # AuthInfo=use_client_ids, such as Slinky's, also needs Berth to know every uid that pods use.
+  users:
+    # Instead of passwd and group: an existing ConfigMap with whole files of those names, root and
+    # SlurmUser included. Restart the scheduler after editing it.
+    configMap: ""
+    sssd:
+      # An existing Secret with sssd.conf. With it, a sidecar runs sssd.
+      secretName: ""
+      secretKey: sssd.conf
+      image: "" # Any that has sssd and sh, such as Slinky's login image.
   # In namespace scope: slurmd runs in pods of the release's namespace. Berth may then read those
   # pods, to find each Slurm node's Node and the room that is left on it.
   slurmdPodsBeside: false
@@ -44,6 +58,9 @@ scheduler:
     namespaces: []
   # Any of Berth's configuration, such as scheduler.gpuTypes or placeholder.kind.
   config: {}
+  # Further kinds of object whose annotations their pods inherit, such as
+  # {apiGroups: [ray.io], resources: [rayclusters, rayjobs]}. Berth gets the right to read them.
+  extraOwners: []
   replicas: 2
   resources:
     requests: {cpu: 100m, memory: 128Mi}
@@ -104,6 +121,10 @@ monitoring:
   serviceMonitor: {enabled: false, interval: 30s, labels: {}}
   alerts: {enabled: false, labels: {}}
   dashboard: {enabled: false, labels: {grafana_dashboard: "1"}}
+
+doctor:
+  # The uid or name as which `helm test` tries a placeholder. Default: root, whom most limits spare.
+  user: ""
 
 uninstall:
   # What `helm uninstall` does about pods that still have a placeholder: refuse, or evict.

@@ -30,11 +30,13 @@ class Chart : public ClusterTest {
 };
 
 TEST_F(Chart, EveryExampleLintsAndIsAcceptedByTheApiServer) {
-  const Words variants = {"--set=networkPolicy.enabled=true,monitoring.dashboard.enabled=true",
-                          "--set=slurm.auth.type=munge,webhook.enabled=false,slurm.killWait=20s",
-                          "--values=" + kChart + "/examples/slinky.yaml",
-                          "--values=" + kChart + "/examples/slurm-on-k8s.yaml",
-                          "--values=" + kChart + "/examples/bare-metal.yaml"};
+  const Words variants = {
+      "--set=networkPolicy.enabled=true,monitoring.dashboard.enabled=true",
+      "--set=slurm.auth.type=munge,webhook.enabled=false,slurm.killWait=20s",
+      "--set=slurm.users.configMap=users,doctor.user=2001,image.architecture=arm64",
+      "--values=" + kChart + "/examples/slinky.yaml",
+      "--values=" + kChart + "/examples/slurm-on-k8s.yaml",
+      "--values=" + kChart + "/examples/bare-metal.yaml"};
   // Pods are refused until their service account exists.
   Kubectl({"create", "serviceaccount", "trial-scheduler"});
   for (const std::string& variant : variants) {
@@ -84,6 +86,8 @@ TEST_F(Chart, RefusesValuesThatWouldMislead) {
       {"scheduler.scope.type=all", "scope/type"},
       {"schedular.name=x", "schedular"},
       {"slurm.auth.key=text", "'key'"},
+      {"slurm.users.sssd.secretName=sssd", "an image that has sssd"},
+      {"slurm.users.configMap=users,slurm.group={a:x:1:}", "move their lines"},
       {"slurm.confServer=", "set slurm.confServer"},
       {"scheduler.config.scheduler.scope.type=namespace", "RBAC must follow"},
       {"scheduler.config.leaderElection.enabled=false", "replicas must be 1"}};

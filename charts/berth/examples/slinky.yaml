@@ -3,15 +3,18 @@
 # Image: Slinky's slurmctld image has Slurm's headers, and its sackd image has sackd.
 #   docker build --build-arg BUILD_IMAGE=SLURMCTLD_IMAGE --build-arg BASE_IMAGE=SACKD_IMAGE -t IMAGE .
 #
-# Guard:
-#   kubectl -n slurm create configmap berth-guard --from-file scheduler/node/berth-epilog
-# and in the values of the slurm chart:
-#   epilogScriptRefs: [{name: berth-guard}]
-#   controller:
-#     extraConfMap: {AccountingStoreFlags: job_comment}
+# Guard: add these to the `helm upgrade` of the slurm chart. It runs its epilogScripts in the order
+# of their names, and the guard must be first.
+#   --set-file epilogScripts.00-berth-epilog=scheduler/node/berth-epilog
+#   --set controller.extraConfMap.AccountingStoreFlags=job_comment
+#
+# Users: Slinky's controller knows them only from Berth's credentials, so give Berth the sssd.conf
+# that the login pods have. Its Secret is named below; in Slinky 1.0, slurm-login-NAME-sssd-conf.
 slurm:
   auth: {type: slurm, secretName: slurm-auth-slurm}
   confServer: slurm-controller:6817
   passwd: ["slurm:x:401:401::/:/bin/false"]
   group: ["slurm:x:401:"]
+  users:
+    sssd: {secretName: slurm-sssd-conf, image: LOGIN_IMAGE}
   slurmdPodsBeside: true

@@ -9,7 +9,12 @@ securityContext:
 {{- with $root.Values.imagePullSecrets }}
 imagePullSecrets: {{ toJson . }}
 {{- end }}
-{{- range $key := list "nodeSelector" "tolerations" "affinity" "priorityClassName" "hostAliases" "dnsConfig" }}
+{{- $nodes := deepCopy ($values.nodeSelector | default dict) }}
+{{- with $root.Values.image.architecture }}{{ $_ := set $nodes "kubernetes.io/arch" . }}{{ end }}
+{{- with $nodes }}
+nodeSelector: {{ toJson . }}
+{{- end }}
+{{- range $key := list "tolerations" "affinity" "priorityClassName" "hostAliases" "dnsConfig" }}
 {{- with get $values $key }}
 {{ $key }}: {{ toJson . }}
 {{- end }}
@@ -62,6 +67,13 @@ livenessProbe:
 
 {{- define "berth.slurmMounts" -}}
 - {name: sockets, mountPath: /run/{{ .Values.slurm.auth.type }}}
+{{- if dig "users" "sssd" "secretName" "" .Values.slurm }}
+- {name: sssd-sockets, mountPath: /var/lib/sss/pipes}
+{{- end }}
+{{- if dig "users" "configMap" "" .Values.slurm }}
+- {name: users, mountPath: /etc/passwd, subPath: passwd, readOnly: true}
+- {name: users, mountPath: /etc/group, subPath: group, readOnly: true}
+{{- end }}
 {{- if .Values.slurm.passwd }}
 - {name: config, mountPath: /etc/passwd, subPath: passwd, readOnly: true}
 {{- end }}
@@ -81,7 +93,37 @@ livenessProbe:
 {{- if not (or $slurm.confServer $slurm.confConfigMap) -}}
 {{- fail "set slurm.confServer to a configless controller, or slurm.confConfigMap to a ConfigMap with slurm.conf" -}}
 {{- end -}}
+{{- $users := dig "users" "configMap" "" $slurm -}}
+{{- $sssd := dig "users" "sssd" dict $slurm -}}
+{{- if and $users (or $slurm.passwd $slurm.group) -}}
+{{- fail "slurm.users.configMap replaces slurm.passwd and slurm.group: move their lines into it, and set both to []" -}}
+{{- end -}}
 initContainers:
+{{- if $sssd.secretName }}
+- name: sssd
+  restartPolicy: Always
+  image: {{ required "slurm.users.sssd.image must name an image that has sssd" $sssd.image | quote }}
+  imagePullPolicy: {{ .Values.image.pullPolicy }}
+  terminationMessagePolicy: FallbackToLogsOnError
+  securityContext:
+    runAsUser: 0
+    allowPrivilegeEscalation: false
+    capabilities:
+      drop: [ALL]
+      add: [CHOWN, DAC_OVERRIDE, FOWNER, SETGID, SETUID]
+  command: [sh, -c, "mkdir -p -m 700 /var/lib/sss/pipes/private && exec sssd --interactive --logger=stderr"]
+  startupProbe:
+    exec:
+      command: [test, -S, /var/lib/sss/pipes/nss]
+    periodSeconds: 1
+    timeoutSeconds: 5
+    failureThreshold: 120
+  resources: {{ toJson $slurm.resources }}
+  volumeMounts:
+  - {name: sssd-sockets, mountPath: /var/lib/sss/pipes}
+  # sssd takes neither a link nor a file that others can read.
+  - {name: sssd-conf, mountPath: /etc/sssd/sssd.conf, subPath: sssd.conf, readOnly: true}
+{{- end }}
 - name: {{ $munge | ternary "munged" "sackd" }}
   restartPolicy: Always
   {{- include "berth.containerSettings" (list . 0 list) | nindent 2 }}
@@ -110,6 +152,18 @@ volumes:
   configMap: {name: {{ include "berth.fullname" . }}-config}
 - name: sockets
   emptyDir: {medium: Memory, sizeLimit: 64Mi}
+{{- with $users }}
+- name: users
+  configMap: {name: {{ quote . }}}
+{{- end }}
+{{- with $sssd.secretName }}
+- name: sssd-sockets
+  emptyDir: {medium: Memory, sizeLimit: 1Mi}
+- name: sssd-conf
+  secret:
+    secretName: {{ quote . }}
+    items: [{key: {{ $sssd.secretKey | default "sssd.conf" | quote }}, path: sssd.conf, mode: 384}] # 0600
+{{- end }}
 - name: key
   projected:
     sources:
@@ -135,7 +189,7 @@ volumes:
 command: [berth-scheduler]
 args:
 {{- range last . }}
-- {{ . }}
+- {{ quote . }}
 {{- end }}
 - --config=/etc/berth/config.yaml
 {{- range include "berth.schedulerNames" $root | fromJsonArray }}

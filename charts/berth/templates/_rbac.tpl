@@ -28,9 +28,15 @@ subjects:
 {{- define "berth.rules.workloads" }}
 - {apiGroups: [""], resources: [pods, persistentvolumeclaims], verbs: [get, list, watch]}
 - {apiGroups: [""], resources: [events], verbs: [create]}
-- {apiGroups: [batch], resources: [jobs], verbs: [get]}
+- {apiGroups: [""], resources: [replicationcontrollers], verbs: [get]}
+- {apiGroups: [apps], resources: [replicasets, deployments, statefulsets, daemonsets], verbs: [get]}
+- {apiGroups: [batch], resources: [jobs, cronjobs], verbs: [get]}
+- {apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [get]}
 - {apiGroups: [leaderworkerset.x-k8s.io], resources: [leaderworkersets], verbs: [get]}
 - {apiGroups: [scheduling.x-k8s.io], resources: [podgroups], verbs: [get]}
+{{- range .Values.scheduler.extraOwners }}
+- {apiGroups: {{ toJson .apiGroups }}, resources: {{ toJson .resources }}, verbs: [get]}
+{{- end }}
 {{- if ne (.Values.scheduler.config.mode | default "") "observe" }}
 - {apiGroups: [""], resources: [pods], verbs: [delete]}
 - {apiGroups: [""], resources: [pods/binding], verbs: [create]}

@@ -11,7 +11,11 @@ spec:
   {{- include "berth.slurmAccess" . | nindent 2 }}
   containers:
   - name: doctor
-    {{- include "berth.schedulerContainer" (list . (list "doctor")) | nindent 4 }}
+    {{- $arguments := list "doctor" }}
+    {{- with dig "doctor" "user" "" .Values.AsMap }}
+    {{- $arguments = append $arguments (printf "--user=%v" (kindIs "string" . | ternary . (int64 .))) }}
+    {{- end }}
+    {{- include "berth.schedulerContainer" (list . $arguments) | nindent 4 }}
 ---
 # Nobody would end a placeholder that outlived Berth, and its guard would drain the node.
 # This pod has the name of the one above, so that it replaces it: Helm would leave that one behind.
