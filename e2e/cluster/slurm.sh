@@ -79,14 +79,15 @@ override_conf() {
 }
 
 # A site is a folder of e2e/sites. The lines of its slurm.conf replace the defaults, nodes and
-# partitions too, and @CONF@ in them is the folder to which its other files are copied.
+# partitions too. @CONF@ is the folder to which its other files are copied, and @GPUS@ a node's GPUs.
 # setup_slurm LINE...
 setup_slurm() {
   local folder=$STATE/slurm gpu site_lines=()
   mkdir -p "$folder"/{state,dev} "$STATE/munge"
   if [[ -n $SITE ]]; then
-    cp "$ROOT/e2e/sites/$SITE"/* "$folder"
-    mapfile -t site_lines < <(sed -E "/^(#|$)/d; s|@CONF@|$folder|g" "$folder/slurm.conf")
+    cp --recursive --dereference "$ROOT/e2e/sites"/{site-script,"$SITE"/*} "$folder"
+    mapfile -t site_lines < <(sed -E "/^(#|$)/d; s|@CONF@|$folder|g; s|@GPUS@|$NODE_GPUS|" \
+      "$folder/slurm.conf")
   fi
   default_slurm_conf | override_conf '^$' "${site_lines[@]}" | override_conf 'Name$' "$@" \
     >"$folder/slurm.conf"
