@@ -159,25 +159,29 @@ SlurmNode DecodeNode(const node_info_t& record) {
 
 std::vector<SlurmNode> DecodeNodes(const node_info_msg_t& nodes,
                                    const partition_info_msg_t& partitions, bool counts_memory) {
-  std::map<std::string, SlurmNode> by_name;
+  std::vector<SlurmNode> decoded;
+  decoded.reserve(nodes.record_count);
+  std::map<std::string, std::size_t> places;
   for (const node_info_t& record : std::span(nodes.node_array, nodes.record_count)) {
-    if (record.name != nullptr) by_name[record.name] = DecodeNode(record);
+    if (record.name == nullptr) continue;
+    places[record.name] = decoded.size();
+    decoded.push_back(DecodeNode(record));
   }
   for (const partition_info_t& partition :
        std::span(partitions.partition_array, partitions.record_count)) {
     const bool counts_here =
         partition.cr_type == 0 ? counts_memory : (partition.cr_type & versions::kCountsMemory) != 0;
     for (const std::string& name : NodesIn(partition.nodes)) {
+      const auto [place, hidden] = places.try_emplace(name, decoded.size());
       // 22.05 hides a powered-down cloud node, so that its size is unknown. Partitions name it.
-      const SlurmNode hidden{.name = name, .cloud = true, .asleep = true, .powered_down = true};
-      SlurmNode& node = by_name.try_emplace(name, hidden).first->second;
+      if (hidden)
+        decoded.push_back({.name = name, .cloud = true, .asleep = true, .powered_down = true});
+      SlurmNode& node = decoded[place->second];
       node.partitions.push_back(Text(partition.name));
       node.counts_memory = node.counts_memory && counts_here;
     }
   }
-  std::vector<SlurmNode> decoded;
-  decoded.reserve(by_name.size());
-  for (auto& [name, node] : by_name) decoded.push_back(std::move(node));
+  std::ranges::sort(decoded, {}, &SlurmNode::name);
   return decoded;
 }
 

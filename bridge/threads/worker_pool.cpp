@@ -2,9 +2,8 @@
 
 namespace berth {
 
-WorkerPool::WorkerPool(int threads, std::size_t longest_queue) : longest_queue_(longest_queue) {
-  for (int i = 0; i < threads; ++i) threads_.emplace_back([this] { Work(); });
-}
+WorkerPool::WorkerPool(std::size_t most_threads, std::size_t longest_queue)
+    : most_threads_(most_threads), longest_queue_(longest_queue) {}
 
 bool WorkerPool::Post(std::function<void()> task) {
   {
@@ -12,6 +11,9 @@ bool WorkerPool::Post(std::function<void()> task) {
     if (closed_ || tasks_.size() >= longest_queue_) return false;
     ++unfinished_;
     tasks_.push_back(std::move(task));
+    if (threads_.size() < std::min<std::size_t>(unfinished_, most_threads_)) {
+      threads_.emplace_back([this] { Work(); });
+    }
   }
   posted_.notify_one();
   return true;

@@ -11,10 +11,11 @@
 
 namespace berth {
 
-// Threads that take tasks in order. Destroying it drops the tasks that have not begun.
+// Threads that take tasks in order, each started when it is first needed. Destroying it drops the
+// tasks that have not begun.
 class WorkerPool {
  public:
-  explicit WorkerPool(int threads, std::size_t longest_queue = SIZE_MAX);
+  explicit WorkerPool(std::size_t most_threads, std::size_t longest_queue = SIZE_MAX);
   ~WorkerPool() { Stop(); }
 
   // False when the queue is full, or the pool is closed.
@@ -29,6 +30,7 @@ class WorkerPool {
  private:
   void Work();
 
+  const std::size_t most_threads_;
   const std::size_t longest_queue_;
   std::mutex mutex_;
   std::condition_variable posted_;
