@@ -36,5 +36,15 @@ TEST_F(Grants, AGangThatLosesANodeGoesAndTheNodeIsDrainedUntilItHas) {
   Await("n4 to take jobs", [] { return !Contains(ShowNode("n4")["State"], "DRAIN"); });
 }
 
+TEST_F(Grants, MembersWithNodeSelectorsOfTheirOwnGetThoseNodes) {
+  MakePodGroup("apart", 2);
+  Create({Member("apart", 0).Set("/spec/nodeSelector", R"({"kubernetes.io/hostname": "n4"})"),
+          Member("apart", 1).Set("/spec/nodeSelector", R"({"kubernetes.io/hostname": "n2"})")});
+  const Object first = AwaitBound("apart-0");
+  const Object second = AwaitBound("apart-1");
+  EXPECT_EQ(NodeOf(first) + " " + NodeOf(second), "n4 n2");
+  EXPECT_EQ(JobOf(first), JobOf(second));
+}
+
 }  // namespace
 }  // namespace berth::e2e

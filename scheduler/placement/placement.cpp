@@ -7,6 +7,7 @@
 #include "scheduler/placement/cluster.h"
 #include "scheduler/placement/filter.h"
 #include "scheduler/placement/matching.h"
+#include "scheduler/placement/pairing.h"
 #include "scheduler/placement/survey.h"
 
 namespace berth {
@@ -169,6 +170,21 @@ Feasibility Placement::Evaluate(const std::vector<PodPtr>& pods, const JobReques
   }
   question.partitions.clear();
   return placement::Survey(*world_, question);
+}
+
+std::optional<std::vector<std::size_t>> Placement::Arrange(
+    const std::vector<PodPtr>& pods, const std::vector<std::string>& slurm_nodes) const {
+  world_->RefreshMapping();
+  std::vector<std::vector<std::size_t>> options(pods.size());
+  for (std::size_t place = 0; place < slurm_nodes.size(); ++place) {
+    const Slot* slot = world_->FindSlot(slurm_nodes[place]);
+    for (std::size_t pod = 0; pod < pods.size(); ++pod) {
+      // A node that is still booting has no labels yet.
+      if (!slot || !slot->host || placement::Selects(*pods[pod], *slot->host->node))
+        options[pod].push_back(place);
+    }
+  }
+  return placement::Pair(options);
 }
 
 Fit Placement::Check(const Pod& pod, const JobRequest& request,

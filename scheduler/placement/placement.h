@@ -99,8 +99,10 @@ class Placement {
   void Settle(const PodUid& uid);
   std::size_t CountUnsettled() const;
 
-  // A node must suit every one of `pods` (a gang's members, or one pod). If `within` is not empty,
-  // all other nodes are excluded. `heed_unsettled` is false for a job that is already queued.
+  // A node must suit every one of `pods` (a gang's members, or one pod), unless their
+  // nodeSelectors leave too few such nodes: then just one node is left for each. If `within` is not
+  // empty, all other nodes are excluded. `heed_unsettled` is false for a job that is already
+  // queued.
   //
   // A node that lacks room only because of placeholders or native GPU jobs that also fill it in
   // Slurm's eyes stays eligible: waiting for it, and preempting on it, is Slurm's business. That
@@ -108,6 +110,11 @@ class Placement {
   Feasibility Evaluate(const std::vector<PodPtr>& pods, const JobRequest& request,
                        const std::vector<std::string>& within, bool heed_unsettled,
                        bool slurm_waits = true) const;
+
+  // The place in `slurm_nodes` for each pod, by its selectors alone. Empty if they cannot all have
+  // one.
+  std::optional<std::vector<std::size_t>> Arrange(
+      const std::vector<PodPtr>& pods, const std::vector<std::string>& slurm_nodes) const;
 
   // The last check before binding. Room that the pod itself occupies is not held against it.
   Fit Check(const Pod& pod, const JobRequest& request, const std::string& slurm_node) const;

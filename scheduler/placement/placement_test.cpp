@@ -256,15 +256,15 @@ TEST_F(Filters, TheRequestNarrowsTheNodes) {
 
 TEST_F(Filters, AGangNeedsEnoughNodesThatSuitEveryMember) {
   Pod picky = MakePod("picky");
-  picky.node_selector["zone"] = "a";
+  picky.required_node_affinity =
+      NodeSelector{{.expressions = {{"zone", Requirement::Operator::kIn, {"a"}}}}};
   const std::vector<PodPtr> gang = {Ptr(MakePod("a")), Ptr(MakePod("b")), Ptr(picky)};
   request.min_nodes = request.max_nodes = 3;
   const Feasibility result = placement.Evaluate(gang, request, {}, true);
   EXPECT_EQ(result.verdict, kInfeasible);
   EXPECT_EQ(result.summary,
             "2/4 nodes are available: 2 node(s) didn't match Pod's node affinity/selector. "
-            "The job needs 3. Each node must suit every member of the gang, and their "
-            "nodeSelectors differ.");
+            "The job needs 3.");
 }
 
 TEST_F(Filters, AffinityFollowsOtherPodsAndLetsTheFirstOfAKindStart) {
@@ -376,6 +376,22 @@ TEST_F(Sites, TolerationsCompareNumbers) {
     pod.tolerations = {{"sla", op, "900"}};
     EXPECT_EQ(Evaluate(pod).excluded, excluded) << op;
   }
+}
+
+TEST_F(Sites, MembersWithSelectorsOfTheirOwnEachGetANode) {
+  std::vector<PodPtr> pods;
+  for (const StringMap& selector :
+       {StringMap{{"zone", "a"}}, StringMap{{"host", "n1"}}, StringMap{{"host", "n4"}}}) {
+    Pod pod = MakePod(std::to_string(pods.size()));
+    pod.node_selector = selector;
+    pods.push_back(Ptr(pod));
+  }
+  request.min_nodes = request.max_nodes = 3;
+  const Feasibility result = placement.Evaluate(pods, request, {}, false);
+  EXPECT_EQ(result.verdict, Feasibility::Verdict::kFeasible);
+  EXPECT_EQ(result.excluded, Names{"n3"});
+  EXPECT_EQ(placement.Arrange(pods, {"n1", "n2", "n4"}), (std::vector<std::size_t>{1, 0, 2}));
+  EXPECT_EQ(placement.Arrange(pods, {"n1", "n3", "n4"}), std::nullopt);
 }
 
 }  // namespace

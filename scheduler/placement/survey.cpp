@@ -8,6 +8,7 @@
 
 #include "bridge/model/hostlist.h"
 #include "scheduler/placement/filter.h"
+#include "scheduler/placement/pairing.h"
 
 namespace berth::placement {
 namespace {
@@ -76,9 +77,7 @@ std::string_view StateOf(const SlurmNode& node) {
   return node.drained ? "drained" : "";
 }
 
-}  // namespace
-
-Feasibility Survey(const Cluster& cluster, const Question& question) {
+Feasibility SurveyTogether(const Cluster& cluster, const Question& question) {
   const std::vector<PodPtr>& pods = question.pods;
   const JobRequest& request = question.request;
   const bool heed_unsettled = question.heed_unsettled && !cluster.unsettled.empty();
@@ -159,15 +158,57 @@ Feasibility Survey(const Cluster& cluster, const Question& question) {
     } else if (counts.suitable > 0 && counts.required_unsuitable) {
       result.summary += " One of the others is in required-nodes.";
     }
-    const auto differs = [&](const PodPtr& pod) {
-      return pod->node_selector != pods[0]->node_selector;
-    };
-    if (counts.suitable < needed && std::ranges::any_of(pods, differs)) {
-      result.summary +=
-          " Each node must suit every member of the gang, and their nodeSelectors differ.";
-    }
   }
   return result;
+}
+
+// Slurm cannot be told which nodes are for which member. So each member gets one, and all other
+// nodes are excluded.
+std::optional<Feasibility> SurveyApart(const Cluster& cluster, const Question& question) {
+  JobRequest alone = question.request;
+  alone.min_nodes = alone.max_nodes = 1;
+  const Share share = Share::Of(alone);
+  std::vector<std::vector<std::size_t>> options;
+  for (const PodPtr& pod : question.pods) {
+    const Names excluded =
+        SurveyTogether(
+            cluster,
+            {{pod}, alone, question.within, question.partitions, false, question.slurm_waits})
+            .excluded;
+    std::vector<std::size_t>& own = options.emplace_back();
+    for (std::size_t i = 0; i < cluster.slots.size(); ++i) {
+      if (cluster.slots[i]->InAny(question.partitions) && !Has(excluded, *cluster.slots[i]))
+        own.push_back(i);
+    }
+    std::ranges::stable_partition(own, [&](std::size_t i) {
+      return StateOf(cluster.slots[i]->node).empty() && !FullInSlurm(*cluster.slots[i], share);
+    });
+  }
+  auto chosen = Pair(options);
+  if (!chosen) return std::nullopt;
+  std::ranges::sort(*chosen);
+  Feasibility result{.summary =
+                         "The members' nodeSelectors differ, so Berth chose a node for each."};
+  for (std::size_t i = 0; i < cluster.slots.size(); ++i) {
+    if (!std::ranges::binary_search(*chosen, i))
+      result.excluded.push_back(cluster.slots[i]->node.name);
+  }
+  return result;
+}
+
+}  // namespace
+
+Feasibility Survey(const Cluster& cluster, const Question& question) {
+  Feasibility together = SurveyTogether(cluster, question);
+  // Kueue's topology-aware scheduling gives each member a nodeSelector of its own.
+  const auto differs = [&](const PodPtr& pod) {
+    return pod->node_selector != question.pods[0]->node_selector;
+  };
+  if (together.verdict != Feasibility::Verdict::kInfeasible ||
+      !question.request.required_nodes.empty() || std::ranges::none_of(question.pods, differs)) {
+    return together;
+  }
+  return SurveyApart(cluster, question).value_or(together);
 }
 
 std::string DescribeUnavailable(const Cluster& cluster, const JobRequest& request) {

@@ -154,7 +154,33 @@ std::vector<Workload::Assignment> Workload::Assign(const Allocation& allocation,
     taken[place] = true;
     assignments.push_back({pod, nodes[place]});
   }
+  if (kind_ == WorkloadKind::kGang) {
+    std::vector<std::string> spare;
+    for (std::size_t place = 0; place < nodes.size(); ++place) {
+      if (!taken[place]) spare.push_back(nodes[place]);
+    }
+    HeedSelectors(assignments, spare);
+  }
   return assignments;
+}
+
+// Members may have nodeSelectors of their own. Those come before ranks.
+void Workload::HeedSelectors(std::vector<Assignment>& assignments,
+                             const std::vector<std::string>& spare) const {
+  const auto suits = [&](const Assignment& it) {
+    return context_.placement.Arrange({it.pod->Object()}, {it.slurm_node}).has_value();
+  };
+  if (std::ranges::all_of(assignments, suits)) return;
+  std::vector<PodPtr> pods;
+  std::vector<std::string> nodes;
+  for (const auto& [pod, slurm_node] : assignments) {
+    pods.push_back(pod->Object());
+    nodes.push_back(slurm_node);
+  }
+  nodes.insert(nodes.end(), spare.begin(), spare.end());
+  const auto places = context_.placement.Arrange(pods, nodes);
+  for (std::size_t i = 0; places && i < pods.size(); ++i)
+    assignments[i].slurm_node = nodes[(*places)[i]];
 }
 
 // The kubelet and Slurm choose devices independently, so a GPU pod must know of every native job

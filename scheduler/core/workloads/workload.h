@@ -32,7 +32,7 @@ class Workload {
   void NoteEnd(const Pod& pod);
   void Handle(const ParentRead& event) { parent_.Handle(event); }
 
-  // intake.cpp: from waiting pods to an allocation.
+  // submission.cpp: Slurm's answers.
   void HandleSuccess() { reason_.reset(); }
   void HandleFailure(const Allocation& submitted, const SlurmError& error);
   void HandleEstimate(const Allocation& tested, const Job& estimate);
@@ -89,6 +89,8 @@ class Workload {
   bool AwaitPause(const Order& order);
   bool RefuseUnknownUser(const Order& order);
   void SayIfThrottled();
+
+  // submission.cpp
   void Submit(Order order);
   void Reject(const JobRequest& request, const std::string& words, const std::string& summary);
   Feasibility Evaluate(const std::vector<PodPtr>& pods, const Order& order,
@@ -103,6 +105,8 @@ class Workload {
   // seating.cpp
   void AdvanceSeating(Allocation& allocation);
   std::vector<Assignment> Assign(const Allocation& allocation, bool committed);
+  void HeedSelectors(std::vector<Assignment>& assignments,
+                     const std::vector<std::string>& spare) const;
   bool JudgeGrant(Allocation& allocation);
   bool JudgeByPolicy(Allocation& allocation);
   bool RefuseGrant(Allocation& allocation, const std::string& why, const std::string& message);
