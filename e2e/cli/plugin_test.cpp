@@ -135,7 +135,7 @@ TEST_F(Plugin, RunFailsWhenSlurmStopsTheSandboxThoughItExitsCleanly) {
 TEST_F(Plugin, RunSaysWhyASandboxCannotStart) {
   Occupy("n1");
   const std::pair<Words, std::string> cases[] = {
-      {{"--profile", "slrum"}, "the known profiles are shared, slurm, strict, tenant"},
+      {{"--profile", "slrum"}, "the known profiles are isolated, shared, slurm, strict, tenant"},
       {{"--profile", "tenant"}, "which profile tenant does not allow"},
       {{"--profile", "slurm", "--egress", "lan"}, "the profile has internet, none"},
       {{"-a", "partiton=all"}, "did you mean sunk.coreweave.com/partition?"},
@@ -203,6 +203,7 @@ TEST_F(Plugin, InAPodItPrefersTheUsersKubeconfigAsKubectlDoes) {
   Defer([] { Exec({"rm", "-r", "/run/secrets"}); });
   Exec({"install", "-D", StateFolder() + "/pki/ca.crt", account + "ca.crt"});
   Exec({"install", TempFile("expired"), account + "token"});
+  Exec({"install", TempFile(Namespace()), account + "namespace"});
   const Words queue = {"env",
                        "--unset=KUBECONFIG",
                        "HOME=" + home,

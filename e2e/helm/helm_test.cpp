@@ -192,5 +192,17 @@ TEST_F(Helm, UninstallCanEvictInstead) {
   ExpectNothingLeft();
 }
 
+TEST_F(Helm, TakesTheSitesUsersFromAConfigMap) {
+  AtHome({"create", "configmap", "users", "--from-literal=group=root:x:0:\nlab:x:2002:\n",
+          "--from-literal=passwd=root:x:0:0::/:/bin/false\nalice:x:2001:2002::/:/bin/false\n"});
+  Defer([] { AtHome({"delete", "configmap", "users"}); });
+  Install({"--set", "slurm.users.configMap=users,doctor.user=alice"});
+  Create(Pod("p").Sunk("user-id", "alice"));
+  const Record job = AwaitSacct(JobOf(AwaitRunning("p")), "RUNNING");
+  EXPECT_EQ(job["UID"] + " " + job["GID"], "2001 2002");
+  EXPECT_THAT(TryHelm({"test", "berth", "--logs"}).out, HasSubstr("Berth knows user \"alice\""));
+  Install();
+}
+
 }  // namespace
 }  // namespace berth::e2e

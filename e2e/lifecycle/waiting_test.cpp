@@ -110,7 +110,7 @@ TEST_F(WaitingTest, ARefusedPodStaysPendingWithOneEventThatNamesCauseAndFix) {
       {Pod("grace").Grace(25), invalid, {"terminationGracePeriodSeconds", "25", "24"}},
       {Pod("no-requests").Remove("/spec/containers/0/resources"), invalid, {"requests.cpu"}},
       {Pod("zero").Request("memory", "0"), invalid, {"requests.memory"}},
-      {Pod("user-name").Sunk("user-id", "somebody"), invalid, {"somebody", "id -u"}},
+      {Pod("user-name").Sunk("user-id", "somebody"), invalid, {"somebody", "knows no such user"}},
       {Pod("sharing").Sunk("exclusive", "maybe"), invalid, {"maybe", "none"}},
       {Pod("disagree").Sunk("qos", "normal").Slinky("qos", "urgent"),
        invalid,

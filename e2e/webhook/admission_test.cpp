@@ -48,8 +48,9 @@ TEST_F(Profiles, DefaultsFillOnlyGaps) {
 }
 
 TEST_F(Profiles, AnUnknownOneIsRefusedWithTheKnownOnes) {
-  EXPECT_THAT(Refusal(Ordinary().Label(kProfile, "slrum")),
-              HasSubstr(R"("slrum": the known profiles are shared, slurm, strict, tenant)"));
+  EXPECT_THAT(
+      Refusal(Ordinary().Label(kProfile, "slrum")),
+      HasSubstr(R"("slrum": the known profiles are isolated, shared, slurm, strict, tenant)"));
   EXPECT_THAT(TryExec({"kubectl", "label", "namespace", Namespace(), kProfile + "=slrum"}).err,
               HasSubstr("Warning: pods will be refused here"));
 }
@@ -167,7 +168,7 @@ TEST_F(Help, WarnsOfLikelyMistakesAndAddsTolerations) {
                                  R"({"limits": {"cpu": 2, "memory": "1Gi"}})"))
                   .warnings,
               HasSubstr("static CPU policy"));
-  EXPECT_THAT(Refusal(Pod("p").Sunk("user-id", "alice")), HasSubstr("id -u"));
+  EXPECT_THAT(Refusal(Pod("p").Sunk("user-id", "-1")), HasSubstr("use a name, or a number"));
   EXPECT_THAT(Refusal(Pod("p").Remove("/spec/containers/0/resources")),
               HasSubstr("requests no cpu"));
 }
