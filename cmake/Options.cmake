@@ -32,6 +32,8 @@ endif()
 # -Wmaybe-uninitialized findings inside std::string and std::optional.
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers
                     "$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-maybe-uninitialized>")
+# g++ otherwise collects its garbage again and again in a batch, which takes a tenth longer.
+add_compile_options("$<$<CXX_COMPILER_ID:GNU>:--param=ggc-min-heapsize=786432>")
 if(BERTH_WERROR)
   add_compile_options(-Werror)
 endif()

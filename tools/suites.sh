@@ -137,7 +137,7 @@ work() {
 # Starts the planned runs on several clusters at once: the suites mostly wait.
 start_workers() {
   local worker
-  for ((worker = 1; worker <= ${BERTH_TEST_CLUSTERS:-3}; worker++)); do
+  for ((worker = 1; worker <= ${BERTH_TEST_CLUSTERS:-4}; worker++)); do
     TEST_CLUSTERS+=("$BERTH_CLUSTER-$worker")
     in_background work "$BERTH_CLUSTER-$worker"
   done
