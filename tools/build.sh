@@ -10,22 +10,24 @@ choose_sanitizer() {
   export LSAN_OPTIONS=suppressions=$TOOLS/leaks.supp:print_suppressions=0
 }
 
-# build_in FOLDER [TARGET...]: through the command in WRAPPER, configured with CMAKE_OPTIONS. The
-# lock keeps two clusters from running Ninja in one folder at once.
-build_in() {
-  local run=(flock "$1/.lock" nice "${WRAPPER[@]}")
-  { mkdir -p "$1" 2>/dev/null && [[ -w $1 ]]; } ||
-    die "cannot write to $1; run this as its owner, or set BERTH_BUILD_DIR"
-  [[ -f $1/build.ninja ]] || quietly "${run[@]}" cmake -S "$ROOT" -B "$1" -G Ninja \
-    "-DBERTH_SANITIZE=${BERTH_SANITIZE:-}" "${CMAKE_OPTIONS[@]}"
-  "${run[@]}" ninja -C "$1" -j "$(nproc)" "${@:2}" >&2 || die "the build in $1 failed"
+configure() {
+  local release roots=""
+  for release in "${!SUITE_OF_SLURM[@]}"; do
+    ! needs_root "$release" || roots+="${roots:+;}$release=$(root_of "$release")"
+  done
+  grep -qsxF "BERTH_SLURM_ROOTS:STRING=$roots" "$BUILD/CMakeCache.txt" && [[ -f $BUILD/build.ninja ]] ||
+    quietly flock "$BUILD/.lock" cmake -S "$ROOT" -B "$BUILD" -G Ninja \
+      "-DBERTH_SANITIZE=${BERTH_SANITIZE:-}" "-DBERTH_SLURM_ROOTS=$roots"
 }
 
-# build [TARGET...]
+# build [TARGET...]: the lock keeps two clusters from running Ninja in one folder at once.
 build() {
-  local WRAPPER=() CMAKE_OPTIONS=()
   install_packages "${BUILD_PACKAGES[@]}" "${TEST_PACKAGES[@]}"
-  build_in "$BUILD" "$@"
+  { mkdir -p "$BUILD" 2>/dev/null && [[ -w $BUILD ]]; } ||
+    die "cannot write to $BUILD; run this as its owner, or set BERTH_BUILD_DIR"
+  configure
+  flock "$BUILD/.lock" nice ninja -C "$BUILD" -j "$(nproc)" "$@" >&2 ||
+    die "the build in $BUILD failed"
 }
 
 # Prints ccache's folder, which builds in other roots share.
@@ -37,19 +39,13 @@ compiler_cache() {
   echo "$folder"
 }
 
-# build_folder RELEASE: where the scheduler for that Slurm is built.
-build_folder() {
-  if needs_root "$1"; then echo "$BUILD-$1"; else echo "$BUILD"; fi
+# scheduler_for RELEASE: the name of the program that is linked with that Slurm.
+scheduler_for() {
+  if needs_root "$1"; then echo "berth-scheduler-$1"; else echo berth-scheduler; fi
 }
 
-# build_scheduler RELEASE: for another Slurm than the machine's it is only tested, so not optimised.
+# build_scheduler RELEASE
 build_scheduler() {
-  local WRAPPER CMAKE_OPTIONS=(-DBERTH_TESTS=OFF -DCMAKE_BUILD_TYPE=None)
-  if needs_root "$1"; then
-    install_slurm "$1"
-    WRAPPER=(unshare --mount "$TOOLS/bin/with-root" "$(root_of "$1")")
-    build_in "$(build_folder "$1")" berth-scheduler
-  else
-    build berth-scheduler
-  fi
+  install_slurm "$1"
+  build "$(scheduler_for "$1")"
 }

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # A Slurm newer than the machine's comes from a cached root of the Debian that has it. A cluster
-# lays that root's /usr over its own, and the scheduler, which must match libslurm, is built with
-# that root's compiler.
+# lays that root's /usr over its own, and the scheduler, which must match libslurm, is linked with
+# that root's.
 
 declare -A SUITE_OF_SLURM=([22.05]=bookworm [24.11]=trixie [26.05]=forky)
 
@@ -72,6 +72,6 @@ install_slurm() {
   [[ $1 > $HOST_SLURM ]] || die "Slurm $1 runs on Debian 12 only; use --slurm $HOST_SLURM"
   mapfile -t packages < <(slurm_packages "$1")
   # This machine's openssl program does not work with that root's library.
-  packages+=("${BUILD_PACKAGES[@]}" openssl)
+  packages+=(openssl libslurm-dev)
   once "root-$1" "${packages[*]}" make_slurm_root "$1" "${packages[@]}"
 }

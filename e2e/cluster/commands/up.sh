@@ -47,7 +47,7 @@ fi
 began=$SECONDS
 tear_down
 mkdir -p "$STATE"/{run,log,pki,berth,nodes,bin}
-ln -s "$(build_folder "$SLURM_RELEASE")/bin/berth-scheduler" "$STATE/bin/"
+ln -s "$BUILD/bin/$(scheduler_for "$SLURM_RELEASE")" "$STATE/bin/berth-scheduler"
 install -d -m 1777 "$STATE/shared"
 printf '%s=%q\n' GUARD "$GUARD" SLURM_RELEASE "$SLURM_RELEASE" NODE_GPUS "$NODE_GPUS" \
   BUILD "$BUILD" >"$STATE/settings"
