@@ -25,6 +25,7 @@ TEST(Corpus, Admission) { Replay("admission", FuzzAdmission); }
 TEST(Corpus, Annotations) { Replay("annotations", FuzzAnnotations); }
 TEST(Corpus, Config) { Replay("config", FuzzConfig); }
 TEST(Corpus, Quantity) { Replay("quantity", FuzzQuantity); }
+TEST(Corpus, Selector) { Replay("selector", FuzzSelector); }
 
 }  // namespace
 }  // namespace berth

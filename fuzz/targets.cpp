@@ -5,6 +5,7 @@
 
 #include "bridge/kube/codec.h"
 #include "bridge/policy/text.h"
+#include "scheduler/cel/selector.h"
 #include "webhook/admission/rules.h"
 
 namespace berth {
@@ -127,6 +128,25 @@ bool FuzzQuantity(std::string_view quantity) {
   Require(Quantity::Whole(amount->RoundedUp()) >= *amount, "rounding never goes down");
   Quantity sum = *amount;
   Require((sum += *amount) >= *amount, "sums saturate");
+  return true;
+}
+
+bool FuzzSelector(std::string_view cel) {
+  const auto selector = cel::Selector::Compile(cel);
+  Require(selector || !selector.error().empty(), "a refusal says why");
+  if (!selector) return false;
+  const Device gpu{.attributes = {{"d/type", "gpu"},
+                                  {"d/id", std::int64_t{0}},
+                                  {"d/ok", true},
+                                  {"d/v", OpaqueValue{}}},
+                   .capacity = {{"d/memory", Quantity::Whole(1 << 30)}}};
+  const Result<bool> verdict = selector->Matches("d", gpu);
+  // Wrapping it may take it past a limit.
+  const auto negated = cel::Selector::Compile("!(" + std::string(cel) + "\n)");
+  if (!negated) return true;
+  const Result<bool> opposite = negated->Matches("d", gpu);
+  Require(verdict ? opposite == !*verdict : !opposite,
+          "negation turns a verdict, and keeps an error");
   return true;
 }
 

@@ -1,3 +1,4 @@
+add_subdirectory(cel)
 add_subdirectory(placement)
 add_subdirectory(core)
 add_subdirectory(calls)

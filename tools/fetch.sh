@@ -1,10 +1,11 @@
 # shellcheck shell=bash
-# Kubernetes and Helm, which Debian lacks. They are linked into $CACHE/bin: from the PATH, else
+# Kubernetes, Helm and Ruff, which Debian lacks. They are linked into $CACHE/bin: from the PATH, else
 # from conda-forge, else from their official releases.
 
 KUBERNETES_VERSION=1.34.3
 KUBERNETES_PROGRAMS=(kube-apiserver kube-controller-manager kube-scheduler kubelet kubectl)
 HELM_VERSION=4.2.0
+RUFF_VERSION=0.16.9
 
 # download URL FILE SETTING: SETTING is the variable that names another server.
 download() {
@@ -46,6 +47,15 @@ download_helm() {
   quietly tar --extract --no-same-owner --file "$1/helm.tar.gz" -C "$1" --strip-components 1 \
     "$platform/helm"
   rm "$1/helm.tar.gz"
+}
+
+# download_ruff FOLDER
+download_ruff() {
+  local name url=${RUFF_RELEASE_URL:-https://github.com/astral-sh/ruff/releases/download}
+  name=ruff-$(uname --machine)-unknown-linux-gnu
+  download_checked "${url%/}/$RUFF_VERSION/$name.tar.gz" "$1/ruff.tar.gz" RUFF_RELEASE_URL
+  quietly tar --extract --no-same-owner --file "$1/ruff.tar.gz" -C "$1" --strip-components 1
+  rm "$1/ruff.tar.gz"
 }
 
 # fetch_product NAME VERSION 'CONDA_PACKAGE...' PROGRAM...

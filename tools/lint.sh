@@ -21,6 +21,15 @@ check_shell() {
   } | sort --unique | xargs -d '\n' shellcheck
 }
 
+check_python() {
+  local command
+  once ruff "$RUFF_VERSION" fetch_product ruff "$RUFF_VERSION" ruff ruff
+  for command in check "format --check"; do
+    # shellcheck disable=SC2086 # a command and its option
+    source_files '*.py' | xargs -d '\n' "$CACHE/bin/ruff" $command --no-cache --line-length 100 || return
+  done
+}
+
 # batch_of FILE: which of the compiler's UNITS holds it: a batch of files or the file itself.
 batch_of() {
   grep --line-regexp --fixed-strings -- "$1" < <(printf '%s\n' "${UNITS[@]}") ||
@@ -47,5 +56,6 @@ install_linters() {
 start_lint() {
   in_background check clang-format check_format
   in_background check shellcheck check_shell
+  in_background check ruff check_python
   in_background check clang-tidy check_tidy "$@"
 }

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "bridge/model/device.h"
 #include "bridge/model/node.h"
 #include "bridge/model/pod.h"
 #include "bridge/model/result.h"
@@ -48,5 +49,11 @@ Namespace DecodeNamespace(const nlohmann::json& object);
 Claim DecodeClaim(const nlohmann::json& object);
 Volume DecodeVolume(const nlohmann::json& object);
 StorageClass DecodeStorageClass(const nlohmann::json& object);
+ResourceSlice DecodeResourceSlice(const nlohmann::json& object);
+DeviceClass DecodeDeviceClass(const nlohmann::json& object);
+ResourceClaim DecodeResourceClaim(const nlohmann::json& object);
+
+// Whether the container asks for NVIDIA's GPUs, as a device plugin offers them.
+bool AsksForNvidiaGpus(const nlohmann::json& container);
 
 }  // namespace berth::kube

@@ -21,6 +21,8 @@ constexpr Duration kFirstBackoff{100};
 // Pods wait while a watch is down, so this is far below client-go's 30 s.
 constexpr Duration kLongestBackoff{3000};
 constexpr Duration kLongestRetryAfter{60'000};
+// For a collection that the server does not have. It takes an upgrade to change that.
+constexpr Duration kBetweenLooks{60'000};
 // A watch that ends sooner than this, with no event, is treated as a failure for pacing.
 constexpr Duration kShortWatch{1000};
 // Objects are at most 3 MB.
@@ -57,8 +59,8 @@ class Reflector {
       if (!response.Ok()) Tell(handlers_.on_health, response);
       if (VersionIsUnusable(response)) version_.clear();
       if (response.Ok() && advanced_) continue;
-      Pause(std::max(Jittered(backoff_), std::min(response.retry_after, kLongestRetryAfter)),
-            stop_);
+      const Duration asked_for = response.status == 404 ? kBetweenLooks : response.retry_after;
+      Pause(std::max(Jittered(backoff_), std::min(asked_for, kLongestRetryAfter)), stop_);
       backoff_ = std::min(backoff_ * 2, kLongestBackoff);
     }
   }

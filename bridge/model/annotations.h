@@ -12,6 +12,14 @@ inline constexpr std::string_view kBerthPrefix = "berth.slurm/";
 // Annotations that the Binding writes on a pod. Users may not set or alter them.
 inline constexpr std::string_view kJobId = "sunk.coreweave.com/slurm-job-id";
 inline constexpr std::string_view kPlaceholder = "berth.slurm/placeholder";
+inline constexpr std::string_view kGpuIndexes = "berth.slurm/gpu-indexes";
+inline constexpr std::string_view kWrittenByBinding[] = {kJobId, kPlaceholder, kGpuIndexes};
+
+// Annotation of a PersistentVolumeClaim: the uid of the pod for which Berth chose its node.
+inline constexpr std::string_view kSelectedFor = "berth.slurm/selected-for";
+
+// Annotation of a Node: its GPUs' names or UUIDs, in the order of Slurm's indexes.
+inline constexpr std::string_view kGpuOrder = "berth.slurm/gpu-order";
 
 // The type of the pod condition whose message is a WaitRecord.
 inline constexpr std::string_view kWaited = "berth.slurm/Waited";

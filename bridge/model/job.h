@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "bridge/model/gpus.h"
 #include "bridge/model/ids.h"
 #include "bridge/model/time.h"
 
@@ -51,6 +52,8 @@ struct JobRequest {
   std::vector<std::string> other_gres;  // Each name[:type][:count], with no gres/ prefix.
   // With no time limit given: the one that the pod's deadline or its parent's end suggests.
   std::optional<std::uint32_t> implied_minutes;
+  // Its pods will use the very GPUs that Slurm grants, so it may go only where they can.
+  bool exact_gpus = false;
 
   auto operator<=>(const JobRequest&) const = default;
 };
@@ -111,6 +114,9 @@ struct Job {
   std::optional<Time> end;    // Absent while the job runs with no time limit.
   bool preempting = false;    // Slurm has chosen it for preemption; GraceTime is running.
   bool requeued = false;      // At least once.
+  bool shares_gpus = false;   // It has shards, or MPS.
+  // For each of `nodes`. Only a read of the one job has these, and only while it runs.
+  std::vector<std::vector<Gres>> gres;
 
   bool Ended() const { return state > JobState::kSuspended; }
   bool operator==(const Job&) const = default;

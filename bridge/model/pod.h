@@ -60,6 +60,21 @@ struct OwnerReference {
 // Real chains of owners have three at most, and a forged one may be a ring.
 inline constexpr std::size_t kMostOwners = 6;
 
+// An entry of spec.resourceClaims.
+struct PodClaim {
+  std::string name;
+  std::string claim;  // Empty until Kubernetes has made it from its template.
+  std::string claim_template;
+};
+
+// What one container asks of a resource that a device plugin or a DRA driver provides.
+struct ExtendedRequest {
+  std::string container;
+  std::string resource;
+  std::int64_t count = 0;
+  enum class Role { kMain, kSidecar, kInit } role = Role::kMain;
+};
+
 enum class PodPhase { kPending, kRunning, kSucceeded, kFailed, kUnknown };
 
 // The parts of a pod that Berth decides on.
@@ -82,7 +97,6 @@ struct Pod {
   Seconds grace_period{30};
   std::optional<Seconds> active_deadline;
   bool gated = false;
-  bool has_resource_claims = false;
   bool guaranteed = false;  // The Guaranteed QoS class.
   // As kube-scheduler counts them: containers, sidecars, init containers, pod level, overhead.
   Resources requests;
@@ -98,6 +112,12 @@ struct Pod {
   std::vector<PodAffinityTerm> required_anti_affinity;
   std::vector<SpreadConstraint> spread;
   std::vector<std::string> volume_claims;  // Names of claims, those of ephemeral volumes too.
+  std::vector<PodClaim> resource_claims;
+  std::vector<ExtendedRequest> extended_requests;
+  std::string extended_claim;  // The ResourceClaim that its status names for those.
+  // A container whose NVIDIA_VISIBLE_DEVICES could show it other GPUs than Slurm's, if there is
+  // one.
+  std::string unconfined_container;
 
   PodPhase phase = PodPhase::kPending;
   std::string ip;

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "bridge/model/gpus.h"
 #include "bridge/model/time.h"
 
 namespace berth {
@@ -30,6 +31,7 @@ struct SlurmNode {
   std::string reason;
   Time reason_since;
   Time booted;
+  std::vector<Gres> gres;
 
   // It takes no jobs, and has a reason that a drain would overwrite.
   bool OutOfService() const { return drained || (down && !reason.empty()); }

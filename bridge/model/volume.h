@@ -15,9 +15,11 @@ struct Claim {
   std::string ns;
   std::string name;
   std::string uid;
+  std::uint64_t resource_version = 0;
   std::string storage_class;
   std::string volume;         // spec.volumeName
   std::string selected_node;  // The volume.kubernetes.io/selected-node annotation.
+  std::string selected_for;   // See names::kSelectedFor.
   std::string volume_mode;
   std::vector<std::string> access_modes;
   std::optional<LabelSelector> selector;

@@ -14,6 +14,9 @@
 
 namespace berth {
 
+// How a pod comes by its GPUs. See docs/gpus.md.
+enum class GpuAssignment { kAuto, kDra, kVisibleDevices, kCount };
+
 // The configuration that the scheduler and the webhook share. Keys are the fields in camelCase,
 // unless a comment names them.
 struct Config {
@@ -63,6 +66,18 @@ struct Config {
     bool sync_cordon = false;
     bool publish_condition = false;
   } nodes;
+
+  struct Gpus {
+    GpuAssignment assignment = GpuAssignment::kAuto;
+    bool by_minor_number = false;  // `indexOrder`: pci or minor.
+    // The GRES that Slurm counts a class's devices as.
+    StringMap device_classes{
+        {"gpu.nvidia.com", "gpu"}, {"mig.nvidia.com", "gpu"}, {"gpu.amd.com", "gpu"}};
+
+    bool UseDra() const {
+      return assignment == GpuAssignment::kAuto || assignment == GpuAssignment::kDra;
+    }
+  } gpus;
 
   bool gang_all_jobs = false;  // `gangs.jobs`: annotated or always.
   std::vector<std::string> partition_allowlist;

@@ -82,6 +82,26 @@ Codec KindOrAuto(std::optional<PlaceholderKind>& kind) {
       }};
 }
 
+Codec DescribeGpus(Config::Gpus& gpus) {
+  // In the order of GpuAssignment.
+  static const std::vector<std::string> kWords{"auto", "dra", "visible-devices", "count"};
+  const Codec assignment{
+      [&gpus](const Yaml& node) {
+        std::string word = kWords.front();
+        Choice(word, kWords).read(node);
+        gpus.assignment = GpuAssignment(std::ranges::find(kWords, word) - kWords.begin());
+      },
+      [&gpus] { return Scalar(kWords[static_cast<std::size_t>(gpus.assignment)]); }};
+  constexpr Form kGresName{[](std::string_view name) {
+                             const auto gres = ParseGres(name);
+                             return gres && gres->size() == 1 && gres->front().name == name;
+                           },
+                           "the name of a GRES with no type or count, such as nic"};
+  return Section({{"assignment", assignment},
+                  {"indexOrder", Either(gpus.by_minor_number, "pci", "minor")},
+                  {"deviceClasses", Map(gpus.device_classes, kDnsName, kGresName)}});
+}
+
 void CheckAnnotations(const Yaml& node) {
   std::map<Setting, const Yaml*> seen;
   for (const Yaml& entry : node.children) {
@@ -92,8 +112,8 @@ void CheckAnnotations(const Yaml& node) {
       Refuse(entry, fmt::format("unknown annotation {}; the nearest valid key is \"{}\"",
                                 text::Quote(entry.key), *intended));
     }
-    if (entry.key == names::kJobId || entry.key == names::kPlaceholder ||
-        setting == Setting::kGang || setting == Setting::kParentJob) {
+    if (std::ranges::count(names::kWrittenByBinding, entry.key) > 0 || setting == Setting::kGang ||
+        setting == Setting::kParentJob) {
       Refuse(entry, "a profile cannot set " + entry.key);
     }
     if (!setting) continue;
@@ -250,6 +270,7 @@ Codec DescribeConfig(Config& c) {
       {"nodes", Section({{"mapping", Map(c.nodes.mapping, kSlurmName, kDnsName)},
                          {"syncCordon", Flag(c.nodes.sync_cordon)},
                          {"publishCondition", Flag(c.nodes.publish_condition)}})},
+      {"gpus", DescribeGpus(c.gpus)},
       {"gangs", Section({{"jobs", Either(c.gang_all_jobs, "annotated", "always")}})},
       {"partitionAllowlist", List(c.partition_allowlist, kSlurmName)},
       {"defaultRequests", Requests(c.default_requests)},

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <set>
 
-#include "bridge/model/gpus.h"
 #include "bridge/model/hostlist.h"
+#include "bridge/policy/gres.h"
 #include "bridge/policy/pinned_spec.h"
 #include "bridge/policy/resolve.h"
 #include "bridge/policy/text.h"
@@ -77,69 +77,6 @@ void SizeCpusAndMemory(const Config& config, const Profile& profile, const Pod& 
                                 NumberOf<std::uint64_t>(settings, Setting::kMemory).value_or(0));
 }
 
-// The GPU classes that the pod confines itself to; empty when it would take any.
-std::set<std::string> GpuClassesOf(const Pod& pod) {
-  if (const auto selected = ValueOf(pod.node_selector, names::kGpuClass); !selected.empty()) {
-    return {std::string(selected)};
-  }
-  std::set<std::string> classes;
-  if (!pod.required_node_affinity) return classes;
-  for (const NodeSelectorTerm& term : *pod.required_node_affinity) {
-    const auto rule = std::find_if(term.expressions.begin(), term.expressions.end(), [](auto& r) {
-      return r.key == names::kGpuClass && r.op == Requirement::Operator::kIn;
-    });
-    if (rule == term.expressions.end()) return {};
-    classes.insert(rule->values.begin(), rule->values.end());
-  }
-  return classes;
-}
-
-// With a choice of types Slurm is asked for none, and the node filters keep to the classes.
-std::string GpuTypeOf(const Config& config, const Pod& pod, Findings& findings) {
-  std::set<std::string_view> types;
-  for (const std::string& gpu_class : GpuClassesOf(pod)) {
-    const std::string_view type = ValueOf(config.scheduler.gpu_types, gpu_class);
-    if (type.empty()) {
-      findings.warnings.push_back(
-          fmt::format("GPU class {} is not in Berth's scheduler.gpuTypes, so Slurm is asked for "
-                      "GPUs of no particular type",
-                      text::Quote(gpu_class)));
-      return "";
-    }
-    types.insert(type);
-  }
-  return types.size() == 1 ? std::string(*types.begin()) : "";
-}
-
-void SizeGres(const Config& config, const Pod& pod, const Settings& settings, JobRequest& request,
-              Findings& findings) {
-  Quantity gpus;
-  for (const std::string_view resource : kGpuResources) gpus += AmountOf(pod.requests, resource);
-  if (gpus.RoundedUp() > kMostGpus) {
-    findings.problems.push_back(fmt::format("the pod requests {} GPUs: lower it to at most {}",
-                                            gpus.RoundedUp(), kMostGpus));
-  }
-  request.gpus = std::clamp<std::int64_t>(gpus.RoundedUp(), 0, kMostGpus);
-  for (const Gres& gres :
-       ParseGres(TextOf(settings, Setting::kGres)).value_or(std::vector<Gres>())) {
-    if (gres.name != "gpu") {
-      request.other_gres.push_back(FormatGres(gres));
-      continue;
-    }
-    request.gpus = std::max<std::uint64_t>(request.gpus, gres.count);
-    if (request.gpus > 0) request.gpu_type = gres.type;
-  }
-  if (request.gpus == 0) return;
-
-  const std::string type = GpuTypeOf(config, pod, findings);
-  if (request.gpu_type.empty()) request.gpu_type = type;
-  if (!type.empty() && type != request.gpu_type) {
-    findings.problems.push_back(
-        fmt::format("annotation {} asks for GPU type {} but {} selects {}: remove one of them",
-                    KeyOf(Setting::kGres), request.gpu_type, names::kGpuClass, type));
-  }
-}
-
 void SizeNodes(const Settings& settings, JobRequest& request, Findings& findings) {
   request.min_nodes = NumberOf(settings, Setting::kMinNodes).value_or(1);
   request.max_nodes = NumberOf(settings, Setting::kMaxNodes).value_or(request.min_nodes);
@@ -160,11 +97,11 @@ void SizeNodes(const Settings& settings, JobRequest& request, Findings& findings
                                           KeyOf(Setting::kExcludedNodes)));
 }
 
-Sharing SharingOf(std::string_view exclusive, bool has_gpus) {
+Sharing SharingOf(std::string_view exclusive, bool gpus_may_clash) {
   if (exclusive == "none") return Sharing::kNobody;
   if (exclusive == "mcs") return Sharing::kMcs;
   if (exclusive == "topo") return Sharing::kTopology;
-  if (exclusive == "user" || (exclusive.empty() && has_gpus)) return Sharing::kUser;
+  if (exclusive == "user" || (exclusive.empty() && gpus_may_clash)) return Sharing::kUser;
   return Sharing::kAnyone;
 }
 
@@ -183,18 +120,14 @@ void CheckSpec(const Config& config, const Profile& profile, const Pod& pod, Sec
         pod.grace_period.count(), longest.count() + 1, kill_wait.count(),
         config.scheduler.termination_offset.count(), GracePeriodFix(profile, pod, longest)));
   }
-  if (pod.has_resource_claims) {
-    findings.problems.emplace_back(
-        "spec.resourceClaims is set, but Berth does not allocate resource claims: ask for devices "
-        "in resources.limits, such as nvidia.com/gpu");
-  }
 }
 
 void Advise(const Pod& pod, const JobRequest& request, Findings& findings) {
-  if (request.gpus > 0 && request.sharing == Sharing::kAnyone) {
+  if (request.gpus > 0 && !request.exact_gpus && request.sharing == Sharing::kAnyone) {
     findings.warnings.emplace_back(
         "exclusive: ok lets this GPU pod share its node with anyone's job, and Slurm and the "
-        "kubelet may hand out the same GPU: use exclusive: user or none");
+        "kubelet may hand out the same GPU, unless a DRA driver publishes it: use exclusive: user "
+        "or none");
   }
   const Quantity cpu = AmountOf(pod.requests, "cpu");
   if (pod.guaranteed && cpu.milli > 0 && cpu.milli % 1000 == 0) {
@@ -220,9 +153,11 @@ Result<Plan> PlanPlaceholder(const Config& config, const Pod& pod,
   const Settings settings = ResolveSettings(config, profile, pod, surroundings, findings);
   JobRequest request = Describe(pod, settings);
   SizeCpusAndMemory(config, profile, pod, settings, request, findings);
-  SizeGres(config, pod, settings, request, findings);
+  SizeGres(config, pod, TextOf(settings, Setting::kGres), surroundings, request, findings);
+  CheckVisibleDevices(config, pod, findings);
   SizeNodes(settings, request, findings);
-  request.sharing = SharingOf(TextOf(settings, Setting::kExclusive), request.gpus > 0);
+  request.sharing =
+      SharingOf(TextOf(settings, Setting::kExclusive), request.gpus > 0 && !request.exact_gpus);
   if (!request.time_limit_minutes) {
     request.implied_minutes = ImpliedTimeLimit(pod, request.partition, surroundings);
   }

@@ -35,8 +35,12 @@ struct Surroundings {
   const Job* parent = nullptr;
   Time now;
   std::function<std::optional<PosixIds>(const PosixName&)> look_up;
-  // The webhook cannot see a pod's owners, the parent job, the site's users or, at first, the
-  // default partition. With this set, what depends on those is left for the scheduler to check.
+  // What its claims add to the GPUs among its requests. A count of 0 only gives those a type.
+  std::vector<Gres> device_gres;
+  // Whether the pod would use the very GPUs that Slurm grants, wherever this request may go.
+  std::function<bool(const JobRequest&)> gets_exact_gpus;
+  // The webhook cannot see a pod's owners or claims, the parent job, the site's users or, at first,
+  // the default partition. With this set, what depends on those is left for the scheduler to check.
   bool at_admission = false;
   bool sees_all_owners = false;  // At admission: the pod is a template in its topmost owner.
 };

@@ -200,9 +200,9 @@ TEST_F(PlanTest, RefusalsNameTheFieldTheValueAndTheFix) {
 }
 
 TEST_F(PlanTest, RefusesASpecThatSlurmCannotHonour) {
-  pod_ = {.grace_period = Seconds(25), .has_resource_claims = true, .requests = {{"cpu", {0}}}};
-  for (const char* why : {"requests no cpu", "requests no memory",
-                          "is 25, but must be less than 25", "resourceClaims"}) {
+  pod_ = {.grace_period = Seconds(25), .requests = {{"cpu", {0}}}};
+  for (const char* why :
+       {"requests no cpu", "requests no memory", "is 25, but must be less than 25"}) {
     EXPECT_THAT(Refusal(), HasSubstr(why));
   }
   around_.kill_wait = Seconds(5);
@@ -324,6 +324,28 @@ TEST_F(PlanTest, AdmissionLeavesOnlyUnseenValuesToTheScheduler) {
   EXPECT_FALSE(Try("s/user-id=0", "users"));
   around_.at_admission = false;
   EXPECT_FALSE(Try("", "users"));
+}
+
+TEST_F(PlanTest, AGpuPodSharesItsNodeOnlyIfItGetsSlurmsVeryGpus) {
+  pod_.requests["nvidia.com/gpu"] = Quantity::Whole(1);
+  EXPECT_EQ(Request().sharing, Sharing::kUser);
+  EXPECT_THAT(Warnings("s/exclusive=ok"), HasSubstr("may hand out the same GPU"));
+  for (const GpuAssignment exact : {GpuAssignment::kDra, GpuAssignment::kVisibleDevices}) {
+    config_.gpus.assignment = exact;
+    EXPECT_EQ(Request().sharing, Sharing::kAnyone);
+    EXPECT_EQ(Request("s/exclusive=user").sharing, Sharing::kUser);
+    EXPECT_EQ(Warnings("s/exclusive=ok"), "");
+  }
+  pod_.unconfined_container = "main";
+  EXPECT_THAT(Refusal(), HasSubstr("container \"main\" could see other GPUs"));
+}
+
+TEST_F(PlanTest, ClaimsAndMigResourcesBecomeGres) {
+  pod_.requests["nvidia.com/mig-1g.5gb"] = Quantity::Whole(2);
+  around_.device_gres = {{"gpu", "1g.5gb", 1}, {"nic", "", 2}};
+  EXPECT_EQ(Request().gpus, 3U);
+  EXPECT_EQ(Request().gpu_type, "1g.5gb");
+  EXPECT_THAT(Request("k/gres=nic:mlx:1").other_gres, testing::ElementsAre("nic:mlx:2"));
 }
 
 }  // namespace

@@ -195,7 +195,7 @@ Result<std::string> CanonicalValue(std::string_view key, std::string_view value)
 }
 
 std::optional<std::string> IntendedKey(std::string_view key) {
-  if (SettingOf(key) || key == names::kJobId || key == names::kPlaceholder) return {};
+  if (SettingOf(key) || std::ranges::count(names::kWrittenByBinding, key) > 0) return {};
   const std::string_view prefix = key.substr(0, key.find('/') + 1);
   const bool known_prefix = prefix == names::kSunkPrefix || prefix == names::kSlinkyPrefix ||
                             prefix == names::kBerthPrefix;

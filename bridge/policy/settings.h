@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "bridge/model/annotations.h"
+#include "bridge/model/gpus.h"
 #include "bridge/model/result.h"
 
 // What one annotation means.
@@ -31,12 +32,6 @@ std::optional<Setting> SettingNamed(std::string_view name);
 
 // For a key that Berth does not know but that seems meant for it: the nearest one it knows.
 std::optional<std::string> IntendedKey(std::string_view key);
-
-struct Gres {
-  std::string name;
-  std::string type;
-  std::uint64_t count = 1;
-};
 
 // A comma list of [gres/]name[:type][:count], where = may stand before the count.
 [[nodiscard]] Result<std::vector<Gres>> ParseGres(std::string_view list);

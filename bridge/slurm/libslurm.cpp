@@ -108,7 +108,8 @@ class LibSlurm final : public Slurm {
 
   SlurmResult<std::optional<Job>> ReadJob(JobId id) override {
     job_info_msg_t* loaded = nullptr;
-    if (const int rc = slurm_load_job(&loaded, versions::JobArgument(id.value), SHOW_ALL)) {
+    if (const int rc =
+            slurm_load_job(&loaded, versions::JobArgument(id.value), SHOW_ALL | SHOW_DETAIL)) {
       const int error = ErrorOf(rc);
       if (error == ESLURM_INVALID_JOB_ID) return std::nullopt;
       return Failure(error);

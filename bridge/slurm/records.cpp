@@ -113,7 +113,13 @@ Job DecodeJob(const slurm_job_info_t& record) {
       .start = TimeIfSet(record.start_time),
       .preempting = record.preempt_time != 0,
       .requeued = record.restart_cnt > 0,
+      .shares_gpus = HasGpuShares(Text(record.gres_total)),
   };
+  if (record.gres_detail_cnt == job.nodes.size()) {
+    for (const char* detail : std::span(record.gres_detail_str, record.gres_detail_cnt)) {
+      job.gres.push_back(GresIn(Text(detail)));
+    }
+  }
   job.starting = job.state == JobState::kRunning &&
                  ((record.job_state & JOB_CONFIGURING) != 0 || record.state_reason == WAIT_PROLOG);
   if (record.state_desc != nullptr) {
@@ -154,6 +160,7 @@ SlurmNode DecodeNode(const node_info_t& record) {
       .reason = Text(record.reason),
       .reason_since = Time(Seconds(record.reason_time)),
       .booted = Time(Seconds(record.boot_time)),
+      .gres = GresIn(Text(record.gres)),
   };
 }
 

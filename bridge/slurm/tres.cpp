@@ -10,20 +10,41 @@
 namespace berth::slurm {
 namespace {
 
-// Splits at commas, and drops whatever stands in parentheses.
-std::vector<std::string> Entries(std::string_view list) {
-  std::vector<std::string> entries(1);
+// No node has that many devices of a kind, so a longer range is not worth expanding.
+constexpr std::uint32_t kMostIndexes = 4096;
+
+struct Entry {
+  std::string text;
+  std::string detail;  // What stands in its parentheses.
+};
+
+std::vector<Entry> Entries(std::string_view list) {
+  std::vector<Entry> entries(1);
   bool in_parentheses = false;
   for (const char c : list) {
     if (c == '(' || c == ')') {
       in_parentheses = c == '(';
     } else if (!in_parentheses && c == ',') {
       entries.emplace_back();
-    } else if (!in_parentheses) {
-      entries.back() += c;
+    } else {
+      (in_parentheses ? entries.back().detail : entries.back().text) += c;
     }
   }
   return entries;
+}
+
+// Empty unless all of it can be read, such as "0,2-3".
+std::vector<std::uint32_t> IndexesIn(std::string_view ranges) {
+  std::vector<std::uint32_t> indexes;
+  for (const auto& [range, detail] : Entries(ranges)) {
+    const auto first = ParseNumber<std::uint32_t>(range.substr(0, range.find('-')));
+    const auto last = ParseNumber<std::uint32_t>(range.substr(range.find('-') + 1));
+    const bool ascends =
+        first && last && *first <= *last && (indexes.empty() || indexes.back() < *first);
+    if (!ascends || *last >= kMostIndexes) return {};
+    for (std::uint32_t index = *first; index <= *last; ++index) indexes.push_back(index);
+  }
+  return indexes;
 }
 
 std::optional<std::uint32_t> CountAfter(char separator, std::string_view entry) {
@@ -32,17 +53,42 @@ std::optional<std::uint32_t> CountAfter(char separator, std::string_view entry) 
 
 }  // namespace
 
-std::uint32_t GpusInGres(std::string_view gres) {
-  std::uint32_t total = 0;
-  for (const std::string& entry : Entries(gres)) {
-    if (entry == "gpu" || entry.starts_with("gpu:")) total += CountAfter(':', entry).value_or(1);
+std::vector<Gres> GresIn(std::string_view list) {
+  std::vector<Gres> all;
+  for (auto [text, detail] : Entries(list)) {
+    if (text.empty()) continue;
+    Gres& gres = all.emplace_back();
+    if (detail.starts_with("CNT:")) {
+      gres.count = CountAfter(':', detail).value_or(1);
+    } else if (const auto count = CountAfter(':', text); count && text.find(':') != text.npos) {
+      gres.count = *count;
+      text.erase(text.rfind(':'));
+    }
+    gres.name = text.substr(0, text.find(':'));
+    gres.type = text.substr(std::min(gres.name.size() + 1, text.size()));
+    if (detail.starts_with("IDX:")) gres.indexes = IndexesIn(detail.substr(4));
   }
+  return all;
+}
+
+bool HasGpuShares(std::string_view list) {
+  return std::ranges::any_of(Entries(list), [](const Entry& entry) {
+    std::string_view name = entry.text;
+    if (name.starts_with("gres/")) name.remove_prefix(5);
+    name = name.substr(0, name.find_first_of(":="));
+    return name == "shard" || name == "mps";
+  });
+}
+
+std::uint32_t GpusInGres(std::string_view list) {
+  std::uint32_t total = 0;
+  for (const Gres& gres : GresIn(list)) total += gres.name == kGpuGres ? gres.count : 0;
   return total;
 }
 
 std::uint32_t GpusInRequest(std::string_view tres) {
   std::uint32_t total = 0;
-  for (std::string& entry : Entries(tres)) {
+  for (auto& [entry, detail] : Entries(tres)) {
     if (entry.starts_with("gres:") || entry.starts_with("gres/")) entry.erase(0, 5);
     std::ranges::replace(entry, '=', ':');
     total += GpusInGres(entry);
@@ -54,7 +100,7 @@ std::uint32_t GpusInTres(std::string_view tres) {
   // A site may track the total, each type, or both.
   std::uint32_t untyped = 0;
   std::uint32_t typed = 0;
-  for (const std::string& entry : Entries(tres)) {
+  for (const auto& [entry, detail] : Entries(tres)) {
     if (entry.starts_with("gres/gpu=")) untyped = CountAfter('=', entry).value_or(0);
     if (entry.starts_with("gres/gpu:")) typed += CountAfter('=', entry).value_or(0);
   }

@@ -16,6 +16,23 @@ TEST(Tres, CountsTheGpusOfANode) {
   EXPECT_EQ(GpusInGres("gpumem:80,shard:8"), 0U);
 }
 
+TEST(Tres, ReadsWhichDevicesAJobHas) {
+  EXPECT_EQ(GresIn("gpu:h100:3(IDX:0,2-3),nic(CNT:2),gpu:1g.5gb:1(IDX:7)"),
+            (std::vector<Gres>{
+                {"gpu", "h100", 3, {0, 2, 3}}, {"nic", "", 2}, {"gpu", "1g.5gb", 1, {7}}}));
+  EXPECT_EQ(GresIn("gpu:4(IDX:0-3)"), (std::vector<Gres>{{"gpu", "", 4, {0, 1, 2, 3}}}));
+  for (const std::string unreadable : {"N/A", "3-1", "0-4000000000", "1,1", ""}) {
+    EXPECT_EQ(GresIn("gpu:1(IDX:" + unreadable + ")"), (std::vector<Gres>{{"gpu"}}));
+  }
+}
+
+TEST(Tres, KnowsSharesOfGpus) {
+  for (const char* list : {"shard:2", "cpu=1,gres/shard=2", "nic:1,mps:a100:50"}) {
+    EXPECT_TRUE(HasGpuShares(list)) << list;
+  }
+  EXPECT_FALSE(HasGpuShares("gpu:shard:1,shards:2"));
+}
+
 TEST(Tres, CountsAJobsGpusOnceWhenTheyAreAlsoListedByType) {
   EXPECT_EQ(GpusInTres("cpu=2,gres/gpu=3,gres/gpu:a100=3"), 3U);
   EXPECT_EQ(GpusInTres("gres/gpu:a100=1,gres/gpu:t4=1"), 2U);

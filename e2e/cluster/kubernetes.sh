@@ -54,6 +54,8 @@ setup_kubernetes() {
   write_kubeconfig controller-manager /CN=system:kube-controller-manager
 }
 
+feature_gates() { ((DRA == 0)) || echo DRAExtendedResource=true; }
+
 # Its data is in memory (/run), which outlives a restart of etcd but not the cluster.
 start_etcd() {
   daemon etcd etcd --data-dir /run/etcd --logger zap --log-level warn \
@@ -72,7 +74,7 @@ start_apiserver() {
     --service-account-signing-key-file "$pki/service-accounts.key" \
     --kubelet-client-certificate "$pki/admin.crt" --kubelet-client-key "$pki/admin.key" \
     --kubelet-preferred-address-types InternalIP --enable-aggregator-routing \
-    --shutdown-watch-termination-grace-period 2s "$@"
+    --shutdown-watch-termination-grace-period 2s --feature-gates "$(feature_gates)" "$@"
   await_daemon apiserver api /readyz
 }
 
@@ -88,6 +90,7 @@ start_controller_manager() {
 start_kube_scheduler() {
   write_kubeconfig kube-scheduler /CN=system:kube-scheduler
   daemon kube-scheduler env GOGC=100 kube-scheduler \
-    --kubeconfig "$STATE/kube-scheduler.kubeconfig" --leader-elect=false --bind-address 127.0.0.1 "$@"
+    --kubeconfig "$STATE/kube-scheduler.kubeconfig" --leader-elect=false --bind-address 127.0.0.1 \
+    --feature-gates "$(feature_gates)" "$@"
   await_daemon kube-scheduler http_ok --insecure https://127.0.0.1:10259/readyz
 }

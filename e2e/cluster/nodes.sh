@@ -10,7 +10,7 @@ is_node() { [[ $1 == n[1-9] ]]; }
 family_nodes() {
   case $1 in
     n[1-9]) STARTER=(boot_node "$1") ;;
-    containerd-n[1-9] | kubelet-n[1-9] | slurmd-n[1-9]) STARTER=("run_${1%-*}" "${1#*-}") ;;
+    containerd-n[1-9] | kubelet-n[1-9] | slurmd-n[1-9] | dra-n[1-9]) STARTER=("run_${1%-*}" "${1#*-}") ;;
     *) return 1 ;;
   esac
 }
@@ -58,6 +58,7 @@ power_on() {
   connect_node "$node"
   run_containerd "$node"
   load_image "$node" "$CACHE/busybox.tar"
+  ((DRA == 0)) || run_dra "$node"
 }
 
 # boot_node NODE [HOST_NAME]: -b tells Slurm of the boot, which the machine's uptime would hide.
@@ -86,6 +87,7 @@ disabled_plugins = ["io.containerd.internal.v1.opt", "io.containerd.internal.v1.
   sandbox_image = "localhost/pause:local"
   restrict_oom_score_adj = true
   disable_apparmor = true
+  enable_cdi = true
   stats_collect_period = 300
 [plugins."io.containerd.grpc.v1.cri".cni]
   bin_dir = "/usr/lib/cni"
@@ -115,9 +117,11 @@ tlsCertFile: $STATE/pki/$1.crt
 tlsPrivateKeyFile: $STATE/pki/$1.key
 volumePluginDir: /var/lib/kubelet/volume-plugins
 END
+  echo "featureGates:"
+  ((DRA == 0)) || echo "  DRAExtendedResource: true"
   # Without that cgroup a resize crashes the kubelet, and under load it imagines one now and then.
   [[ $("$CACHE/bin/kubelet" --help) != *'InPlacePodVerticalScaling='* ]] ||
-    echo "featureGates: {InPlacePodVerticalScaling: false}"
+    echo "  InPlacePodVerticalScaling: false"
 }
 
 node_is_ready() {
@@ -127,7 +131,7 @@ node_is_ready() {
 }
 
 run_kubelet() {
-  local node=$1 name gpus
+  local node=$1 name
   name=$(host_name "$node")
   write_kubeconfig "$node" "/O=system:nodes/CN=system:node:$name" "$CONTROL_ADDRESS"
   write_kubelet_config "$node" >"$STATE/nodes/$node/kubelet.yaml"
@@ -136,8 +140,13 @@ run_kubelet() {
     --node-labels "gpu.nvidia.com/class=$(gpu_class "$node")" --housekeeping-interval 60s "${@:2}"
   await_daemon "kubelet-$node" on_node "$node" curl --fail --silent http://127.0.0.1:10248/healthz
   await_daemon "kubelet-$node" node_is_ready "$name"
-  gpus="{\"nvidia.com/gpu\": \"$NODE_GPUS\"}"
-  quietly api "/api/v1/nodes/$name/status" --request PATCH \
+  if ((DRA)); then publish_devices "$node"; else advertise_gpus "$name"; fi
+}
+
+# As a device plugin would.
+advertise_gpus() {
+  local gpus="{\"nvidia.com/gpu\": \"$NODE_GPUS\"}"
+  quietly api "/api/v1/nodes/$1/status" --request PATCH \
     --header "Content-Type: application/merge-patch+json" \
     --data "{\"status\": {\"capacity\": $gpus, \"allocatable\": $gpus}}"
 }

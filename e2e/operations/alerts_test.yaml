@@ -7,6 +7,7 @@ tests:
   - {series: 'berth_dependency_up{job="s",instance="a",dependency="slurm"}', values: 1x10 0x30}
   - {series: 'berth_drained_nodes{job="s",instance="a"}', values: 0x10 1x30}
   - {series: 'berth_orphan_jobs{job="s",instance="a"}', values: 0x10 1x30}
+  - {series: 'berth_gpu_pods_at_risk{job="s",instance="a"}', values: 0x10 1x30}
   - {series: 'berth_config_valid{job="s",instance="a"}', values: 1x10 0x30}
   - {series: 'berth_webhook_config_valid{job="w",instance="w"}', values: 1x10 stale}
   # A former leader, with the counts of its day.
@@ -20,6 +21,7 @@ tests:
     - {labels: '{alertname="BerthDependencyDown"}', value: 1}
     - {labels: '{alertname="BerthDrainedNodes"}', value: 1}
     - {labels: '{alertname="BerthOrphanJobs"}', value: 1}
+    - {labels: '{alertname="BerthGpuPodsAtRisk"}', value: 1}
     - {labels: '{alertname="BerthConfigurationRefused"}', value: 1}
     - {labels: '{alertname="BerthWebhookDown"}', value: 1}
   - expr: count(ALERTS{alertstate="firing",alertname="BerthHasNoLeader"})

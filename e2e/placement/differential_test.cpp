@@ -1,28 +1,12 @@
-// Gives the same random Nodes and pods to Berth's filters and to the real kube-scheduler. The
-// test is kube-scheduler's extender: it is told which Nodes passed every filter, and refuses them
-// all, so no pod is bound and each is judged against the same cluster.
+// Gives the same random Nodes and pods to Berth's filters and to the real kube-scheduler.
 
-#include <fcntl.h>
-#include <sched.h>
-#include <unistd.h>
-
-#include <map>
-#include <mutex>
-#include <nlohmann/json.hpp>
-#include <random>
-#include <set>
-#include <thread>
-
-#include "bridge/http/server.h"
 #include "bridge/kube/codec.h"
 #include "e2e/placement/fixture.h"
+#include "e2e/support/comparison.h"
 #include "scheduler/placement/placement.h"
 
 namespace berth::e2e {
 namespace {
-
-using nlohmann::json;
-using Names = std::set<std::string>;
 
 constexpr int kRounds = 4;
 constexpr int kNodes = 10;
@@ -31,11 +15,9 @@ constexpr int kProbes = 150;
 constexpr int kVolumes = 6;
 constexpr const char* kZone = "topology.kubernetes.io/zone";
 
-json List(json first) { return json::array({std::move(first)}); }
-
-class Generator {
+class Generator : Dice {
  public:
-  Generator(unsigned seed, Words namespaces) : random_(seed), namespaces_(std::move(namespaces)) {}
+  Generator(unsigned seed, Words namespaces) : Dice(seed), namespaces_(std::move(namespaces)) {}
 
   json Node(int index) {
     json node = {{"apiVersion", "v1"}, {"kind", "Node"}, {"metadata", {{"name", NodeName(index)}}}};
@@ -91,11 +73,6 @@ class Generator {
     return pod["spec"]["affinity"][kind]["requiredDuringSchedulingIgnoredDuringExecution"];
   }
 
-  int Below(std::size_t bound) { return static_cast<int>(random_() % bound); }
-  bool Chance(int percent) { return Below(100) < percent; }
-  std::string Pick(std::initializer_list<const char*> all) {
-    return all.begin()[Below(all.size())];
-  }
   std::string Zone() { return Pick({"a", "b", "c"}); }
   std::string App() { return Pick({"web", "db", "cache"}); }
   std::string Effect() { return Pick({"NoSchedule", "NoExecute", "PreferNoSchedule"}); }
@@ -199,58 +176,11 @@ class Generator {
     return spread;
   }
 
-  std::mt19937 random_;
   Words namespaces_;
-};
-
-class Extender {
- public:
-  Extender() {
-    // A socket stays in the network of the thread that made it.
-    std::thread([this] {
-      const std::string pid = Split(ReadFile(StateFolder() + "/run/control.pid"), ' ').at(0);
-      const int network = open(("/proc/" + pid + "/ns/net").c_str(), O_RDONLY | O_CLOEXEC);
-      const bool entered = setns(network, CLONE_NEWNET) == 0;
-      close(network);
-      if (!entered) return;
-      auto server = http::Server::Start(
-          {.listen = "127.0.0.1:0", .max_body_bytes = 1 << 20},
-          [this](const http::Request& request, const http::Reply& reply) { reply(Note(request)); });
-      if (server) server_ = std::move(*server);
-    }).join();
-    if (!server_) throw Failure("cannot listen on the loopback of the cluster's control host");
-  }
-
-  int Port() const { return server_->Port(); }
-
-  // kube-scheduler does not call when no Node is left.
-  Names FeasibleFor(const std::string& uid) {
-    const std::lock_guard lock(mutex_);
-    return feasible_[uid];
-  }
-
- private:
-  http::Response Note(const http::Request& request) {
-    const json call = json::parse(request.body);
-    const std::lock_guard lock(mutex_);
-    feasible_[call.at("Pod").at("metadata").at("uid")] = call.at("NodeNames").get<Names>();
-    return {.body = R"({"NodeNames": []})", .content_type = "application/json"};
-  }
-
-  std::mutex mutex_;
-  std::map<std::string, Names> feasible_;
-  std::unique_ptr<http::Server> server_;
 };
 
 class Differential : public ClusterTest {
  protected:
-  static json Items(const std::string& path) { return json::parse(ApiGet(path)["/items"]); }
-
-  static void CreateAll(const json& items) {
-    const json list = {{"apiVersion", "v1"}, {"kind", "List"}, {"items", items}};
-    Exec({"kubectl", "create", "--validate=false", "-f", "-"}, list.dump());
-  }
-
   void RemoveRandomObjects() const {
     for (const std::string& ns : {Namespace(), other_}) {
       Exec({"kubectl", "delete", "--raw",
@@ -375,14 +305,6 @@ TEST_F(Differential, BerthAndKubeSchedulerAgreeOnWhichNodesAreFeasible) {
   Kill("controller-manager");
   Defer([this] { RemoveRandomObjects(); });
   Extender extender;
-  const std::string profile = R"(
-apiVersion: kubescheduler.config.k8s.io/v1
-kind: KubeSchedulerConfiguration
-leaderElection: {leaderElect: false}
-clientConnection: {qps: 1000, burst: 1000, kubeconfig: )" +
-                              StateFolder() + R"(/kube-scheduler.kubeconfig}
-extenders: [{filterVerb: filter, nodeCacheCapable: true, httpTimeout: 60s, urlPrefix: "http://127.0.0.1:)" +
-                              std::to_string(extender.Port()) + "\"}]";
 
   std::size_t pairs = 0;
   std::size_t feasible_pairs = 0;
@@ -390,7 +312,7 @@ extenders: [{filterVerb: filter, nodeCacheCapable: true, httpTimeout: 60s, urlPr
   for (unsigned seed = 1; seed <= kRounds; ++seed) {
     Generator generator(seed, {Namespace(), other_});
     MakeCluster(generator);
-    Start("kube-scheduler", profile);
+    Start("kube-scheduler", extender.SchedulerConfig());
     const json probes = AwaitVerdicts();
     ASSERT_EQ(probes.size(), kProbes);
     const Config config;

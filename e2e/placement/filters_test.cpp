@@ -241,9 +241,9 @@ TEST_F(Filters, SpreadIsKeptInABurst) {
   EXPECT_EQ(nodes.size(), 4);
 }
 
-TEST_F(Filters, AResourceClaimIsRefused) {
+TEST_F(Filters, APodWaitsForItsResourceClaim) {
   Create(Pod("p").Set("/spec/resourceClaims", R"([{"name": "gpu", "resourceClaimName": "gpu"}])"));
-  AwaitUnscheduled("p", "Berth does not allocate resource claims");
+  AwaitUnscheduled("p", "ResourceClaim \"gpu\" not found");
   EXPECT_THAT(Placeholders("p"), IsEmpty());
 }
 
@@ -333,6 +333,19 @@ allowedTopologies: [{matchLabelExpressions: [{key: kubernetes.io/hostname, value
   const Object pod = AwaitRunning("data");
   EXPECT_EQ(NodeOf(pod), "n3");
   EXPECT_EQ(JobOf(pod), job);
+}
+
+TEST_F(Volumes, TheChoiceOfANodeIsTakenBackWithTheSeat) {
+  MakeClass("provisioner: example.com/disks\nvolumeBindingMode: WaitForFirstConsumer");
+  MakeClaim("data");
+  Create(Consumer("data"));
+  const auto selected = [&] {
+    return GetClaim("data").Annotation("volume.kubernetes.io/selected-node");
+  };
+  Await("the claim to name a node", [&] { return !selected().empty(); });
+  const std::string first = selected();
+  Cordon(first);
+  Await("the claim to name another", [&] { return !selected().empty() && selected() != first; });
 }
 
 }  // namespace

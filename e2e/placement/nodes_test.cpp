@@ -47,6 +47,16 @@ TEST_F(Gpus, APodNeverRunsBesideANativeJobThatHoldsGpus) {
   EXPECT_EQ(NodeOf(AwaitRunning("gpu")), "n1");
 }
 
+TEST_F(Gpus, APodIsWarnedWhenANativeJobTakesGpusBesideIt) {
+  EXPECT_EQ(Place(Pinned("gpu", "n1").Gpus(1)), "n1");
+  EXPECT_EQ(GetPod("gpu").Annotation("berth.slurm/gpu-indexes"), "0");
+  const std::string native = Sbatch({"--nodelist=n1", "--gres=gpu:1"});
+  AwaitEvent("gpu", "SlurmGpuConflict", "Slurm job " + native + " has GPUs on n1 too");
+  Await("the metric to show it", [] { return Metric("berth_gpu_pods_at_risk") == 1; });
+  Exec({"scancel", native});
+  Await("the metric to fall", [] { return Metric("berth_gpu_pods_at_risk") == 0; });
+}
+
 class NodeState : public PlacementTest {
  protected:
   static void SetState(const std::string& node, const std::string& state,

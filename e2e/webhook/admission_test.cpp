@@ -214,5 +214,20 @@ value: 7
   EXPECT_EQ(ShowJob(JobOf(running))["MinMemoryNode"], "64M");
 }
 
+TEST_F(Help, VisibleDevicesAreThoseThatSlurmGranted) {
+  for (const char* component : {"scheduler", "webhook"}) {
+    Restart(component, "gpus: {assignment: visible-devices}");
+  }
+  AwaitJobState(Sbatch({"--nodelist=n1", "--gres=gpu:1"}, "exec sleep 3600", 2002), "RUNNING");
+  Create(
+      Pod("p")
+          .Gpus(1)
+          .Set("/spec/nodeSelector/kubernetes.io~1hostname", R"("n1")")
+          .Set("/spec/containers/0/env", R"([{"name": "NVIDIA_VISIBLE_DEVICES", "value": "all"}])")
+          .Script("echo $NVIDIA_VISIBLE_DEVICES"));
+  AwaitPhase("p", "Succeeded");
+  EXPECT_EQ(Kubectl({"logs", "p"}), "1");
+}
+
 }  // namespace
 }  // namespace berth::e2e

@@ -24,6 +24,15 @@ class Kubernetes {
   virtual ApiResult<std::vector<PodPtr>> ListPods(const std::string& ns) = 0;
   virtual ApiResult<core::Owner> ReadOwner(const core::OwnerName& owner) = 0;
   virtual ApiResult<void> Take(const VolumeStep& step) = 0;
+
+  // Each returns the object as it then is. All but the first name a uid and a resource version.
+  virtual ApiResult<ResourceClaim> CreateExtendedClaim(const Pod& pod,
+                                                       const ResourceClaim& claim) = 0;
+  virtual ApiResult<ResourceClaim> SetFinalizers(const ResourceClaim& claim) = 0;
+  // Writes `reserved_for`; and the allocation if there is none, or if it is new.
+  virtual ApiResult<ResourceClaim> SetStatus(const ResourceClaim& claim,
+                                             bool allocation_is_new) = 0;
+  virtual ApiResult<PodPtr> NameExtendedClaim(const Pod& pod, const ExtendedClaim& claim) = 0;
 };
 
 }  // namespace berth::calls

@@ -16,9 +16,13 @@ bool FailedAs(const ApiResult<T>& result, Kind kind) {
 }  // namespace
 
 core::BindAnswered Perform(Kubernetes& api, const core::BindPod& action) {
-  return {action, api.Bind(*action.pod, action.node,
-                           {{std::string(names::kJobId), std::to_string(action.mark.job.value)},
-                            {std::string(names::kPlaceholder), FormatPodMark(action.mark)}})};
+  StringMap annotations{{std::string(names::kJobId), std::to_string(action.mark.job.value)},
+                        {std::string(names::kPlaceholder), FormatPodMark(action.mark)}};
+  // With the webhook off, a pod may have come with indexes of its own.
+  if (!action.gpu_indexes.empty() || action.pod->annotations.contains(names::kGpuIndexes)) {
+    annotations.emplace(names::kGpuIndexes, action.gpu_indexes);
+  }
+  return {action, api.Bind(*action.pod, action.node, annotations)};
 }
 
 core::PodExplained Perform(Kubernetes& api, const core::ExplainPod& action) {

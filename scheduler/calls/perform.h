@@ -24,6 +24,7 @@ core::BindAnswered Perform(Kubernetes& api, const core::BindPod& action);
 core::PodExplained Perform(Kubernetes& api, const core::ExplainPod& action);
 core::PodEvicted Perform(Kubernetes& api, const core::EvictPod& action);
 core::VolumesPrepared Perform(Kubernetes& api, const core::PrepareVolumes& action);
+core::DevicesPrepared Perform(Kubernetes& api, const core::PrepareDevices& action);
 core::OwnerRead Perform(Kubernetes& api, const core::ReadOwner& action);
 core::OrphanChecked Perform(Kubernetes& api, const core::CheckOrphan& action);
 

@@ -62,6 +62,12 @@ class Core::Parts {
         return context.placement.RemoveVolume(name);
       case ObjectDeleted::Kind::kStorageClass:
         return context.placement.RemoveStorageClass(name);
+      case ObjectDeleted::Kind::kDeviceClass:
+        return context.placement.RemoveDeviceClass(name);
+      case ObjectDeleted::Kind::kResourceSlice:
+        return context.placement.RemoveResourceSlice(name);
+      case ObjectDeleted::Kind::kResourceClaim:
+        return context.placement.RemoveResourceClaim(name);
       case ObjectDeleted::Kind::kPod:
         return context.placement.RemovePod({name});
     }
@@ -80,6 +86,12 @@ class Core::Parts {
   void Set(const Claim& claim) { context.placement.SetClaim(claim); }
   void Set(const Volume& volume) { context.placement.SetVolume(volume); }
   void Set(const StorageClass& storage_class) { context.placement.SetStorageClass(storage_class); }
+  void Set(const DeviceClass& device_class) { context.placement.SetDeviceClass(device_class); }
+  void Set(const ResourceSlice& slice) { context.placement.SetResourceSlice(slice); }
+  void Set(const ResourceClaim& claim) {
+    context.placement.SetResourceClaim(claim);
+    workloads.Observe(claim);
+  }
   void Set(const PodPtr& pod) { context.placement.SetPod(pod); }
 };
 
@@ -112,7 +124,8 @@ bool Core::Recovered() const { return parts_->slurm.RecoveredAt().has_value(); }
 Census Core::TakeCensus() const {
   Census census{.allocations = parts_->allocations.Count(),
                 .orphans = parts_->allocations.CountUnendedOrphans(),
-                .drained_nodes = parts_->nodes.CountDrainedByBerth()};
+                .drained_nodes = parts_->nodes.CountDrainedByBerth(),
+                .gpu_pods_at_risk = parts_->allocations.CountGpuPodsAtRisk()};
   for (const std::string_view activity :
        {"submitting", "blocked", "queued", "starting", "running", "ending", "stuck"}) {
     census.pods[activity] = 0;

@@ -15,6 +15,7 @@ struct Census {
   int allocations = 0;
   int orphans = 0;
   int drained_nodes = 0;
+  int gpu_pods_at_risk = 0;
 };
 
 // Berth's decisions. It does no I/O and reads no clock, and one thread owns it.

@@ -8,6 +8,7 @@
 #include "bridge/model/gpus.h"
 #include "bridge/policy/plan.h"
 #include "bridge/policy/text.h"
+#include "scheduler/doctor/gpu_checks.h"
 #include "scheduler/doctor/site_checks.h"
 #include "scheduler/placement/placement.h"
 
@@ -222,6 +223,14 @@ class Examiner {
             "the node"};
   }
 
+  Finding Gpus() const {
+    return SeesBothSides() ? ExamineGpus(config_, facts_) : Needs("slurm, kubernetes and rbac");
+  }
+
+  Finding GpuOrder() const {
+    return SeesBothSides() ? ExamineGpuOrder(config_, facts_) : Needs("slurm, kubernetes and rbac");
+  }
+
   Finding Root() const {
     if (!facts_.settings || !facts_.namespaces) return Needs("slurm, kubernetes and rbac");
     std::vector<std::string> open;
@@ -243,7 +252,8 @@ class Examiner {
   static Amounts LeastUseful(const SlurmNode& node) {
     Amounts least = {{"cpu", Quantity::Whole(1)}, {"memory", Quantity::Whole(256 << 20)}};
     if (node.gpus == 0) return least;
-    for (const std::string_view gpus : kGpuResources) least.emplace_back(gpus, Quantity::Whole(1));
+    for (const std::string_view gpus : kWholeGpuResources)
+      least.emplace_back(gpus, Quantity::Whole(1));
     return least;
   }
 
@@ -258,6 +268,8 @@ class Examiner {
       if (amount > most) std::tie(largest, most) = std::pair(pod, amount);
     }
     const Quantity allocatable = AmountOf(node.allocatable, resource);
+    // GPUs that the Node does not offer come by DRA.
+    if (IsGpu(resource) && allocatable.milli == 0) return std::nullopt;
     if (largest == nullptr || needed <= allocatable) return std::nullopt;
     return fmt::format("on Node {}, pod {} requests {} of {} {}", node.name, largest->FullName(),
                        FormatQuantity(most), FormatQuantity(allocatable), resource);
@@ -338,6 +350,8 @@ std::vector<Finding> Examine(const Config& config, const Facts& facts) {
        {"mapping", &Examiner::Mapping},
        {"node-state", &Examiner::NodeStates},
        {"room", &Examiner::Room},
+       {"gpus", &Examiner::Gpus},
+       {"gpu-order", &Examiner::GpuOrder},
        {"root", &Examiner::Root}});
   return findings;
 }

@@ -27,6 +27,17 @@ struct Site {
     pod.requests[resource] = ParseQuantity(amount).value();
     facts.pods->push_back(std::make_shared<Pod>(pod));
   }
+  // In place of n1's device plugin. Each GPU is a PCI address, by minor number.
+  void PublishGpus(const std::vector<std::string>& addresses) {
+    facts.nodes->at(0).allocatable.erase("nvidia.com/gpu");
+    SlurmNodeAt(0).gres = {{"gpu", "", 2}};
+    facts.device_classes = {{.name = "gpus", .extended_resource = "nvidia.com/gpu"}};
+    auto& devices = facts.slices.emplace_back(ResourceSlice{.node = "n1"}).devices;
+    for (const std::string& address : addresses) {
+      devices.push_back({"gpu-" + std::to_string(devices.size()),
+                         {{"resource.kubernetes.io/pciBusID", address}}});
+    }
+  }
 };
 
 Site Healthy() {
@@ -106,6 +117,22 @@ const std::vector<Case> kCases = {
      [](Site& s) { s.Settings().epilog_timeout = Seconds(30); }},
     {"epilog", kOk, "must sort last",
      [](Site& s) { s.Settings().epilogs = {"/berth-epilog.d/*"}; }},
+    {"gpus", kOk, "a later native job may get too, on n2",
+     [](Site& s) {
+       s.PublishGpus({"a", "b"});
+     }},
+    {"gpus", kWarning, "n1 published 1 devices where Slurm has 2",
+     [](Site& s) { s.PublishGpus({"a"}); }},
+    {"gpus", kWarning, "n1 offers none",
+     [](Site& s) { s.config.gpus.assignment = GpuAssignment::kDra; }},
+    {"gpu-order", kOk, "in doubt",
+     [](Site& s) {
+       s.PublishGpus({"a", "b"});
+     }},
+    {"gpu-order", kWarning, "n1 (from index 0: gpu-1, gpu-0)",
+     [](Site& s) {
+       s.PublishGpus({"b", "a"});
+     }},
     {"job-submit", kWarning, "defaultAnnotations",
      [](Site& s) { s.Settings().job_submit_plugins = "lua,require_timelimit"; }},
     {"rate-limit", kWarning, "rl_bucket_size", [](Site& s) { s.Settings().limits_rate = true; }},

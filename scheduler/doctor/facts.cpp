@@ -162,6 +162,15 @@ class Inspector {
     return pods;
   }
 
+  // A failure is left to the check of rights.
+  template <typename T>
+  std::vector<T> OfDra(const std::string& resource, T (*decode)(const json&)) {
+    std::vector<T> all;
+    const auto listed = List("/apis/resource.k8s.io/v1/" + resource + "?",
+                             [&](const json& item) { all.push_back(decode(item)); });
+    return listed ? all : std::vector<T>();
+  }
+
  private:
   using Addresses = std::vector<std::pair<std::string, std::string>>;
 
@@ -170,7 +179,10 @@ class Inspector {
     std::vector<Right> rights = {{"", "", "nodes", "list,watch"},
                                  {"", "", "namespaces", "get,list,watch"},
                                  {"", "", "persistentvolumes", "list,watch"},
-                                 {"", "storage.k8s.io", "storageclasses", "list,watch"}};
+                                 {"", "storage.k8s.io", "storageclasses", "list,watch"},
+                                 {"", "resource.k8s.io", "deviceclasses", "list,watch"},
+                                 {"", "resource.k8s.io", "resourceslices", "list,watch"},
+                                 {"", "resource.k8s.io", "resourceclaims", "list,watch"}};
     for (const std::string& ns : scope_) {
       rights.insert(rights.end(), {{ns, "", "pods", "get,list,watch"},
                                    {ns, "", "persistentvolumeclaims", "list,watch"},
@@ -183,7 +195,10 @@ class Inspector {
                                    {ns, "", "pods/status", "patch"},
                                    {ns, "", "pods", "delete"},
                                    {ns, "", "events", "create"},
-                                   {ns, "", "persistentvolumeclaims", "patch"}});
+                                   {ns, "", "persistentvolumeclaims", "patch"},
+                                   {ns, "resource.k8s.io", "resourceclaims", "create,patch"},
+                                   {ns, "resource.k8s.io", "resourceclaims/status", "patch"},
+                                   {ns, "resource.k8s.io", "resourceclaims/binding", "patch"}});
     }
     if (config_.observe) return rights;
     rights.push_back({"", "", "persistentvolumes", "patch"});
@@ -276,6 +291,8 @@ Facts Gather(const Config& config, kube::Client& client, slurm::Slurm& slurm,
   facts.nodes = inspector.Nodes();
   facts.namespaces = inspector.Namespaces();
   facts.pods = inspector.Pods();
+  facts.device_classes = inspector.OfDra("deviceclasses", kube::DecodeDeviceClass);
+  facts.slices = inspector.OfDra("resourceslices", kube::DecodeResourceSlice);
   return facts;
 }
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "bridge/kube/client.h"
+#include "bridge/model/device.h"
 #include "bridge/model/node.h"
 #include "bridge/model/pod.h"
 #include "bridge/policy/config.h"
@@ -33,6 +34,9 @@ struct Facts {
   Result<std::vector<Node>> nodes;
   Result<std::vector<Namespace>> namespaces;  // In scope.
   Result<std::vector<PodPtr>> pods;           // Bound, and in the scheduler's sight.
+  // Both are empty where Kubernetes has no DRA, or Berth may not see it.
+  std::vector<DeviceClass> device_classes;
+  std::vector<ResourceSlice> slices;
 };
 
 Facts Gather(const Config& config, kube::Client& client, slurm::Slurm& slurm,

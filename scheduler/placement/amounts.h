@@ -51,7 +51,7 @@ struct Amounts {
 
   Milli Gpus() const {
     Milli gpus = 0;
-    for (const std::string_view resource : kGpuResources) gpus += Other(resource);
+    for (const auto& [name, amount] : others) gpus += IsGpu(name) ? amount : 0;
     return gpus;
   }
 

@@ -136,6 +136,7 @@ void Cluster::SetNode(const std::string& name, std::optional<Node> node) {
     if (!host.node || !node || !MappedAlike(*host.node, *node)) mapping_stale_ = true;
     host.allocatable = node ? Amounts::Of(node->allocatable) : Amounts();
     host.node = std::move(node);
+    catalog.NoteNodeChange(name);
     ++generation;
   }
   DropIfEmpty(name);
@@ -176,7 +177,7 @@ void Cluster::SetNativeGpus(std::vector<NativeGpus> holdings) {
   for (const NativeGpus& old : native_gpus_) slots_by_name_[old.slurm_node].native_gpus.clear();
   native_gpus_ = std::move(holdings);
   for (const NativeGpus& holding : native_gpus_) {
-    if (holding.count > 0) slots_by_name_[holding.slurm_node].native_gpus.push_back(holding);
+    slots_by_name_[holding.slurm_node].native_gpus.push_back(holding);
   }
   ++generation;
 }

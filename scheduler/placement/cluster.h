@@ -8,6 +8,8 @@
 #include <vector>
 
 #include "scheduler/placement/amounts.h"
+#include "scheduler/placement/devices/catalog.h"
+#include "scheduler/placement/devices/ledger.h"
 #include "scheduler/placement/placement.h"
 
 namespace berth::placement {
@@ -126,6 +128,9 @@ class Cluster {
   std::unordered_map<std::string, Volume> volumes;
   std::unordered_map<std::string, StorageClass> storage_classes;
   std::unordered_map<std::string, Promise> promises;  // By volume.
+
+  Catalog catalog{config};
+  Ledger ledger;
 
  private:
   template <typename Edit>

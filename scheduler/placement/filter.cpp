@@ -70,12 +70,15 @@ bool FullInSlurm(const Slot& slot, const Share& share) {
 }
 
 Filter::Filter(const Cluster& cluster, const Pod& pod, const JobRequest& request, Moment moment)
-    : pod_(pod),
+    : cluster_(cluster),
+      pod_(pod),
       moment_(moment),
       demand_(Amounts::OfPod(pod.requests)),
       share_(Share::Of(request)),
       wants_gpus_(demand_.Gpus() > 0),
+      needs_exact_gpus_(request.exact_gpus),
       volumes_(cluster, pod),
+      devices_(cluster, pod, request),
       pod_rules_(cluster, pod) {
   if (const Resident* self = cluster.FindResident(pod.uid)) {
     own_host_ = self->host;
@@ -102,16 +105,18 @@ void Filter::Judge(const Slot& slot, Objections& objections) const {
   JudgeRoom(slot, objections);
   if (objections.size() > before) return;
 
-  if (wants_gpus_ && BesideNativeGpus(slot)) {
-    return objections.push_back({"node(s) had a native Slurm job that holds GPUs"});
-  }
+  if (const auto objection = JudgePluginGpus(slot)) return objections.push_back(*objection);
   if (!pod_.volume_claims.empty()) {
     if (const auto objection = volumes_.Judge(*node, nullptr)) {
       return objections.push_back(*objection);
     }
   }
-  if (pod_rules_.empty()) return;
-  if (const auto objection = pod_rules_.Judge(*node)) objections.push_back(*objection);
+  if (const auto objection = pod_rules_.empty() ? std::nullopt : pod_rules_.Judge(*node)) {
+    return objections.push_back(*objection);
+  }
+  if (moment_ == Moment::kBinding || devices_.wants().empty()) return;
+  const auto objection = devices_.Judge(slot, SlurmWaits(slot), moment_ == Moment::kQueueingWarily);
+  if (objection) objections.push_back(*objection);
 }
 
 std::optional<Objection> Filter::JudgeAdmission(const Host& host) const {
@@ -139,8 +144,9 @@ void Filter::JudgeRoom(const Slot& slot, Objections& objections) const {
   if (!AnyResource(demand_, [&](std::string_view, auto amount) { return shortfall(amount) > 0; })) {
     return;
   }
-  const bool slurm_waits = moment_ == Moment::kQueueing && FullInSlurm(slot, share_);
+  const bool slurm_waits = SlurmWaits(slot);
   AnyResource(demand_, [&](std::string_view name, auto amount) {
+    if (ComesByDra(host, name)) return false;
     if (shortfall(amount) <= (slurm_waits ? amount(slot.held) : 0)) return false;
     objections.push_back(name == "pods" ? Objection{"Too many pods"}
                                         : Objection{"Insufficient {}", name});
@@ -148,18 +154,29 @@ void Filter::JudgeRoom(const Slot& slot, Objections& objections) const {
   });
 }
 
-bool Filter::BesideNativeGpus(const Slot& slot) const {
-  const bool slurm_waits = moment_ == Moment::kQueueing && FullInSlurm(slot, share_);
-  const auto& siblings = slot.host->slots;
-  return std::any_of(siblings.begin(), siblings.end(), [&](const Slot* sibling) {
-    return !sibling->native_gpus.empty() && !(sibling == &slot && slurm_waits);
+bool Filter::SlurmWaits(const Slot& slot) const {
+  return moment_ == Moment::kQueueing && FullInSlurm(slot, share_);
+}
+
+bool Filter::ComesByDra(const Host& host, std::string_view resource) const {
+  return !devices_.wants().extended.empty() && IsServedByDra(cluster_, host, resource);
+}
+
+std::optional<Objection> Filter::JudgePluginGpus(const Slot& slot) const {
+  if (!wants_gpus_ || !PluginChoosesGpus(cluster_, pod_, *slot.host)) return std::nullopt;
+  if (needs_exact_gpus_) return {{"node(s) had their GPUs from a device plugin, and not by DRA"}};
+  const bool beside_native = std::ranges::any_of(slot.host->slots, [&](const Slot* sibling) {
+    return !sibling->native_gpus.empty() && !(sibling == &slot && SlurmWaits(slot));
   });
+  if (beside_native) return {{"node(s) had a native Slurm job that holds GPUs"}};
+  return std::nullopt;
 }
 
 bool Filter::Contended(const Slot& slot) const {
   if (!slot.host) return false;
   const Host& host = *slot.host;
   return AnyResource(demand_, [&](std::string_view name, auto amount) {
+    if (ComesByDra(host, name)) return false;
     Milli worst = 0;
     bool rivals = false;
     for (const Slot* sibling : host.slots) {
@@ -180,7 +197,7 @@ bool Filter::Repeats(const Filter& other) const {
   return plain(*this) && plain(other) && pod_.requests == theirs.requests &&
          pod_.node_selector == theirs.node_selector && pod_.tolerations == theirs.tolerations &&
          pod_.required_node_affinity == theirs.required_node_affinity &&
-         pod_.host_ports == theirs.host_ports;
+         pod_.host_ports == theirs.host_ports && devices_.Repeats(other.devices_);
 }
 
 }  // namespace berth::placement

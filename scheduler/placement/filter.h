@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "scheduler/placement/cluster.h"
+#include "scheduler/placement/devices/device_rules.h"
 #include "scheduler/placement/objection.h"
 #include "scheduler/placement/pod_rules.h"
 #include "scheduler/placement/volume_rules.h"
@@ -23,7 +24,7 @@ class Filter {
 
   Filter(const Cluster& cluster, const Pod& pod, const JobRequest& request, Moment moment);
 
-  // Adds to `objections` unless the pod may go there.
+  // Adds to `objections` unless the pod may go there. At binding, devices are left to the caller.
   void Judge(const Slot& slot, Objections& objections) const;
 
   // Whether unsettled placeholders could take the kubelet's room and still leave Slurm's.
@@ -33,20 +34,26 @@ class Filter {
   bool Repeats(const Filter& other) const;
 
   const VolumeRules& volumes() const { return volumes_; }
+  const DeviceRules& devices() const { return devices_; }
 
  private:
   std::optional<Objection> JudgeAdmission(const Host& host) const;
   void JudgeRoom(const Slot& slot, Objections& objections) const;
-  bool BesideNativeGpus(const Slot& slot) const;
+  std::optional<Objection> JudgePluginGpus(const Slot& slot) const;
+  bool SlurmWaits(const Slot& slot) const;
+  bool ComesByDra(const Host& host, std::string_view resource) const;
 
+  const Cluster& cluster_;
   const Pod& pod_;
   const Moment moment_;
   const Amounts demand_;
   const Share share_;
   const bool wants_gpus_;
+  const bool needs_exact_gpus_;
   const Host* own_host_ = nullptr;  // Where the pod is counted already.
   Amounts own_;
   const VolumeRules volumes_;
+  const DeviceRules devices_;
   const PodRules pod_rules_;
 };
 

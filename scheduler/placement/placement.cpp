@@ -4,11 +4,12 @@
 
 #include <algorithm>
 
-#include "scheduler/placement/cluster.h"
+#include "bridge/policy/text.h"
 #include "scheduler/placement/filter.h"
 #include "scheduler/placement/matching.h"
 #include "scheduler/placement/pairing.h"
 #include "scheduler/placement/survey.h"
+#include "scheduler/placement/world.h"
 
 namespace berth {
 namespace {
@@ -24,9 +25,10 @@ Milli RoundUp(Milli amount, Milli unit) { return (amount + unit - 1) / unit * un
 // The least that Slurm can have reserved for the pod.
 Share ShareOf(const Pod& pod) {
   const Amounts amounts = Amounts::OfPod(pod.requests);
+  const auto indexes = std::ssize(text::Split(ValueOf(pod.annotations, names::kGpuIndexes)));
   return {.cpu = std::max(RoundUp(amounts.cpu, placement::kOne), placement::kOne),
           .memory = RoundUp(amounts.memory, placement::kMebibyte),
-          .gpus = amounts.Gpus()};
+          .gpus = std::max(amounts.Gpus(), indexes * placement::kOne)};
 }
 
 // Controllers and network plugins lift these by themselves.
@@ -37,7 +39,7 @@ bool IsStartupTaint(const Taint& taint) {
 }
 
 // What a machine that has just booted has yet to do before the pod can be judged, or empty.
-std::string StillStarting(const Pod& pod, const Slot& slot) {
+std::string StillStarting(const placement::Cluster& cluster, const Pod& pod, const Slot& slot) {
   if (!slot.host) return slot.ambiguous ? "" : slot.unmapped_why;
   const Node& node = *slot.host->node;
   if (!node.ready) return fmt::format("Node {} is not Ready yet", node.name);
@@ -45,23 +47,31 @@ std::string StillStarting(const Pod& pod, const Slot& slot) {
       taint && IsStartupTaint(*taint)) {
     return fmt::format("Node {} still has the taint {}", node.name, taint->key);
   }
-  if (Amounts::OfPod(pod.requests).Gpus() > 0 && slot.host->allocatable.Gpus() == 0) {
+  const placement::Inventory& inventory = cluster.catalog.InventoryOf(node);
+  if (Amounts::OfPod(pod.requests).Gpus() > 0 && slot.host->allocatable.Gpus() == 0 &&
+      !inventory.HasGpus()) {
     return fmt::format("Node {} has not advertised its GPUs yet", node.name);
   }
-  return "";
+  const placement::Wants wants(cluster, pod);
+  if (wants.empty() || wants.problem) return "";
+  placement::NodeOffer offer(cluster, pod, wants, slot);
+  if (offer.Choose(std::vector(inventory.devices.size(), true))) return "";
+  return fmt::format("Node {} has not published the devices of the pod's claims yet", node.name);
+}
+
+// A job may have more GPUs than its pod: all of the node's, or as many as the largest of a gang.
+void AddPluginsGpus(const Pod& pod, const std::vector<Gres>& granted, DevicePlan& devices) {
+  if (!devices.gpu_indexes.empty()) return;
+  for (const Gres& gres : granted) {
+    if (gres.name == kGpuGres)
+      std::ranges::copy(gres.indexes, std::back_inserter(devices.gpu_indexes));
+  }
+  std::ranges::sort(devices.gpu_indexes);
+  const Milli wanted = Amounts::OfPod(pod.requests).Gpus() / placement::kOne;
+  if (wanted > 0 && wanted < std::ssize(devices.gpu_indexes)) devices.gpu_indexes.resize(wanted);
 }
 
 }  // namespace
-
-struct Placement::World : placement::Cluster {
-  using Cluster::Cluster;
-
-  template <typename Map, typename Value>
-  void Put(Map& map, const std::string& key, Value&& value) {
-    map.insert_or_assign(key, std::forward<Value>(value));
-    ++generation;
-  }
-};
 
 Placement::Placement(const Config& config) : world_(std::make_unique<World>(config)) {}
 Placement::~Placement() = default;
@@ -134,6 +144,7 @@ void Placement::Occupy(const PodPtr& pod, const JobRequest* request, const std::
                        const std::string& node) {
   world_->SetPlaceholder(pod->uid,
                          {{pod, slurm_node, node, request ? Share::Of(*request) : ShareOf(*pod)}});
+  world_->ledger.Seat(*pod, slurm_node);
   const Node* target = pod->volume_claims.empty() ? nullptr : FindNode(node);
   if (!target) return;
   std::vector<VolumeStep> steps;
@@ -143,6 +154,7 @@ void Placement::Occupy(const PodPtr& pod, const JobRequest* request, const std::
 }
 
 void Placement::Vacate(const PodUid& uid) {
+  world_->generation += world_->ledger.Unseat(uid);
   world_->SetPlaceholder(uid, std::nullopt);
   placement::PromiseVolumes(*world_, uid, {});
 }
@@ -187,15 +199,16 @@ std::optional<std::vector<std::size_t>> Placement::Arrange(
   return placement::Pair(options);
 }
 
-Fit Placement::Check(const Pod& pod, const JobRequest& request,
-                     const std::string& slurm_node) const {
+Fit Placement::Check(const Pod& pod, const JobRequest& request, const std::string& slurm_node,
+                     const std::vector<Gres>& granted) const {
   using enum Fit::Verdict;
   world_->RefreshMapping();
   const Slot* slot = world_->FindSlot(slurm_node);
   if (!slot) return {kWait, "", NodeOf(slurm_node).error()};
   const std::string node = slot->host ? slot->host->node->name : "";
   if (slot->node.cloud || slot->node.asleep) {
-    if (std::string why = StillStarting(pod, *slot); !why.empty()) return {kWait, node, why};
+    if (std::string why = StillStarting(*world_, pod, *slot); !why.empty())
+      return {kWait, node, why};
   }
   if (!slot->host) return {kNo, "", slot->unmapped_why};
 
@@ -209,15 +222,38 @@ Fit Placement::Check(const Pod& pod, const JobRequest& request,
   if (!volumes.problem().empty()) {
     return {awaited && awaited->bound ? kWait : kNo, node, volumes.problem()};
   }
-  if (!awaited) return {kFits, node};
+  Fit fit{kFits, node};
+  if (!filter.devices().wants().empty()) filter.devices().Allocate(*slot, granted, fit);
+  if (fit.verdict != kFits) return fit;
+  AddPluginsGpus(pod, granted, fit.devices);
+  if (request.exact_gpus && fit.devices.gpu_indexes.empty()) {
+    return {kNo, node, std::string(placement::kNoGpuIndexes)};
+  }
+  if (!awaited) return fit;
 
-  Fit fit{kWait, node, fmt::format("persistentvolumeclaim \"{}\" is not bound yet", awaited->name)};
+  fit.verdict = kWait;
+  fit.why = fmt::format("persistentvolumeclaim \"{}\" is not bound yet", awaited->name);
   volumes.Judge(*slot->host->node, &fit.volume_steps);
+  for (VolumeStep& step : fit.volume_steps) step.claim.selected_for = pod.uid.value;
   // The choice may differ from the one that Occupy made, and Vacate will undo either.
   if (const auto* self = world_->FindResident(pod.uid); self && self->placeholder) {
     placement::PromiseVolumes(*world_, pod.uid, fit.volume_steps);
   }
   return fit;
+}
+
+std::vector<VolumeStep> Placement::StepsToUndoVolumes(const Pod& pod) const {
+  std::vector<VolumeStep> steps;
+  for (const std::string& name : pod.volume_claims) {
+    const auto found = world_->claims.find(pod.ns + "/" + name);
+    if (found == world_->claims.end() || world_->claim_users.contains(found->first)) continue;
+    const Claim& claim = found->second;
+    if (claim.selected_for == pod.uid.value && !claim.selected_node.empty() &&
+        claim.volume.empty()) {
+      steps.push_back({.claim = claim, .undoes = true});
+    }
+  }
+  return steps;
 }
 
 std::string Placement::DescribeUnavailable(const JobRequest& request) const {

@@ -12,6 +12,7 @@
 #include "bridge/model/slurm_cluster.h"
 #include "bridge/model/volume.h"
 #include "bridge/policy/config.h"
+#include "scheduler/placement/devices/plan.h"
 
 namespace berth {
 
@@ -19,7 +20,8 @@ namespace berth {
 struct NativeGpus {
   std::string slurm_node;
   std::uint32_t user_id = 0;
-  std::uint32_t count = 0;
+  std::uint32_t count = 0;  // 0 if it has only shares of some.
+  JobId job;
   bool operator==(const NativeGpus&) const = default;
 };
 
@@ -42,19 +44,29 @@ struct VolumeStep {
   Claim claim;
   std::string node;              // With no volume: ask the provisioner for one on this Node.
   std::optional<Volume> volume;  // Reserve this existing volume for the claim.
+  bool undoes = false;           // It takes back the choice of a Node.
 };
 
 // Whether a pod can be bound to the node that Slurm gave it.
 struct Fit {
   enum class Verdict {
     kFits,
-    kWait,  // Keep the node: a cloud node's Node is not Ready yet, or volumes are on their way.
+    kWait,  // Keep the node: a cloud node's Node is not Ready yet, or volumes or devices are on
+            // their way.
     kNo,    // Give it back.
   };
   Verdict verdict = Verdict::kNo;
   std::string node;  // The Kubernetes Node, when known.
   std::string why;   // Unless it fits.
   std::vector<VolumeStep> volume_steps;
+  DevicePlan devices;
+};
+
+// What doctor shows of the GPUs that a DRA driver publishes on a Node.
+struct GpuLayout {
+  std::vector<std::string> names;  // By Slurm's index.
+  bool has_mig = false;
+  std::string problem;  // Why no pod gets one, if none does.
 };
 
 // Kubernetes' rules for where a pod may run, and the map from Slurm's nodes to Nodes. Pure: it
@@ -79,6 +91,12 @@ class Placement {
   void RemoveVolume(const std::string& name);
   void SetStorageClass(StorageClass storage_class);
   void RemoveStorageClass(const std::string& name);
+  void SetDeviceClass(DeviceClass device_class);
+  void RemoveDeviceClass(const std::string& name);
+  void SetResourceSlice(ResourceSlice slice);
+  void RemoveResourceSlice(const std::string& name);
+  void SetResourceClaim(ResourceClaim claim);
+  void RemoveResourceClaim(const std::string& full_name);
   void SetSlurmNodes(const std::vector<SlurmNode>& nodes);
   // `plugin_may_route`: a job_submit plugin may send a job to any other partition.
   void SetDefaultPartition(std::string name, bool plugin_may_route = false);
@@ -89,6 +107,10 @@ class Placement {
   // counts for it, or null when that is not known and must be derived from the pod's requests.
   void Occupy(const PodPtr& pod, const JobRequest* request, const std::string& slurm_node,
               const std::string& node);
+  // Keeps devices that Check has chosen from other pods, until Vacate.
+  void Promise(const PodUid& uid, const DevicePlan& devices);
+  // A pod that Berth has not seen may run there, with any device, until Vacate of `stand_in`.
+  void OccupyUnseen(const PodUid& stand_in, const std::string& slurm_node);
   void Vacate(const PodUid& uid);
 
   // A placeholder has been submitted with these exclusions and may land on any other node. Until
@@ -117,7 +139,25 @@ class Placement {
       const std::vector<PodPtr>& pods, const std::vector<std::string>& slurm_nodes) const;
 
   // The last check before binding. Room that the pod itself occupies is not held against it.
-  Fit Check(const Pod& pod, const JobRequest& request, const std::string& slurm_node) const;
+  // `granted` is the GRES that the job has on that node.
+  Fit Check(const Pod& pod, const JobRequest& request, const std::string& slurm_node,
+            const std::vector<Gres>& granted = {}) const;
+
+  // Whether the pod has a claim, or a request that a DRA driver may serve.
+  bool UsesDra(const Pod& pod) const;
+  // What Slurm must be asked for those, beyond the GPUs among the pod's requests.
+  [[nodiscard]] tl::expected<std::vector<Gres>, DeviceProblem> GresOf(const Pod& pod) const;
+  // Whether a DRA driver provides the pod's GPUs on some node that it could use, and a device
+  // plugin on none. `within` is as for Evaluate.
+  bool GetsGpusByDra(const Pod& pod, const JobRequest& request,
+                     const std::vector<std::string>& within) const;
+  // A native job that may be using one of the pod's GPUs.
+  std::optional<JobId> FindGpuRival(const Pod& pod, const std::string& slurm_node) const;
+  // Empty where no DRA driver publishes GPUs.
+  std::optional<GpuLayout> LayoutOfGpus(const std::string& slurm_node) const;
+  std::vector<const ResourceClaim*> ClaimsReservedFor(const PodUid& uid) const;
+  // For its volumes whose Node was chosen for this pod, and that are neither bound nor in use.
+  std::vector<VolumeStep> StepsToUndoVolumes(const Pod& pod) const;
 
   // The drained, down and invalid nodes among those the request could use, with Slurm's reasons,
   // as a short clause; or empty.

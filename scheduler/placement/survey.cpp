@@ -77,6 +77,13 @@ std::string_view StateOf(const SlurmNode& node) {
   return node.drained ? "drained" : "";
 }
 
+// Slurm would put two pods that each need a node's one channel on the same node.
+bool MayLoseDevices(const Cluster& cluster, const Wants& wants) {
+  return wants.HasUncounted() && std::ranges::any_of(cluster.unsettled, [&](const auto& entry) {
+           return Wants(cluster, *entry.second.pod).HasUncounted();
+         });
+}
+
 Feasibility SurveyTogether(const Cluster& cluster, const Question& question) {
   const std::vector<PodPtr>& pods = question.pods;
   const JobRequest& request = question.request;
@@ -93,7 +100,11 @@ Feasibility SurveyTogether(const Cluster& cluster, const Question& question) {
   for (const PodPtr& pod : pods) {
     const Filter& filter = filters.emplace_back(cluster, *pod, request, moment);
     if (problem.empty()) problem = filter.volumes().problem();
-    must_wait = must_wait || (heed_unsettled && DependsOnUnsettled(cluster, *pod));
+    const Wants& wants = filter.devices().wants();
+    if (problem.empty() && wants.problem) problem = wants.problem->message;
+    must_wait =
+        must_wait ||
+        (heed_unsettled && (DependsOnUnsettled(cluster, *pod) || MayLoseDevices(cluster, wants)));
     if (filters.size() > 1 && filter.Repeats(*std::prev(filters.end(), 2))) filters.pop_back();
   }
 

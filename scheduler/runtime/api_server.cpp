@@ -11,6 +11,7 @@
 #include "bridge/kube/owners.h"
 #include "bridge/model/annotations.h"
 #include "scheduler/core/slurm_view/placeholder_kind.h"
+#include "scheduler/runtime/claim_codec.h"
 #include "scheduler/runtime/owner_codec.h"
 
 namespace berth::runtime {
@@ -33,6 +34,14 @@ std::string PathIn(std::string_view ns, std::string_view resource, std::string_v
 }
 
 std::string PathOf(const Pod& pod) { return PathIn(pod.ns, "pods", pod.name); }
+
+std::string PathOfClaims(const ResourceClaim& claim) {
+  return fmt::format("/apis/resource.k8s.io/v1/namespaces/{}/resourceclaims", Escape(claim.ns));
+}
+
+std::string PathOf(const ResourceClaim& claim) {
+  return PathOfClaims(claim) + "/" + Escape(claim.name);
+}
 
 std::string Now() {
   return FormatTime(std::chrono::time_point_cast<Duration>(std::chrono::system_clock::now()));
@@ -64,9 +73,11 @@ PodPtr SharedPod(const json& object) {
   return std::make_shared<const Pod>(kube::DecodePod(object));
 }
 
-json Preconditions(const Pod& pod) {
-  return {{"uid", pod.uid.value}, {"resourceVersion", std::to_string(pod.resource_version)}};
+json Preconditions(const std::string& uid, std::uint64_t version) {
+  return {{"uid", uid}, {"resourceVersion", std::to_string(version)}};
 }
+
+json Preconditions(const Pod& pod) { return Preconditions(pod.uid.value, pod.resource_version); }
 
 kube::Request StatusPatch(const std::string& path, json metadata, std::vector<json> conditions) {
   const json patch = {{"metadata", std::move(metadata)},
@@ -195,9 +206,10 @@ void ApiServer::Record(const core::RecordEvent& action, Time happened) {
 ApiResult<void> ApiServer::Take(const VolumeStep& step) {
   const Claim& claim = step.claim;
   std::string path = PathIn(claim.ns, "persistentvolumeclaims", claim.name);
-  json patch = {
-      {"metadata",
-       {{"uid", claim.uid}, {"annotations", {{"volume.kubernetes.io/selected-node", step.node}}}}}};
+  json patch = {{"metadata", Preconditions(claim.uid, claim.resource_version)}};
+  patch["metadata"]["annotations"] = {
+      {"volume.kubernetes.io/selected-node", step.undoes ? json() : json(step.node)},
+      {names::kSelectedFor, step.undoes ? json() : json(claim.selected_for)}};
   if (const auto& volume = step.volume) {
     path = "/api/v1/persistentvolumes/" + Escape(volume->name);
     patch = {{"metadata",
@@ -212,6 +224,33 @@ ApiResult<void> ApiServer::Take(const VolumeStep& step) {
                  {"uid", claim.uid}}}}}};
   }
   return OutcomeOf(Send({"PATCH", path, DumpJson(patch), kube::kMergePatch}));
+}
+
+ApiResult<ResourceClaim> ApiServer::CreateExtendedClaim(const Pod& pod,
+                                                        const ResourceClaim& claim) {
+  return BodyOf(Send({"POST", PathOfClaims(claim), DumpJson(EncodeExtendedClaim(pod, claim))}))
+      .map(kube::DecodeResourceClaim);
+}
+
+ApiResult<ResourceClaim> ApiServer::SetFinalizers(const ResourceClaim& claim) {
+  json patch = {{"metadata", Preconditions(claim.uid, claim.resource_version)}};
+  patch["metadata"]["finalizers"] = claim.finalizers;
+  return BodyOf(Send({"PATCH", PathOf(claim), DumpJson(patch), kube::kMergePatch}))
+      .map(kube::DecodeResourceClaim);
+}
+
+ApiResult<ResourceClaim> ApiServer::SetStatus(const ResourceClaim& claim, bool allocation_is_new) {
+  const json patch = {{"metadata", Preconditions(claim.uid, claim.resource_version)},
+                      {"status", EncodeStatusPatch(claim, allocation_is_new)}};
+  return BodyOf(Send({"PATCH", PathOf(claim) + "/status", DumpJson(patch), kube::kMergePatch}))
+      .map(kube::DecodeResourceClaim);
+}
+
+ApiResult<PodPtr> ApiServer::NameExtendedClaim(const Pod& pod, const ExtendedClaim& claim) {
+  json patch = {{"metadata", Preconditions(pod)}};
+  patch["status"]["extendedResourceClaimStatus"] = EncodeExtendedClaimStatus(claim);
+  return BodyOf(Send({"PATCH", PathOf(pod) + "/status", DumpJson(patch), kube::kMergePatch}))
+      .map(SharedPod);
 }
 
 void ApiServer::Perform(const core::SetNodeCondition& action) {

@@ -19,6 +19,10 @@ class ApiServer final : public calls::Kubernetes {
   ApiResult<std::vector<PodPtr>> ListPods(const std::string& ns) override;
   ApiResult<core::Owner> ReadOwner(const core::OwnerName& owner) override;
   ApiResult<void> Take(const VolumeStep& step) override;
+  ApiResult<ResourceClaim> CreateExtendedClaim(const Pod& pod, const ResourceClaim& claim) override;
+  ApiResult<ResourceClaim> SetFinalizers(const ResourceClaim& claim) override;
+  ApiResult<ResourceClaim> SetStatus(const ResourceClaim& claim, bool allocation_is_new) override;
+  ApiResult<PodPtr> NameExtendedClaim(const Pod& pod, const ExtendedClaim& claim) override;
 
   // The actions that get no answer.
   void Record(const core::RecordEvent& action, Time happened);

@@ -45,6 +45,9 @@ struct Metrics::Families {
       Gauges("berth_orphan_jobs", "Unfinished jobs with Berth's mark and no pod in sight").Add({});
   prometheus::Gauge& drained =
       Gauges("berth_drained_nodes", "Slurm nodes that Berth has drained").Add({});
+  prometheus::Gauge& gpu_pods_at_risk =
+      Gauges("berth_gpu_pods_at_risk", "Pods whose GPUs a native job on their node may be using")
+          .Add({});
   CounterFamily& decisions = Counters("berth_decisions_total", "Decisions, as the log names them");
   CounterFamily& evictions =
       Counters("berth_evictions_total", "Pods that Berth deleted, by reason");
@@ -121,6 +124,7 @@ void Metrics::SetCensus(const core::Census& census) {
   }
   families_->orphans.Set(census.orphans);
   families_->drained.Set(census.drained_nodes);
+  families_->gpu_pods_at_risk.Set(census.gpu_pods_at_risk);
 }
 
 std::string Metrics::Render(const Health& health) {

@@ -105,7 +105,7 @@ class RunningTerm final : public Term {
     if (kIsOneOf<Action, ExcludeNodes>) return exclusions_;
     if (kIsOneOf<Action, ReadJob, ReadParent, EndJob, DrainNode, UndrainNode>)
       return slurm_control_;
-    if (kIsOneOf<Action, BindPod>) return bindings_;
+    if (kIsOneOf<Action, BindPod, PrepareDevices>) return bindings_;
     if (kIsOneOf<Action, ExplainPod, SetNodeCondition, CheckOrphan>) return conditions_;
     return kube_control_;
   }

@@ -18,7 +18,7 @@ struct Watches::Collection {
   std::function<core::Event(const json&)> changed;
   // `last` is null when only a new list revealed the deletion.
   std::function<core::Event(const std::string& key, const json* last)> deleted;
-  // Berth does without it, and says so, when it is forbidden.
+  // Berth does without it, and says so, when it is forbidden or the server does not have it.
   bool optional = false;
 };
 
@@ -62,6 +62,13 @@ Watches::Watches(const Context& context, Deliver deliver)
        true},
       {"/apis/storage.k8s.io/v1/storageclasses", NameOf, Setting(kube::DecodeStorageClass),
        Removing(Kind::kStorageClass), true},
+      {"/apis/resource.k8s.io/v1/deviceclasses", NameOf, Setting(kube::DecodeDeviceClass),
+       Removing(Kind::kDeviceClass), true},
+      {"/apis/resource.k8s.io/v1/resourceslices", NameOf, Setting(kube::DecodeResourceSlice),
+       Removing(Kind::kResourceSlice), true},
+      // Whatever Berth's scope, a claim of any namespace can have a device.
+      {"/apis/resource.k8s.io/v1/resourceclaims", FullNameOf, Setting(kube::DecodeResourceClaim),
+       Removing(Kind::kResourceClaim), true},
   };
   const Config& config = context.config;
   std::vector<std::string> prefixes{"/api/v1"};
@@ -116,9 +123,14 @@ void Watches::Follow(Collection collection) {
   };
   const auto health = [this, progress, listed](const kube::Response& response) {
     const std::string& path = progress->collection.path;
-    const bool done_without = response.status == 403 && progress->collection.optional;
+    const bool done_without =
+        (response.status == 403 || response.status == 404) && progress->collection.optional;
     if (done_without && !progress->listed) {
-      Log(LogLevel::kWarning, "may not watch these, and goes on without", {{"path", path}});
+      if (response.status == 403) {
+        Log(LogLevel::kWarning, "may not watch these, and goes on without", {{"path", path}});
+      } else {
+        Log(LogLevel::kInfo, "Kubernetes does not have these", {{"path", path}});
+      }
       listed();
     }
     context_.health.Set(Dependency::kKubernetes, "leader's watch of " + path,

@@ -10,12 +10,13 @@ constexpr int kKilled = 137;
 FakeKubernetes::FakeKubernetes(Timeline& timeline, const Site& site)
     : timeline_(timeline), site_(site) {
   for (const char* name : kNodeNames) {
-    nodes[name] = {.name = name,
-                   .allocatable = {{"cpu", Quantity::Whole(kNodeSize.cpus)},
-                                   {"memory", Quantity::Whole(kNodeSize.memory_mib << 20)},
-                                   {"nvidia.com/gpu", Quantity::Whole(kNodeSize.gpus)},
-                                   {"pods", Quantity::Whole(110)}},
-                   .ready = true};
+    nodes[name] = {
+        .name = name,
+        .allocatable = {{"cpu", Quantity::Whole(kNodeSize.cpus)},
+                        {"memory", Quantity::Whole(kNodeSize.memory_mib << 20)},
+                        {"nvidia.com/gpu", Quantity::Whole(site.dra ? 0 : kNodeSize.gpus)},
+                        {"pods", Quantity::Whole(110)}},
+        .ready = true};
   }
 }
 
@@ -39,6 +40,7 @@ void FakeKubernetes::Publish(const LifePtr& life) {
   history.push_back(life->exists ? core::Event(core::PodChanged{pod})
                                  : core::PodDeleted{pod->uid, pod});
   on_change();
+  on_pod_change();
 }
 
 void FakeKubernetes::AtKubelet(const LifePtr& life, const std::function<void()>& work) {

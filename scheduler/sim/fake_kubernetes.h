@@ -19,7 +19,8 @@ struct PodLife {
   JobPtr job;
   JobPtr parent;
   Time bound_at;
-  std::vector<std::string> events;  // Each "REASON: MESSAGE".
+  std::map<DeviceId, std::string> devices;  // As it was bound, each with its claim's name.
+  std::vector<std::string> events;          // Each "REASON: MESSAGE".
 };
 using LifePtr = std::shared_ptr<PodLife>;
 
@@ -56,6 +57,7 @@ class FakeKubernetes {
   std::map<std::string, core::Owner> owners;  // By name.
   std::vector<core::Event> history;           // What a watch would deliver.
   std::function<void()> on_change;
+  std::function<void()> on_pod_change = [] {};
 
  private:
   void Remove(const LifePtr& life);

@@ -14,7 +14,8 @@ FakeSlurm::FakeSlurm(Timeline& timeline, const Site& site) : timeline_(timeline)
                    .partitions = {"all"},
                    .cpus = kNodeSize.cpus,
                    .memory_mib = kNodeSize.memory_mib,
-                   .gpus = kNodeSize.gpus};
+                   .gpus = kNodeSize.gpus,
+                   .gres = {{"gpu", "", kNodeSize.gpus}}};
   }
 }
 
@@ -70,6 +71,18 @@ bool FakeSlurm::HasRoom(const SlurmNode& node, const SlurmJob& record) const {
   return used.cpus <= node.cpus && used.memory_mib <= node.memory_mib && used.gpus <= node.gpus;
 }
 
+std::vector<std::uint32_t> FakeSlurm::FreeGpus(const std::string& node, std::uint32_t count) const {
+  std::vector<std::uint32_t> free;
+  for (std::uint32_t index = 0; index < kNodeSize.gpus && free.size() < count; ++index) {
+    const auto has_it = [&](const auto& entry) {
+      const SlurmJob& other = *entry.second;
+      return other.held.contains(node) && std::ranges::count(other.gpus.at(node), index) > 0;
+    };
+    if (std::ranges::none_of(jobs, has_it)) free.push_back(index);
+  }
+  return free;
+}
+
 void FakeSlurm::Start(const JobPtr& record) {
   Job& job = record->job;
   std::vector<std::string> chosen;
@@ -86,6 +99,7 @@ void FakeSlurm::Start(const JobPtr& record) {
   job.start = timeline_.ThisSecond();
   job.nodes = record->granted = chosen;
   job.starting = site_.has_prolog && site_.reports_prolog;
+  for (const std::string& node : chosen) record->gpus[node] = FreeGpus(node, job.per_node.gpus);
   record->held = {chosen.begin(), chosen.end()};
   record->was_ready = !site_.has_prolog;
   timeline_.Trace("slurm: job {} starts on {}", job.id.value, fmt::join(chosen, ","));
@@ -205,6 +219,15 @@ JobPtr FakeSlurm::Find(JobId id) const {
 Job FakeSlurm::Read(const SlurmJob& record) const {
   Job job = record.job;
   if (job.completing) job.nodes.assign(record.held.begin(), record.held.end());
+  return job;
+}
+
+Job FakeSlurm::ReadInDetail(const SlurmJob& record) const {
+  Job job = Read(record);
+  if (job.state != JobState::kRunning || job.per_node.gpus == 0) return job;
+  for (const std::string& node : job.nodes) {
+    job.gres.push_back({{"gpu", "", job.per_node.gpus, record.gpus.at(node)}});
+  }
   return job;
 }
 

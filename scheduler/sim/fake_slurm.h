@@ -16,6 +16,7 @@ struct SlurmJob {
   std::optional<JobMark> mark;       // As it was submitted.
   std::vector<std::string> granted;  // Every node that it has had.
   std::set<std::string> held;        // The nodes on which its resources are not free.
+  std::map<std::string, std::vector<std::uint32_t>> gpus;  // Its indexes on each of those.
   bool was_ready = false;
   bool ended_by_berth = false;
   bool had_a_binding_refused = false;
@@ -45,6 +46,7 @@ class FakeSlurm {
   void Exclude(const JobPtr& job, const std::string& host_list);
   JobPtr Find(JobId id) const;
   Job Read(const SlurmJob& job) const;
+  Job ReadInDetail(const SlurmJob& job) const;
   core::JobList List() const;
   SlurmSettings Settings() const;
   void Drain(const std::string& node, const std::string& reason);
@@ -68,6 +70,7 @@ class FakeSlurm {
  private:
   JobId NextId();
   bool HasRoom(const SlurmNode& node, const SlurmJob& job) const;
+  std::vector<std::uint32_t> FreeGpus(const std::string& node, std::uint32_t count) const;
   void Start(const JobPtr& job);
   void SayStarted(const JobPtr& job, const std::string& node);
   void SchedulePass();

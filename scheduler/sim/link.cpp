@@ -1,5 +1,6 @@
 #include "scheduler/sim/link.h"
 
+#include "scheduler/sim/device_promises.h"
 #include "scheduler/sim/promises.h"
 
 namespace berth::sim {
@@ -46,7 +47,7 @@ SlurmResult<Job> Link::Test(const Submission& submission) {
 SlurmResult<std::optional<Job>> Link::ReadJob(JobId id) {
   return ReachSlurm().map([&] {
     const JobPtr found = world_.slurm.Find(id);
-    return found ? std::optional(world_.slurm.Read(*found)) : std::nullopt;
+    return found ? std::optional(world_.slurm.ReadInDetail(*found)) : std::nullopt;
   });
 }
 
@@ -141,6 +142,10 @@ ApiResult<void> Link::Bind(const Pod& pod, const std::string& node, const String
     life->job = named_;
     CheckBinding(world_, *life, node);
     for (const auto& [key, value] : annotations) life->pod.annotations[key] = value;
+    CheckDevicesAtBinding(world_, *life, node);
+    for (const ResourceClaim* claim : world_.dra.ClaimsOf(life->pod)) {
+      for (const auto& [request, id] : claim->allocation->devices) life->devices[id] = claim->name;
+    }
     world_.kubernetes.Bind(life, node);
   });
 }
@@ -195,5 +200,46 @@ ApiResult<core::Owner> Link::ReadOwner(const core::OwnerName& owner) {
 
 // There is no provisioner, so a claim stays unbound.
 ApiResult<void> Link::Take(const VolumeStep&) { return ReachApi(Write::kVolume); }
+
+ApiResult<ResourceClaim> Link::CreateExtendedClaim(const Pod&, const ResourceClaim& claim) {
+  return ReachApi(Write::kClaim).and_then([&]() -> ApiResult<ResourceClaim> {
+    if (world_.dra.claims.contains(claim.name))
+      return ApiFailure(ApiError::Kind::kConflict, "exists");
+    return world_.dra.Publish(claim);
+  });
+}
+
+ApiResult<ResourceClaim> Link::ReachClaim(const ResourceClaim& claim) {
+  return ReachApi(Write::kClaim).and_then([&]() -> ApiResult<ResourceClaim> {
+    const auto found = world_.dra.claims.find(claim.name);
+    if (found == world_.dra.claims.end()) return ApiFailure(ApiError::Kind::kNotFound, "not found");
+    if (found->second.resource_version == claim.resource_version) return found->second;
+    return ApiFailure(ApiError::Kind::kConflict, "conflict");
+  });
+}
+
+ApiResult<ResourceClaim> Link::SetFinalizers(const ResourceClaim& claim) {
+  return ReachClaim(claim).map([&](ResourceClaim stored) {
+    stored.finalizers = claim.finalizers;
+    return world_.dra.Publish(stored);
+  });
+}
+
+ApiResult<ResourceClaim> Link::SetStatus(const ResourceClaim& claim, bool allocation_is_new) {
+  return ReachClaim(claim).map([&](ResourceClaim stored) {
+    stored.reserved_for = claim.reserved_for;
+    if (allocation_is_new || !claim.allocation) stored.allocation = claim.allocation;
+    CheckClaimWrite(world_, stored);
+    return world_.dra.Publish(stored);
+  });
+}
+
+ApiResult<PodPtr> Link::NameExtendedClaim(const Pod& pod, const ExtendedClaim& claim) {
+  return ReachPod(pod, Write::kClaim, true).map([&](const LifePtr& life) {
+    life->pod.extended_claim = claim.name;
+    world_.kubernetes.Publish(life);
+    return CopyOf(life);
+  });
+}
 
 }  // namespace berth::sim

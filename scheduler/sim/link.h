@@ -36,11 +36,16 @@ class Link final : public slurm::Slurm, public calls::Kubernetes {
   ApiResult<std::vector<PodPtr>> ListPods(const std::string& ns) override;
   ApiResult<core::Owner> ReadOwner(const core::OwnerName& owner) override;
   ApiResult<void> Take(const VolumeStep& step) override;
+  ApiResult<ResourceClaim> CreateExtendedClaim(const Pod& pod, const ResourceClaim& claim) override;
+  ApiResult<ResourceClaim> SetFinalizers(const ResourceClaim& claim) override;
+  ApiResult<ResourceClaim> SetStatus(const ResourceClaim& claim, bool allocation_is_new) override;
+  ApiResult<PodPtr> NameExtendedClaim(const Pod& pod, const ExtendedClaim& claim) override;
 
  private:
   SlurmResult<void> ReachSlurm(std::optional<Write> write = std::nullopt);
   ApiResult<void> ReachApi(std::optional<Write> write = std::nullopt);
   ApiResult<LifePtr> ReachPod(const Pod& pod, Write write, bool same_version);
+  ApiResult<ResourceClaim> ReachClaim(const ResourceClaim& claim);
   void End(JobId id, JobState state);
 
   World& world_;

@@ -31,6 +31,15 @@ JobPtr AnyLiveJob(World& world) {
   return live.empty() ? nullptr : world.timeline.OneOf(live);
 }
 
+void AskForDevices(Timeline& chance, PodBuilder& pod) {
+  const int roll = chance.Between(1, 10);
+  if (roll <= 4) pod.Gpus(chance.Between(1, kNodeSize.gpus));
+  if (roll == 5 || roll == 6) pod.ClaimFrom(kGpuClass);
+  if (roll == 7) pod.UseClaim(kGpuClass);
+  if (chance.Percent(40))
+    chance.Percent(70) ? pod.ClaimFrom(kChannelClass) : pod.UseClaim(kChannelClass);
+}
+
 // There are few names, so that they are used again.
 void CreatePod(World& world, Replica&) {
   const std::string name = fmt::format("pod-{}", world.timeline.Between(1, 8));
@@ -40,7 +49,11 @@ void CreatePod(World& world, Replica&) {
   Timeline& chance = world.timeline;
   PodBuilder pod = NewPod(world, name).Cpus(chance.Between(1, kNodeSize.cpus));
   if (chance.Percent(30)) pod.Mebibytes(chance.Between(1, 6) * 1024);
-  if (chance.Percent(20)) pod.Gpus(chance.Between(1, kNodeSize.gpus));
+  if (world.site.dra) {
+    AskForDevices(chance, pod.Cpus(chance.Between(1, 2)));
+  } else if (chance.Percent(20)) {
+    pod.Gpus(chance.Between(1, kNodeSize.gpus));
+  }
   if (chance.Percent(15)) pod.Minutes(1);
   Create(world, pod);
 }
@@ -71,6 +84,7 @@ void Fill(World& world, const std::string& gang) {
     world.kubernetes.owners[gang].size = chance.Between(2, 3);
     if (chance.Percent(40)) shape.Mebibytes(3072);
     if (chance.Percent(20)) shape.Gpus(1);
+    if (world.site.dra && chance.Percent(40)) shape.ClaimFrom(kChannelClass);
     if (chance.Percent(20)) shape.Account("research");
   } else {
     shape = PodBuilder::Like(members.front()->pod);
@@ -120,7 +134,7 @@ void EditPod(World& world, Replica&) {
 void SubmitForeignJob(World& world, Replica&) {
   Submission submission{.kind = PlaceholderKind::kBatch};
   submission.request.cpus = world.timeline.Between(1, kNodeSize.cpus - 1);
-  submission.request.gpus = world.timeline.Percent(20) ? 1 : 0;
+  submission.request.gpus = world.timeline.Percent(world.site.dra ? 70 : 20) ? 1 : 0;
   if (world.timeline.Percent(30)) {
     const LifePtr life = AnyPod(world);
     submission.comment =
@@ -250,8 +264,9 @@ Duration Outage(World& world) {
 }
 
 void RefuseWrites(World& world, Replica&) {
-  constexpr Write kWrites[] = {Write::kBind,     Write::kBind,   Write::kCondition, Write::kDelete,
-                               Write::kComplete, Write::kCancel, Write::kExclude,   Write::kDrain};
+  constexpr Write kWrites[] = {Write::kBind,    Write::kBind,     Write::kCondition,
+                               Write::kDelete,  Write::kComplete, Write::kCancel,
+                               Write::kExclude, Write::kDrain,    Write::kClaim};
   const Write write = kWrites[world.timeline.Between(0, std::ssize(kWrites) - 1)];
   if (!world.refusals.emplace(write, "the site forbids it").second) return;
   world.timeline.Trace("writes of kind {} are refused", static_cast<int>(write));

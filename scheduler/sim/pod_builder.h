@@ -18,6 +18,8 @@ class PodBuilder {
   static PodBuilder Like(const Pod& other) {
     PodBuilder builder("");
     builder.pod_.requests = other.requests;
+    builder.pod_.extended_requests = other.extended_requests;
+    for (const PodClaim& claim : other.resource_claims) builder.ClaimFrom(claim.claim_template);
     const std::string account(ValueOf(other.annotations, kAccount));
     return account.empty() ? builder : builder.Account(account);
   }
@@ -32,7 +34,18 @@ class PodBuilder {
   }
   PodBuilder& Cpus(std::int64_t count) { return Request("cpu", count); }
   PodBuilder& Mebibytes(std::int64_t count) { return Request("memory", count << 20); }
-  PodBuilder& Gpus(std::int64_t count) { return Request("nvidia.com/gpu", count); }
+  PodBuilder& Gpus(std::int64_t count) {
+    pod_.extended_requests = {{"main", "nvidia.com/gpu", count}};
+    return Request("nvidia.com/gpu", count);
+  }
+  PodBuilder& ClaimFrom(const std::string& claim_template) {
+    pod_.resource_claims.push_back({.name = claim_template, .claim_template = claim_template});
+    return *this;
+  }
+  PodBuilder& UseClaim(const std::string& claim) {
+    pod_.resource_claims.push_back({.name = claim, .claim = claim});
+    return *this;
+  }
   PodBuilder& Account(const std::string& name) { return Annotate(kAccount, name); }
   PodBuilder& Minutes(int limit) {
     return Annotate("sunk.coreweave.com/timeout", std::to_string(limit));

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "scheduler/core/workloads/gang.h"
+#include "scheduler/sim/device_promises.h"
 
 namespace berth::sim {
 namespace {
@@ -92,6 +93,7 @@ void CheckAfterStep(const World& world) {
     CheckPodGoes(world, *life);
   }
   CheckOnePlaceholderEach(world);
+  CheckNoDeviceHasTwoHolders(world);
 }
 
 void CheckBinding(const World& world, const PodLife& life, const std::string& node) {
@@ -178,6 +180,9 @@ std::string Leftovers(const World& world) {
   }
   for (const auto& [name, node] : world.slurm.nodes) {
     if (node.drained) left += fmt::format(" drain of {} ({})", name, node.reason);
+  }
+  for (const auto& [name, claim] : world.dra.claims) {
+    if (claim.allocation || !claim.owner.value.empty()) left += " claim " + name;
   }
   return left;
 }

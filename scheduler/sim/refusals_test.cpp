@@ -97,7 +97,7 @@ TEST(Refusals, ARefusedVolumeIsTold) {
   Scenario s;
   s.Refuse(Write::kVolume, kWords);
   s.berth.Deliver(core::ObjectChanged{StorageClass{"local", "example.com/disk", true}});
-  s.berth.Deliver(core::ObjectChanged{Claim{"default", "data", "claim-uid", "local"}});
+  s.berth.Deliver(core::ObjectChanged{Claim{"default", "data", "claim-uid", 1, "local"}});
   Pod pod = PodBuilder("pod");
   pod.volume_claims = {"data"};
   s.AwaitEvent(s.Create(pod), "Berth could not prepare the pod's volume: " + kWords);

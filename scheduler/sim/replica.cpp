@@ -21,6 +21,7 @@ JobPtr LastWithId(const World& world, JobId id) {
 
 Replica::Replica(World& world) : world_(world), timeline_(world.timeline) {
   world.kubernetes.on_change = [this] { FollowWatch(); };
+  world.dra.on_change = [this] { FollowClaims(); };
   world.slurm.ask_hold = [this](const SlurmJob& job, const std::string& started_on,
                                 FakeSlurm::HoldAnswer answer) {
     AskHold(job, started_on, std::move(answer));
@@ -186,15 +187,16 @@ void Replica::List() {
     if (life->exists) snapshot.push_back(std::make_shared<const Pod>(life->pod));
     if (!life->exists && !core_->Recovered()) life->out_of_sight = true;
   }
-  std::vector<core::Event> nodes;
+  std::vector<core::Event> objects = world_.dra.List();
   for (const auto& [name, node] : world_.kubernetes.nodes) {
     const bool removed = world_.kubernetes.removed_nodes.contains(name);
-    nodes.push_back(removed ? core::Event(core::ObjectDeleted{.name = name})
-                            : core::ObjectChanged{node});
+    objects.push_back(removed ? core::Event(core::ObjectDeleted{.name = name})
+                              : core::ObjectChanged{node});
   }
-  Later(Latency(), [this, snapshot, nodes, version = world_.kubernetes.history.size()] {
+  Later(Latency(), [this, snapshot, objects, version = world_.kubernetes.history.size(),
+                    claims_version = world_.dra.history.size()] {
     timeline_.Trace("berth: lists pods");
-    for (const core::Event& node : nodes) Deliver(node);
+    for (const core::Event& object : objects) Deliver(object);
     std::set<PodUid> unseen = std::exchange(known_, {});
     for (const PodPtr& pod : snapshot) {
       unseen.erase(pod->uid);
@@ -205,7 +207,9 @@ void Replica::List() {
     Deliver(core::Synced{});
     listing_ = false;
     watched_ = version;
+    claims_watched_ = claims_version;
     FollowWatch();
+    FollowClaims();
   });
 }
 
@@ -220,6 +224,13 @@ void Replica::FollowWatch() {
         known_.insert(changed->pod->uid);
       Deliver(event);
     }
+  });
+}
+
+void Replica::FollowClaims() {
+  if (!watched_) return;
+  Later(Latency(), [this, up_to = world_.dra.history.size()] {
+    while (watched_ && claims_watched_ < up_to) Deliver(world_.dra.history[claims_watched_++]);
   });
 }
 

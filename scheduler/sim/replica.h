@@ -42,6 +42,7 @@ class Replica {
   void AskHold(const SlurmJob& job, const std::string& started_on, FakeSlurm::HoldAnswer answer);
   void List();
   void FollowWatch();
+  void FollowClaims();
 
   World& world_;
   Timeline& timeline_;
@@ -51,6 +52,7 @@ class Replica {
   std::optional<Time> tick_at_;
 
   std::optional<std::size_t> watched_;  // How much of the history it has seen; absent: no watch.
+  std::size_t claims_watched_ = 0;
   bool listing_ = false;
   std::set<PodUid> known_;
   std::uint64_t last_hold_ = 0;

@@ -17,6 +17,7 @@ Site SiteByChance(Timeline& timeline) {
             .max_job_id = timeline.Percent(30) ? 16U : 1000U,
             .pods_finish = true};
   site.reports_prolog = site.guarded || timeline.Percent(50);
+  site.dra = timeline.Percent(40);
   site.limits_rate = timeline.Percent(20);
   Config& config = site.config;
   if (timeline.Percent(15)) config.placeholder.kind = PlaceholderKind::kBatch;
@@ -86,6 +87,7 @@ class Simulation {
     Coverage coverage{.steps = steps_};
     for (const auto& [uid, life] : world_.kubernetes.all_pods) {
       if (life->job) ++(life->pod.controller ? coverage.gang_bindings : coverage.bindings);
+      coverage.devices += static_cast<int>(life->devices.size());
     }
     return coverage;
   }

@@ -21,6 +21,7 @@ struct Site {
   bool oversubscribes = false;  // It starts jobs on nodes that are full.
   Seconds min_job_age{300};
   std::uint32_t max_job_id = 1000;  // A low one has ids used again.
+  bool dra = false;                 // A DRA driver publishes the GPUs, and not a device plugin.
   bool pods_finish = false;         // By themselves, within 90 s.
 };
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "scheduler/sim/fake_kubernetes.h"
+#include "scheduler/sim/fake_dra.h"
 
 namespace berth::sim {
 
@@ -12,6 +12,7 @@ enum class Write {
   kCondition,
   kDelete,
   kVolume,
+  kClaim,
   kComplete,
   kCancel,
   kExclude,
@@ -38,6 +39,7 @@ struct World {
   const Site site;
   FakeSlurm slurm{timeline, site};
   FakeKubernetes kubernetes{timeline, site};
+  FakeDra dra{timeline, site, kubernetes};
 
   int fault_percent = 0;  // The share of calls that are lost, late or repeated, until faulty_until.
   Time faulty_until;

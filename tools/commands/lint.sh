@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # lint [FILE.cpp...]
-#   Runs clang-format, shellcheck and clang-tidy; the last only on the given files' batches, if any.
+#   Runs clang-format, shellcheck, Ruff and clang-tidy; the last only on the given files' batches.
 install_linters
 build build.ninja
 begin_results

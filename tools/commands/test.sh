@@ -40,6 +40,7 @@ fetch_clusters() {
   local release
   install_cluster
   for release in $(planned_releases); do install_slurm "$release"; done
+  install_dra
 }
 
 if [[ $extent == --unit ]]; then
@@ -58,7 +59,7 @@ plan_runs "${suites[@]}"
 require_root
 install_linters
 install_packages "${BUILD_PACKAGES[@]}" "${TEST_PACKAGES[@]}" "${CLUSTER_PACKAGES[@]}" \
-  "${ROOT_PACKAGES[@]}"
+  "${ROOT_PACKAGES[@]}" "${DRA_PACKAGES[@]}"
 begin_results
 say "packages are installed after $SECONDS s"
 in_background fetch_clusters

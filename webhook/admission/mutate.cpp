@@ -169,6 +169,35 @@ void AddTolerations(json& object, Pod& pod, const std::vector<Toleration>& toler
   }
 }
 
+// The Binding writes the annotation before the kubelet reads it.
+void ConfineToSlurmsGpus(json& container, Findings& findings) {
+  const bool has_gpus = kube::AsksForNvidiaGpus(container);
+  json wanted = {{"name", kVisibleDevices}};
+  if (has_gpus) {
+    wanted["valueFrom"]["fieldRef"] = {{"apiVersion", "v1"}, {"fieldPath", kGpuIndexesField}};
+  } else {
+    wanted["value"] = kNoVisibleDevices;
+  }
+  bool given = false;
+  for (std::size_t i = 0; i < kube::ItemsOf(kube::Field(container, "env")).size(); ++i) {
+    json& variable = container["env"][i];
+    if (kube::TextOf(kube::Field(variable, "name")) != kVisibleDevices) continue;
+    given = true;
+    if (std::exchange(variable, wanted) == wanted) continue;
+    findings.warnings.push_back(
+        fmt::format("{} of container {} is replaced: Slurm chooses a pod's GPUs", kVisibleDevices,
+                    text::Quote(kube::TextOf(kube::Field(container, "name")))));
+  }
+  if (has_gpus && !given) container["env"].push_back(wanted);
+}
+
+void SetVisibleDevices(json& object, Findings& findings) {
+  for (const char* list : {"initContainers", "containers"}) {
+    if (!kube::Field(object, "spec", list).is_array()) continue;
+    for (json& container : object["spec"][list]) ConfineToSlurmsGpus(container, findings);
+  }
+}
+
 }  // namespace
 
 bool IsBerthName(const std::string& scheduler_name, const Context& context) {
@@ -213,6 +242,9 @@ void MutatePod(json& object, const Context& context, Findings& findings) {
   if (IsBerthName(pod.scheduler_name, context)) {
     defaults.merge(Resources(context.config.default_requests));
     AddTolerations(object, pod, context.config.tolerations);
+    if (context.config.gpus.assignment == GpuAssignment::kVisibleDevices) {
+      SetVisibleDevices(object, findings);
+    }
   }
   AddDefaultRequests(object, pod, std::move(defaults));
 }

@@ -260,5 +260,29 @@ TEST_F(ReviewTest, JudgesTheAnnotationsOfADeployment) {
               HasSubstr("the Deployment's annotation"));
 }
 
+TEST_F(ReviewTest, NoContainerChoosesItsOwnVisibleDevices) {
+  config_.gpus.assignment = GpuAssignment::kVisibleDevices;
+  json pod = PodWith(
+      R"({"spec": {"schedulerName": "slurm-scheduler", "terminationGracePeriodSeconds": 5}})");
+  json& containers = pod["spec"]["containers"];
+  const json all = {{"name", "NVIDIA_VISIBLE_DEVICES"}, {"value", "all"}};
+  containers[0]["env"] = {all, all};
+  containers[2] = containers[1] = containers[0];
+  containers[2].erase("env");
+  for (const int i : {1, 2}) containers[i]["resources"]["limits"]["nvidia.com/gpu"] = "1";
+  const Outcome outcome = Admit(pod);
+  ASSERT_EQ(outcome.refusal, "");
+  EXPECT_THAT(outcome.warnings, HasSubstr("is replaced"));
+  const json& admitted = outcome.object["spec"]["containers"];
+  EXPECT_EQ(admitted[0]["env"][1]["value"], "void");
+  for (const json& variable :
+       {admitted[1]["env"][0], admitted[1]["env"][1], admitted[2]["env"][0]}) {
+    EXPECT_EQ(variable["valueFrom"]["fieldRef"]["fieldPath"],
+              "metadata.annotations['berth.slurm/gpu-indexes']");
+  }
+  pod["metadata"]["annotations"]["berth.slurm/gpu-indexes"] = "0,1";
+  EXPECT_THAT(Admit(pod).refusal, HasSubstr("only Berth may write"));
+}
+
 }  // namespace
 }  // namespace berth::admission

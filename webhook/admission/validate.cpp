@@ -21,7 +21,7 @@ Surroundings SurroundingsOf(const Context& context) {
 }
 
 void CheckBerthsAnnotations(const Pod& pod, const Pod& old, Findings& findings) {
-  for (const std::string_view key : {names::kJobId, names::kPlaceholder}) {
+  for (const std::string_view key : names::kWrittenByBinding) {
     if (ValueOf(pod.annotations, key) == ValueOf(old.annotations, key)) continue;
     findings.problems.push_back(
         fmt::format("only Berth may write annotation {}: {}", key,

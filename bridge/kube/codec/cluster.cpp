@@ -2,6 +2,7 @@
 
 #include "bridge/kube/codec.h"
 #include "bridge/kube/codec/parts.h"
+#include "bridge/model/annotations.h"
 
 namespace berth::kube {
 namespace {
@@ -36,6 +37,7 @@ Node DecodeNode(const json& object) {
             .labels = LabelsOf(object),
             .allocatable = ResourcesOf(Field(status, "allocatable")),
             .provider_id = TextOf(Field(spec, "providerID")),
+            .gpu_order = TextOf(Annotation(object, names::kGpuOrder.data())),
             .cordoned = IsTrue(Field(spec, "unschedulable"))};
   for (const json& taint : ItemsOf(Field(spec, "taints"))) {
     node.taints.push_back({.key = TextOf(Field(taint, "key")),
@@ -63,9 +65,11 @@ Claim DecodeClaim(const json& object) {
   Claim claim{.ns = TextOf(Field(metadata, "namespace")),
               .name = NameOf(object),
               .uid = TextOf(Field(metadata, "uid")),
+              .resource_version = ResourceVersionOf(object),
               .storage_class = StorageClassOf(object),
               .volume = TextOf(Field(spec, "volumeName")),
               .selected_node = TextOf(Annotation(object, "volume.kubernetes.io/selected-node")),
+              .selected_for = TextOf(Annotation(object, names::kSelectedFor.data())),
               .volume_mode = VolumeModeOf(spec),
               .access_modes = TextsOf(Field(spec, "accessModes")),
               .selector = LabelSelectorOf(Field(spec, "selector")),

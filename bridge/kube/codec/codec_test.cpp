@@ -189,5 +189,35 @@ TEST(ParseJson, ReadsWhateverDumpJsonWrites) {
   }));
 }
 
+TEST(DecodeResourceClaim, NamesWhatBerthCannotHonour) {
+  const std::pair<const char*, const char*> cases[] = {
+      {"'requests':[{'exactly':{'count':2,'allocationMode':'ExactCount','adminAccess':false}}]",
+       ""},
+      {"'requests':[{'firstAvailable':[{'name':'a'}]}]", "firstAvailable"},
+      {"'requests':[{'exactly':{'adminAccess':true}}]", "adminAccess"},
+      {"'requests':[{'exactly':{'tolerations':[{'key':'a'}]}}]", "tolerations"},
+      {"'requests':[{'exactly':{'capacity':{'requests':{'a':'1'}}}}]", "capacity"},
+      {"'requests':[{'exactly':{'allocationMode':'Some'}}]", "allocationMode: Some"},
+      {"'constraints':[{'distinctAttribute':'a/b'}]", "distinctAttribute"},
+      {"'ofALaterRelease':1", "ofALaterRelease"}};
+  for (const auto& [devices, field] : cases) {
+    const json claim = Json(std::string("{'spec':{'devices':{") + devices + "}}}");
+    EXPECT_EQ(DecodeResourceClaim(claim).unsupported, field);
+  }
+}
+
+TEST(DecodeResourceSlice, QualifiesNamesAndMarksWhatBerthCannotAllocate) {
+  const ResourceSlice slice = DecodeResourceSlice(Json(R"({'spec':{'driver':'d','devices':[
+      {'attributes':{'id':{'int':0},'e/up':{'bool':false}},'capacity':{'memory':{'value':'1Ki'}}},
+      {'taints':[{'effect':'NoSchedule'}]},{'consumesCounters':[{'counterSet':'a'}]}]}})"));
+  const Device& plain = slice.devices.at(0);
+  EXPECT_EQ(plain.attributes.at("d/id"), Attribute(std::int64_t{0}));
+  EXPECT_EQ(plain.attributes.at("e/up"), Attribute(false));
+  EXPECT_EQ(plain.capacity.at("d/memory"), Quantity::Whole(1024));
+  EXPECT_EQ(plain.unusable, "");
+  EXPECT_EQ(slice.devices.at(1).unusable, "taints");
+  EXPECT_EQ(slice.devices.at(2).unusable, "consumesCounters");
+}
+
 }  // namespace
 }  // namespace berth::kube

@@ -27,17 +27,6 @@ const json& FindBy(const json& list, const char* key, std::string_view value) {
   return ItemsOf(json());
 }
 
-bool IsSidecar(const json& init_container) {
-  return TextOf(Field(init_container, "restartPolicy")) == "Always";
-}
-
-// The API server copies a limit to a missing request in pods, but not in templates.
-Resources DeclaredRequests(const json& owner) {
-  Resources requests = ResourcesOf(Field(owner, "resources", "requests"));
-  requests.merge(ResourcesOf(Field(owner, "resources", "limits")));
-  return requests;
-}
-
 // During a resize a container counts as the larger of what it asks for and what it holds.
 Resources RunningRequests(const json& container, const json& statuses, bool resize_infeasible) {
   const json& status = FindBy(statuses, "name", TextOf(Field(container, "name")));
@@ -260,6 +249,17 @@ void DecodeStatus(const json& status, Pod& pod) {
 
 }  // namespace
 
+bool IsSidecar(const json& init_container) {
+  return TextOf(Field(init_container, "restartPolicy")) == "Always";
+}
+
+// The API server copies a limit to a missing request in pods, but not in templates.
+Resources DeclaredRequests(const json& owner) {
+  Resources requests = ResourcesOf(Field(owner, "resources", "requests"));
+  requests.merge(ResourcesOf(Field(owner, "resources", "limits")));
+  return requests;
+}
+
 StringMap AnnotationsOf(const json& metadata) {
   StringMap annotations = StringMapOf(Field(metadata, "annotations"));
   annotations.erase("kubectl.kubernetes.io/last-applied-configuration");
@@ -299,12 +299,12 @@ Pod DecodePod(const json& object) {
   pod.runtime_class = TextOf(Field(spec, "runtimeClassName"));
   pod.priority_class = TextOf(Field(spec, "priorityClassName"));
   pod.gated = !ItemsOf(Field(spec, "schedulingGates")).empty();
-  pod.has_resource_claims = !ItemsOf(Field(spec, "resourceClaims")).empty();
   pod.requests = WorkloadRequests(spec, status);
   pod.guaranteed = IsGuaranteed(spec, status, pod.requests);
   Add(pod.requests, ResourcesOf(Field(spec, "overhead")));
   pod.beside_containers = BesideIdleContainers(spec, pod.requests);
   DecodeConstraints(spec, pod);
+  DecodeDevices(spec, status, pod);
   DecodeStatus(status, pod);
   return pod;
 }

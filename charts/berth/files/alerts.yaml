@@ -27,6 +27,12 @@ groups:
     labels: {severity: warning}
     annotations:
       summary: Placeholders hold resources with no pod in scope. The scheduler's log names them.
+  - alert: BerthGpuPodsAtRisk
+    expr: max(berth_gpu_pods_at_risk{job=~".+"} and on (instance) berth_leader{job=~".+"} == 1) > 0
+    for: 1m
+    labels: {severity: warning}
+    annotations:
+      summary: Native jobs may be using the same GPUs as pods. SlurmGpuConflict events name them.
   - alert: BerthConfigurationRefused
     expr: berth_config_valid{job=~".+"} == 0 or berth_webhook_config_valid{job=~".+"} == 0
     for: 5m

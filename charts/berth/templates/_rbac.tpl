@@ -41,6 +41,8 @@ subjects:
 - {apiGroups: [""], resources: [pods], verbs: [delete]}
 - {apiGroups: [""], resources: [pods/binding], verbs: [create]}
 - {apiGroups: [""], resources: [pods/status, persistentvolumeclaims], verbs: [patch]}
+- {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [create, patch]}
+- {apiGroups: [resource.k8s.io], resources: [resourceclaims/status, resourceclaims/binding], verbs: [patch]}
 {{- end }}
 {{- end }}
 
@@ -48,6 +50,7 @@ subjects:
 - {apiGroups: [""], resources: [nodes, namespaces, persistentvolumes], verbs: [get, list, watch]}
 - {apiGroups: [""], resources: [persistentvolumes], verbs: [patch]}
 - {apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [get, list, watch]}
+- {apiGroups: [resource.k8s.io], resources: [deviceclasses, resourceslices, resourceclaims], verbs: [list, watch]}
 - {apiGroups: [admissionregistration.k8s.io], resources: [mutatingwebhookconfigurations], verbs: [list]}
 {{- if dig "nodes" "publishCondition" false .Values.scheduler.config }}
 - {apiGroups: [""], resources: [nodes/status], verbs: [patch]}

@@ -1,15 +1,17 @@
 # shellcheck shell=bash
 # up [--no-guard] [--no-scheduler] [--no-webhook] [--cloud-node] [--slurm 22.05|24.11|26.05]
-#    [--helm] [--no-nodes] [--site NAME] [--config FILE] [--slurm-conf LINE]...
+#    [--dra] [--helm] [--no-nodes] [--site NAME] [--config FILE] [--slurm-conf LINE]...
 #   Builds if needed, starts the cluster and Berth, and returns when they are ready. Slurm is by
 #   default this machine's release. With --helm, Berth runs as pods, from the Dockerfile and the
 #   chart, and Slurm is by default 24.11. A site is a folder of e2e/sites: another slurm.conf.
-GUARD=1 NODE_GPUS=2 SITE="" release=""
+#   With --dra, GPUs and IMEX channels come from a DRA driver with fake devices.
+GUARD=1 DRA=0 NODE_GPUS=2 SITE="" release=""
 with_scheduler=1 with_webhook=1 with_helm=0 config="" slurm_lines=()
 while (($#)); do
   case $1 in
     --no-guard) GUARD=0 ;;
     --cloud-node) mapfile -t -O "${#slurm_lines[@]}" slurm_lines < <(cloud_slurm_lines) ;;
+    --dra) DRA=1 ;;
     --no-nodes) NODES=() ;;
     --no-scheduler) with_scheduler=0 ;;
     --no-webhook) with_webhook=0 ;;
@@ -32,12 +34,13 @@ done
 [[ -z $SITE || -f $ROOT/e2e/sites/$SITE/slurm.conf ]] || die "e2e/sites has no site '$SITE'"
 ((with_helm == 0)) || release=${release:-24.11}
 SLURM_RELEASE=${release:-$HOST_SLURM}
-is_classic_slurm || NODE_GPUS=4
+if ((DRA)) || ! is_classic_slurm; then NODE_GPUS=4; fi
 if ((with_helm)) && is_classic_slurm; then die "--helm needs sackd; use --slurm 24.11 or 26.05"; fi
 
 umask 022
 install_cluster
 install_slurm "$SLURM_RELEASE"
+((DRA == 0)) || install_dra
 if [[ -z ${BERTH_IS_BUILT:-} ]]; then # A test run has built everything already.
   ((with_scheduler == 0)) || build_scheduler "$SLURM_RELEASE"
   ((with_webhook == 0 || with_helm)) || build berth-webhook
@@ -50,11 +53,12 @@ mkdir -p "$STATE"/{run,log,pki,berth,nodes,bin}
 ln -s "$BUILD/bin/$(scheduler_for "$SLURM_RELEASE")" "$STATE/bin/berth-scheduler"
 install -d -m 1777 "$STATE/shared"
 printf '%s=%q\n' GUARD "$GUARD" SLURM_RELEASE "$SLURM_RELEASE" NODE_GPUS "$NODE_GPUS" \
-  BUILD "$BUILD" >"$STATE/settings"
+  DRA "$DRA" BUILD "$BUILD" >"$STATE/settings"
 trap 'say "the start failed; ./dev logs NAME shows why, and ./dev down cleans up"' EXIT
 setup_slurm "${slurm_lines[@]}"
 setup_cloud
 setup_kubernetes
+((DRA == 0)) || setup_dra
 boot_control
 
 tasks=()
@@ -76,6 +80,7 @@ for component in controller-manager "${NODES[@]/#/kubelet-}" "${NODES[@]/#/slurm
   launch "$component" &
   tasks+=($!)
 done
+((DRA == 0)) || quietly kube create --validate=false --filename "$PARTS/dra/classes.yaml"
 ((with_helm)) || setup_berth "$config"
 wait_all "${tasks[@]}"
 

@@ -301,8 +301,37 @@ void Allocation::AdvanceRead() {
 void Allocation::Handle(const JobRead& event) {
   // A read that changes nothing delays the next, however often a hold request asks for one.
   read_.Fail(context_.Now(), event.job ? Duration(20) : Duration(500), Seconds(1), id_.value);
-  if (event.job) Observe(*event.job ? &**event.job : nullptr, event.asked.ticket, Source::kRead);
   context_.agenda.Touch(Key());
+  if (!event.job) return;
+  if (!*event.job) return Observe(nullptr, event.asked.ticket, Source::kRead);
+  const Job& job = **event.job;
+  // A list has no indexes, which must not look like a change.
+  Job as_listed = job;
+  as_listed.gres.clear();
+  Observe(&as_listed, event.asked.ticket, Source::kRead);
+  if (event.asked.ticket >= known_at_ && job.state == JobState::kRunning && IsLive() &&
+      IsSameJob(identity_, job)) {
+    ObserveGres(job);
+  }
+}
+
+void Allocation::ObserveGres(const Job& job) {
+  if (!gres_) gres_.emplace();
+  for (std::size_t place = 0; place < job.gres.size(); ++place) {
+    std::vector<Gres>& known = (*gres_)[job.nodes[place]];
+    if (!known.empty() && known != job.gres[place] && seats.AnyTaken()) {
+      return Revoke(
+          {Cause::kJobShrunk,
+           fmt::format("Slurm job {} no longer has the devices on {} that its pod was given",
+                       identity_.id.value, job.nodes[place])});
+    }
+    known = job.gres[place];
+  }
+}
+
+const std::vector<Gres>& Allocation::GresOn(const std::string& slurm_node) const {
+  static const auto* const none = new std::vector<Gres>();
+  return gres_ && gres_->contains(slurm_node) ? gres_->at(slurm_node) : *none;
 }
 
 bool Allocation::IsLive() const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -108,6 +109,9 @@ class Allocation {
   Time LaunchedSince() const { return launched_since_; }
   // Whether the grant, as last reported, has room for `needs` on that node.
   bool Grants(const std::string& slurm_node, const NodeGrant& needs) const;
+  // Only a read tells which devices the job has.
+  bool KnowsGres() const { return gres_.has_value(); }
+  const std::vector<Gres>& GresOn(const std::string& slurm_node) const;
 
   void Log(std::string_view what, LogFields fields = {}, LogLevel level = LogLevel::kInfo);
   void ReportRefusal(const std::string& write, const std::string& words);
@@ -129,6 +133,7 @@ class Allocation {
 
   void Enter(State state);
   void Remember(const Job& job);
+  void ObserveGres(const Job& job);
   void ObserveAbsence(Source source);
   void ObserveRunning(Source source);
   void Confirm();
@@ -154,6 +159,7 @@ class Allocation {
 
   Job job_;
   std::vector<std::string> sorted_nodes_;
+  std::optional<std::map<std::string, std::vector<Gres>>> gres_;  // By node.
   Presence presence_ = Presence::kSeen;
   Ticket known_at_ = 0;    // Reads asked for before this may show an earlier job with its id.
   Ticket changed_at_ = 0;  // Reads asked for before this may show it as it was before.

@@ -165,6 +165,7 @@ void Allocations::ObserveList(bool first) {
   for (auto& [id, allocation] : all_) allocation.ObserveList();
   DiscoverOrphans(first);
   NoteNativeGpus();
+  WarnOfGpuRivals();
 }
 
 void Allocations::DiscoverOrphans(bool inherited) {
@@ -188,7 +189,7 @@ void Allocations::NoteNativeGpus() {
   std::vector<NativeGpus> holdings;
   for (const Job& job : slurm_.Jobs()) {
     const bool holds = job.Ended() ? job.completing : job.state != JobState::kPending;
-    if (!holds || job.per_node.gpus == 0) continue;
+    if (!holds || (job.per_node.gpus == 0 && !job.shares_gpus)) continue;
     // Only a placeholder that Berth really has counts as one: anybody can forge a mark.
     const auto is_claimed = [&](const Allocation* allocation) {
       if (!allocation->Is(AllocationState::kUnclaimed)) return !allocation->IsOver();
@@ -197,10 +198,33 @@ void Allocations::NoteNativeGpus() {
     if (std::ranges::any_of(WithJob(job.id), is_claimed)) continue;
     if ((job.Ended() || just_ended_.contains(job.id)) && context_.own_jobs.Include(job)) continue;
     for (const std::string& node : job.nodes) {
-      holdings.push_back({node, job.user_id, job.per_node.gpus});
+      holdings.push_back({node, job.user_id, job.per_node.gpus, job.id});
     }
   }
   context_.placement.SetNativeGpus(std::move(holdings));
+}
+
+void Allocations::WarnOfGpuRivals() {
+  gpu_pods_at_risk_ = 0;
+  for (auto& [id, allocation] : all_) {
+    if (allocation.Record().per_node.gpus == 0) continue;
+    for (const auto& [uid, seat] : allocation.seats.All()) {
+      if (!seat.pod || !seat.MayRun()) continue;
+      const auto rival = context_.placement.FindGpuRival(*seat.pod, seat.slurm_node);
+      if (!rival || *rival == allocation.JobNumber()) continue;
+      ++gpu_pods_at_risk_;
+      if (!allocation.seats.NoteGpuRival(uid, *rival)) continue;
+      allocation.Log("native job took GPUs beside pod",
+                     {{"pod", seat.pod->FullName()}, {"native_job", std::to_string(rival->value)}},
+                     LogLevel::kWarning);
+      context_.Warn(
+          seat.pod, "SlurmGpuConflict",
+          fmt::format("Slurm job {} has GPUs on {} too. The device plugin and Slurm choose "
+                      "independently, so both may be using the same GPU. A DRA driver, or "
+                      "exclusive: none, prevents this",
+                      rival->value, seat.slurm_node));
+    }
+  }
 }
 
 void Allocations::Advance(const WorkloadKey& key, bool pods_wait) {

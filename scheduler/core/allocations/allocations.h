@@ -40,6 +40,8 @@ class Allocations {
   bool MayBeSubmitting(const Allocation& orphan) const;
   std::vector<WorkloadKey> Keys() const;
   int CountUnendedOrphans() const;
+  // Those whose GPUs a device plugin chose, and that the last list showed a native GPU job beside.
+  int CountGpuPodsAtRisk() const { return gpu_pods_at_risk_; }
   int Count() const { return static_cast<int>(all_.size()); }
 
  private:
@@ -50,12 +52,14 @@ class Allocations {
   void HearOfScript(const HoldAsked& event);
   void DiscoverOrphans(bool inherited);
   void NoteNativeGpus();
+  void WarnOfGpuRivals();
   bool HasUnheldSeat(const IdleDrain& drain) const;
 
   Context& context_;
   SlurmView& slurm_;
   Nodes& nodes_;
   AllocationId last_id_;
+  int gpu_pods_at_risk_ = 0;
   std::map<AllocationId, Allocation> all_;
   std::multimap<WorkloadKey, AllocationId> by_key_;
   std::multimap<JobId, AllocationId> by_job_;

@@ -131,6 +131,7 @@ void Allocation::AdvanceUnseenSeats() {
     if (!stopped_by && seat.state.Is(SeatState::kTaken)) DrainFor(uid);
     if (!context_.WaitUntil(Key(), stopped_by.value_or(context_.Now() + Seconds(1)))) {
       stopped.push_back(uid);
+      seats.FreeDevicesOfUnseen(uid);
     }
   }
   // An orphan's pod may also be out of Berth's scope, which only the sweep can tell.

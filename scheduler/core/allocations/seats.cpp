@@ -56,6 +56,13 @@ void Seats::TakeForUnseenPod(const std::string& slurm_node) {
   const PodUid uid = UnseenOn(slurm_node);
   seats_.try_emplace(uid, Seat{.slurm_node = slurm_node, .since = context_.Now()});
   Take(uid);
+  context_.placement.OccupyUnseen({ClaimName(uid)}, slurm_node);
+}
+
+void Seats::FreeDevicesOfUnseen(const PodUid& uid) { context_.placement.Vacate({ClaimName(uid)}); }
+
+bool Seats::NoteGpuRival(const PodUid& uid, JobId rival) {
+  return std::exchange(seats_.at(uid).gpu_rival, rival) != rival;
 }
 
 void Seats::MakeOverdue(const PodUid& uid, const WorkloadKey& key, JobId job) {
@@ -70,6 +77,7 @@ void Seats::Free(PodUid uid) {
   const Seat& seat = freed.mapped();
   if (seat.state.Is(SeatState::kOverdue)) nodes_.Unclaim(seat.slurm_node, ClaimName(uid));
   if (seat.pod && !seat.slurm_node.empty()) context_.placement.Vacate(uid);
+  if (!seat.pod) FreeDevicesOfUnseen(uid);
 }
 
 void Seats::FreeUnseen() {

@@ -38,6 +38,7 @@ struct Seat {
   bool hearsay = false;  // Only the pod's own mark says that it is on this node.
   WorkloadKey doubter;   // The pod's workload, while the seat has no node.
   Machine<SeatState> state{SeatState::kReserved};
+  JobId gpu_rival;  // The last native job that its pod was warned of.
 
   bool MayRun() const { return !state.Is(SeatState::kReserved); }
 };
@@ -52,6 +53,9 @@ class Seats {
   // The pod may be running from now on.
   void Take(const PodUid& uid);
   void TakeForUnseenPod(const std::string& slurm_node);
+  void FreeDevicesOfUnseen(const PodUid& uid);
+  // Returns whether the pod has yet to be warned of it.
+  bool NoteGpuRival(const PodUid& uid, JobId rival);
   void MakeOverdue(const PodUid& uid, const WorkloadKey& key, JobId job);
   void Free(PodUid uid);
   void FreeUnseen();

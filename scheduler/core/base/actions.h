@@ -100,6 +100,7 @@ struct BindPod {
   std::string node;
   PodMark mark;
   Time first_seen;
+  std::string gpu_indexes;  // Such as "1,3"; empty if it has none.
 };
 
 // Sets PodScheduled=False and the wait record, with the same preconditions. Answered by
@@ -122,6 +123,17 @@ struct EvictPod {
 struct PrepareVolumes {
   PodUid pod;
   std::vector<VolumeStep> steps;
+};
+
+// Each write names the version of the object that it was decided on, so one that comes late fails.
+// Answered by DevicesPrepared.
+struct PrepareDevices {
+  PodPtr pod;
+  // These lose the pod's reservation, and with their last reservation their devices.
+  std::vector<ResourceClaim> to_release;
+  // These are made if need be, allocated unless they are, and reserved for the pod.
+  std::vector<ClaimPlan> to_reserve;
+  std::optional<ExtendedClaim> to_name;  // In the pod's status.
 };
 
 // Answered by OwnerRead.
@@ -170,9 +182,10 @@ struct Report {
   LogFields fields;
 };
 
-using Action = std::variant<SubmitJob, TestJob, RetestJob, LookUpName, ReadJob, ReadParent,
-                            ListJobs, ReadCluster, EndJob, ExcludeNodes, DrainNode, UndrainNode,
-                            BindPod, ExplainPod, EvictPod, PrepareVolumes, ReadOwner, CheckOrphan,
-                            RecordEvent, SetNodeCondition, PublishStatus, AnswerHold, Report>;
+using Action =
+    std::variant<SubmitJob, TestJob, RetestJob, LookUpName, ReadJob, ReadParent, ListJobs,
+                 ReadCluster, EndJob, ExcludeNodes, DrainNode, UndrainNode, BindPod, ExplainPod,
+                 EvictPod, PrepareVolumes, PrepareDevices, ReadOwner, CheckOrphan, RecordEvent,
+                 SetNodeCondition, PublishStatus, AnswerHold, Report>;
 
 }  // namespace berth::core

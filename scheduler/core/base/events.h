@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -31,13 +32,25 @@ struct PodDeleted {
 
 // What only placement needs. A pod here is out of Berth's scope: it takes room, and no more.
 struct ObjectChanged {
-  std::variant<Node, Namespace, Claim, Volume, StorageClass, PodPtr> object;
+  std::variant<Node, Namespace, Claim, Volume, StorageClass, DeviceClass, ResourceSlice,
+               ResourceClaim, PodPtr>
+      object;
 };
 
 struct ObjectDeleted {
-  enum class Kind { kNode, kNamespace, kClaim, kVolume, kStorageClass, kPod };
+  enum class Kind {
+    kNode,
+    kNamespace,
+    kClaim,
+    kVolume,
+    kStorageClass,
+    kDeviceClass,
+    kResourceSlice,
+    kResourceClaim,
+    kPod
+  };
   Kind kind = Kind::kNode;
-  std::string name;  // For a claim, NAMESPACE/NAME; for a pod, its uid.
+  std::string name;  // For either kind of claim, NAMESPACE/NAME; for a pod, its uid.
 };
 
 // From a guard or a batch script, or from anybody else: it proves nothing.
@@ -136,6 +149,13 @@ struct VolumesPrepared {
   ApiResult<void> result;
 };
 
+struct DevicesPrepared {
+  PodUid pod;
+  ApiResult<void> result;
+  // The versions that its writes made: of claims by their names, and of the pod by none.
+  std::map<std::string, std::uint64_t> versions;
+};
+
 struct OwnerRead {
   OwnerName name;
   ApiResult<Owner> owner;
@@ -146,10 +166,10 @@ struct OrphanChecked {
   ApiResult<bool> in_use;
 };
 
-using Event =
-    std::variant<Tick, Synced, PodChanged, PodDeleted, ObjectChanged, ObjectDeleted, HoldAsked,
-                 JobSubmitted, JobTested, JobRetested, NameLookedUp, JobRead, ParentRead,
-                 JobsListed, ClusterRead, SlurmStalled, JobEnded, NodesExcluded, DrainChanged,
-                 BindAnswered, PodExplained, PodEvicted, VolumesPrepared, OwnerRead, OrphanChecked>;
+using Event = std::variant<Tick, Synced, PodChanged, PodDeleted, ObjectChanged, ObjectDeleted,
+                           HoldAsked, JobSubmitted, JobTested, JobRetested, NameLookedUp, JobRead,
+                           ParentRead, JobsListed, ClusterRead, SlurmStalled, JobEnded,
+                           NodesExcluded, DrainChanged, BindAnswered, PodExplained, PodEvicted,
+                           VolumesPrepared, DevicesPrepared, OwnerRead, OrphanChecked>;
 
 }  // namespace berth::core

@@ -1,13 +1,13 @@
 // One pod's way from a seat to a node.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "scheduler/core/pods/managed_pod.h"
 
 namespace berth::core {
 namespace {
 
-constexpr Seconds kBetweenVolumeWrites{2};
 // A conflict is routine, but this many in a row are somebody's way of refusing.
 constexpr int kConflictsThatAreRoutine = 5;
 
@@ -15,7 +15,7 @@ constexpr int kConflictsThatAreRoutine = 5;
 
 Fit ManagedPod::Prepare(Allocation& allocation, const std::string& slurm_node,
                         const JobRequest& request) {
-  Fit fit = context_.placement.Check(*pod_, request, slurm_node);
+  Fit fit = context_.placement.Check(*pod_, request, slurm_node, allocation.GresOn(slurm_node));
   const Seat* seat = allocation.seats.Find(pod_->uid);
   if (fit.verdict == Fit::Verdict::kNo) {
     Unprepare();
@@ -24,8 +24,11 @@ Fit ManagedPod::Prepare(Allocation& allocation, const std::string& slurm_node,
     allocation.seats.Reserve({pod_, slurm_node, fit.node, context_.Now()}, &request);
     if (Is(State::kWaiting)) Enter(State::kPreparing);
   }
-  if (!fit.volume_steps.empty() && context_.TryBegin(key_, prepare_volumes_)) {
-    context_.Ask(PrepareVolumes{pod_->uid, fit.volume_steps});
+  gpu_indexes_ = fmt::format("{}", fmt::join(fit.devices.gpu_indexes, ","));
+  awaits_devices_ = fit.devices.claims.empty();
+  if (!awaits_devices_) context_.placement.Promise(pod_->uid, fit.devices);
+  if (!fit.volume_steps.empty() || !fit.devices.claims.empty() || !pod_->extended_claim.empty()) {
+    Preparing().Advance(pod_, fit);
   }
   if (fit.verdict != Fit::Verdict::kFits) {
     fit.why = fmt::format("node {}: {}", slurm_node, fit.why);
@@ -34,13 +37,21 @@ Fit ManagedPod::Prepare(Allocation& allocation, const std::string& slurm_node,
   return fit;
 }
 
-void ManagedPod::Handle(const VolumesPrepared& event) {
-  // The claim is bound some time after a write that works, so that too is followed by a pause.
-  prepare_volumes_.Fail(context_.Now(), kBetweenVolumeWrites, kBetweenVolumeWrites);
-  if (!event.result && event.result.error().IsObjection() &&
-      prepare_volumes_.RememberRefusal(event.result.error().message)) {
-    context_.ReportRefusal(pod_, "prepare the pod's volume", event.result.error().message);
+Preparation& ManagedPod::Preparing() {
+  if (!preparation_) preparation_ = std::make_unique<Preparation>(context_, key_);
+  return *preparation_;
+}
+
+void ManagedPod::UndoPreparation(bool may_return) {
+  const bool runs = Is(State::kBound) && !pod_->node_name.empty();
+  // A seat that waits for its devices must not sit on others meanwhile.
+  const bool waits = Is(State::kWaiting) || (Is(State::kPreparing) && awaits_devices_);
+  if ((runs || waits) && !context_.placement.ClaimsReservedFor(pod_->uid).empty()) {
+    Preparing().ReleaseClaims(pod_);
   }
+  if (!Is(State::kWaiting) || may_return) return;
+  const std::vector<VolumeStep> steps = context_.placement.StepsToUndoVolumes(*pod_);
+  if (!steps.empty()) Preparing().WriteVolumes(pod_, steps);
 }
 
 void ManagedPod::Unprepare() {
@@ -63,7 +74,7 @@ void ManagedPod::Bind(Allocation& allocation) {
                .parent = allocation.Mark().parent,
                .terms = allocation.Mark().terms};
   if (allocation.IsDescribed()) mark.submitted = allocation.Identity().submitted;
-  context_.Ask(BindPod{pod_, seat.node, std::move(mark), first_seen_});
+  context_.Ask(BindPod{pod_, seat.node, std::move(mark), first_seen_, gpu_indexes_});
 }
 
 void ManagedPod::Doubt(Allocation& allocation) {

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 
 #include "scheduler/core/allocations/allocations.h"
 #include "scheduler/core/pods/explainer.h"
 #include "scheduler/core/pods/pod_state.h"
+#include "scheduler/core/pods/preparation.h"
 
 namespace berth::core {
 
@@ -36,15 +38,20 @@ class ManagedPod {
   void Handle(const PodExplained& event);
 
   // binding.cpp: from a seat to a node.
-  // Checks it against the node and, unless that is hopeless, reserves the seat.
+  // Checks it against the node and, unless that is hopeless, reserves the seat and
+  // prepares its volumes and claims.
   Fit Prepare(Allocation& allocation, const std::string& slurm_node, const JobRequest& request);
   void Unprepare();
+  // Takes back what was prepared for a seat that it no longer has, whichever leader did that.
+  // `may_return`: a job may yet give it the same node.
+  void UndoPreparation(bool may_return);
   // If this is false, its workload is reconciled when it may be true.
   bool AwaitTurnToBind();
   void Bind(Allocation& allocation);
   // An earlier Berth may have sent a Binding for that job, and it may yet land.
   void Doubt(Allocation& allocation);
-  void Handle(const VolumesPrepared& event);
+  void Handle(const VolumesPrepared& event) { Preparing().Handle(pod_, event); }
+  void Handle(const DevicesPrepared& event) { Preparing().Handle(pod_, event); }
   void Handle(const BindAnswered& event);
 
   // stopping.cpp: from running to known to have stopped.
@@ -90,6 +97,7 @@ class ManagedPod {
   // The allocation on which it has a seat, if any.
   Allocation* Seated() const;
   void FreeSeats(const Allocation* except = nullptr);
+  Preparation& Preparing();
   void ObserveResize(Allocation& allocation);
   void ObserveStop();
   void AdvanceEviction(const Allocation* allocation);
@@ -106,7 +114,9 @@ class ManagedPod {
   bool warned_ = false;
   Explainer explainer_{context_, key_};
 
-  Call prepare_volumes_;
+  std::unique_ptr<Preparation> preparation_;  // Most pods need none.
+  bool awaits_devices_ = false;               // Its seat has been promised none so far.
+  std::string gpu_indexes_;
   Call bind_;
   std::uint64_t offered_version_ = 0;  // The one that the last Binding named.
   Time doubted_since_;

@@ -6,7 +6,7 @@ namespace berth::core {
 
 enum class PodState {
   kWaiting,    // Certainly not bound, and with no seat.
-  kPreparing,  // It has a reserved seat, and waits for the job, its node or its volumes.
+  kPreparing,  // It has a reserved seat, and waits for the job, its node, volumes or claims.
   kBinding,    // A Binding is in flight.
   kInDoubt,    // A Binding may have landed, or may yet.
   kBound,      // Its containers may be running.

@@ -143,6 +143,8 @@ Result<void> Accommodate(JobRequest& shared, const JobRequest& member) {
   shared.implied_minutes = shared.implied_minutes && added.implied_minutes
                                ? std::max(shared.implied_minutes, added.implied_minutes)
                                : std::nullopt;
+  if (added.gpus > 0)
+    shared.exact_gpus = added.exact_gpus && (shared.exact_gpus || shared.gpus == 0);
   shared.gpus = std::max(shared.gpus, added.gpus);
   return {};
 }

@@ -8,21 +8,34 @@
 #include "scheduler/core/workloads/workload.h"
 
 namespace berth::core {
+namespace {
+
+// Each kind of object has a watch of its own, which can be a moment behind the pod's.
+constexpr Seconds kQuietWatchLag{3};
+
+}  // namespace
 
 // Each Await function returns true while its workload has to wait.
 bool Workload::AwaitNamespace(const Pod& pod) {
   if (!NeedsNamespaceLabels(context_.config) || context_.placement.FindNamespace(pod.ns)) {
     return false;
   }
-  // Namespaces have a watch of their own, which can be a moment behind.
   context_.agenda.TouchWhenPlacementChanges(key_);
-  if (!context_.WaitUntil(key_, pod.created + Seconds(3))) {
+  if (!context_.WaitUntil(key_, pod.created + kQuietWatchLag)) {
     reason_ = {Cause::kKubernetesUnread,
                fmt::format("Berth has not seen namespace {}, whose labels may impose a profile. "
                            "Check that Berth may list and watch namespaces",
                            pod.ns)};
   }
   return true;
+}
+
+void Workload::AwaitDevices(const Pod& pod, const DeviceProblem& problem) {
+  context_.agenda.TouchWhenPlacementChanges(key_);
+  if (problem.may_pass && context_.WaitUntil(key_, pod.created + kQuietWatchLag)) return;
+  const bool gang = kind_ == WorkloadKind::kGang;
+  reason_ = {problem.may_pass ? Cause::kNoNodeFits : Cause::kInvalidPod,
+             gang ? fmt::format("Gang member {}: {}", pod.name, problem.message) : problem.message};
 }
 
 // Cuts `members` down to one whole gang, or says why there is none.
@@ -73,6 +86,15 @@ std::optional<Result<JobRequest>> Workload::RequestOf(ManagedPod& member, const 
   awaits_read_ = false;
   auto lineage = LookAtLineage(pod);
   if (!lineage) return std::nullopt;
+  auto device_gres = context_.placement.GresOf(pod);
+  if (!device_gres) {
+    AwaitDevices(pod, device_gres.error());
+    return std::nullopt;
+  }
+  const auto gets_exact_gpus = [&](const JobRequest& request) {
+    return context_.placement.GetsGpusByDra(pod, request,
+                                            parent ? parent->nodes : std::vector<std::string>());
+  };
   const SlurmSettings& settings = *around_.slurm.Settings();
   const auto look_up = [this](const PosixName& name) {
     const auto* ids = commons_.names.Look(key_, name, reads_since_);
@@ -88,7 +110,9 @@ std::optional<Result<JobRequest>> Workload::RequestOf(ManagedPod& member, const 
                                .owners = std::move(lineage->owners),
                                .parent = parent,
                                .now = context_.Now(),
-                               .look_up = look_up});
+                               .look_up = look_up,
+                               .device_gres = std::move(*device_gres),
+                               .gets_exact_gpus = gets_exact_gpus});
   if (awaits_read_) return std::nullopt;
   if (!plan) return Fail(plan.error());
   plan->warnings.insert(plan->warnings.end(), lineage->warnings.begin(), lineage->warnings.end());

@@ -50,11 +50,26 @@ void Workload::AdvanceSeating(Allocation& allocation) {
     return;
   }
   if (!allocation.IsListed() || AwaitUnseenPods(allocation)) return;
+  if (AwaitGres(allocation)) return;
   if (IsCommitted(allocation)) {
     SeatLatecomers(allocation);
   } else if (IsWhole(allocation) && JudgeGrant(allocation)) {
     SeatTogether(allocation);
   }
+}
+
+// Which devices a job has costs a read, so only pods that have devices wait for that.
+bool Workload::AwaitGres(Allocation& allocation) {
+  if (allocation.KnowsGres()) return false;
+  const auto has_devices = [&](const ManagedPod* pod) {
+    return NeedsOf(*pod->Object()).gpus > 0 || context_.placement.UsesDra(*pod->Object());
+  };
+  const auto& order = allocation.Ordered();
+  if (!(order && order->request.gpus > 0) && std::ranges::none_of(WaitingPods(), has_devices)) {
+    return false;
+  }
+  if (!allocation.IsBeingRead()) allocation.WantRead();
+  return true;
 }
 
 bool Workload::AwaitUnseenPods(const Allocation& allocation) {
@@ -183,11 +198,11 @@ void Workload::HeedSelectors(std::vector<Assignment>& assignments,
     assignments[i].slurm_node = nodes[(*places)[i]];
 }
 
-// The kubelet and Slurm choose devices independently, so a GPU pod must know of every native job
-// that was on its node when it was granted.
+// A device plugin and Slurm choose devices independently, so such a GPU pod must know of every
+// native job that was on its node when it was granted.
 bool Workload::AwaitNeighbours(const Allocation& allocation) {
   const JobRequest& request = allocation.Ordered()->request;
-  awaits_list_ = request.gpus > 0 && request.sharing != Sharing::kNobody &&
+  awaits_list_ = request.gpus > 0 && !request.exact_gpus && request.sharing != Sharing::kNobody &&
                  around_.slurm.ListTicket() < allocation.GrantedAt();
   if (awaits_list_) around_.slurm.ListJobsWithin(Duration(0));
   return awaits_list_;

@@ -57,7 +57,18 @@ void Workload::Reconcile() {
   around_.allocations.Advance(key_, pods_wait);
   // 4. Waiting pods with no allocation get one, or the reason why not.
   AdvanceIntake();
+  // 5. What was prepared for a seat that is gone is taken back.
+  UndoPreparations();
   Explain();
+}
+
+void Workload::UndoPreparations() {
+  const bool has_nodes =
+      std::ranges::any_of(around_.allocations.Of(key_), [](const Allocation* it) {
+        return (it->IsLive() || it->Is(AllocationState::kUnclaimed)) &&
+               it->Record().state == JobState::kRunning;
+      });
+  for (auto& [uid, pod] : pods_) pod.UndoPreparation(/*may_return=*/has_nodes);
 }
 
 void Workload::AdvanceLive(Allocation& allocation) {

@@ -60,6 +60,7 @@ class Workload {
   bool IsWhole(const Allocation& allocation) const;
   void AdvanceLive(Allocation& allocation);
   void SettleRevocation();
+  void UndoPreparations();
   void SettleRecord(ManagedPod& pod);
   void Postpone(Reason reason);
   // After a job that came to nothing. Such tries become rare, since each is a job in Slurm.
@@ -79,6 +80,7 @@ class Workload {
   std::optional<Result<JobRequest>> RequestOf(ManagedPod& member, const Job* parent);
   const StringMap* NamespaceLabelsOf(const Pod& pod) const;
   bool AwaitNamespace(const Pod& pod);
+  void AwaitDevices(const Pod& pod, const DeviceProblem& problem);
   bool GatherGang(std::vector<ManagedPod*>& members);
   void RefuseForParent(JobId id, const ParentStanding& standing);
 
@@ -112,6 +114,7 @@ class Workload {
   bool RefuseGrant(Allocation& allocation, const std::string& why, const std::string& message);
   void AwaitReadiness(Allocation& allocation);
   bool AwaitUnseenPods(const Allocation& allocation);
+  bool AwaitGres(Allocation& allocation);
   bool AwaitNeighbours(const Allocation& allocation);
   void SeatTogether(Allocation& allocation);
   void SeatLatecomers(Allocation& allocation);

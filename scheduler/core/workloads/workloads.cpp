@@ -174,6 +174,15 @@ void Workloads::Handle(const VolumesPrepared& event) {
   if (ManagedPod* managed = Visit(event.pod)) managed->Handle(event);
 }
 
+void Workloads::Handle(const DevicesPrepared& event) {
+  if (ManagedPod* managed = Visit(event.pod)) managed->Handle(event);
+}
+
+void Workloads::Observe(const ResourceClaim& claim) {
+  Visit(claim.owner);
+  for (const Consumer& consumer : claim.reserved_for) Visit(consumer.uid);
+}
+
 void Workloads::Handle(const BindAnswered& event) {
   const BindPod& asked = event.asked;
   const std::string job = std::to_string(asked.mark.job.value);

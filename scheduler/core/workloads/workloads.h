@@ -21,6 +21,7 @@ class Workloads {
   void Handle(const OwnerRead& event) { commons_.owners.Answer(event.name, event.owner); }
   void Handle(const NameLookedUp& event) { commons_.names.Answer(event.name, event.ids); }
   void Handle(const VolumesPrepared& event);
+  void Handle(const DevicesPrepared& event);
   void Handle(const BindAnswered& event);
   void Handle(const PodExplained& event);
   void Handle(const PodEvicted& event);
@@ -28,6 +29,8 @@ class Workloads {
   // After the allocations have taken in a list of jobs. `first`: the one that a recovery begins
   // with.
   void ObserveList(bool first);
+  // After Placement has taken it in.
+  void Observe(const ResourceClaim& claim);
   // Slurm's settings have changed.
   void Reconsider();
 

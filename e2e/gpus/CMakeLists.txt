@@ -1,0 +1,1 @@
+target_link_libraries(e2e_gpus PRIVATE berth_placement berth_codec berth_http)
