@@ -24,6 +24,7 @@ struct Node {
   Resources allocatable;
   std::vector<std::string> addresses;  // Of every type, host names too.
   std::string provider_id;
+  std::string kubelet_version;
   std::string gpu_order;  // See names::kGpuOrder.
   bool cordoned = false;
   bool ready = false;

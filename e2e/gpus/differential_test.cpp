@@ -16,8 +16,9 @@ constexpr const char* kResources = "/apis/resource.k8s.io/v1/";
 constexpr const char* kGpus = "gpu.nvidia.com";
 constexpr const char* kNics = "nic.example.com";
 
-// Slurm counts the GPUs, and not the cards. No selector here can fail: kube-scheduler would then
-// give up on every Node, and Berth only on that one.
+// Slurm counts the GPUs, and not the cards. No selector here can fail, and no request for all
+// devices has a constraint. Where either goes wrong on one Node, kube-scheduler gives up on every
+// Node, and Berth only on that one.
 class DeviceGenerator : Dice {
  public:
   DeviceGenerator(unsigned seed, std::string ns) : Dice(seed), namespace_(std::move(ns)) {
@@ -108,18 +109,19 @@ class DeviceGenerator : Dice {
 
   void AddClaim(const std::string& name) {
     json devices;
+    const bool constrained = Chance(35);
     for (int i = Chance(30) ? 2 : 1; i > 0; --i) {
       const std::string driver = Pick({kGpus, kNics});
       json exactly = {{"deviceClassName", driver}};
       if (Chance(60)) exactly["selectors"] = List(Cel(Condition(driver, 2)));
-      if (driver == kNics && Chance(15)) {
+      if (driver == kNics && !constrained && Chance(20)) {
         exactly["allocationMode"] = "All";
       } else if (Chance(30)) {
         exactly["count"] = 2;
       }
       devices["requests"].push_back({{"name", "r" + std::to_string(i)}, {"exactly", exactly}});
     }
-    if (Chance(35)) {
+    if (constrained) {
       devices["constraints"] = List({{"matchAttribute", "example.com/numa"}});
       if (Chance(30)) devices["constraints"][0]["requests"] = List("r1");
     }

@@ -197,19 +197,29 @@ TEST_F(Dra, ARestartBetweenClaimAndBindingLosesNothing) {
   Await("the claim to go", [&] { return Claims().empty(); });
 }
 
-TEST_F(Dra, APodAsksByAClaimOrByItsClassAndEachContainerGetsItsOwn) {
+TEST_F(Dra, APodAsksByAClaimOrByItsClass) {
   Kubectl({"create", "-f", "examples/gpu-claim.yaml"});
+  Create(Reporting("class").Set(
+      "/spec/containers/0/resources/limits/deviceclass.resource.kubernetes.io~1gpu.nvidia.com",
+      "1"));
   const std::string job = JobOf(AwaitPhase("gpu-claim", "Succeeded"));
   EXPECT_THAT(Split(Kubectl({"logs", "gpu-claim"}), ' '), testing::SizeIs(2));
   EXPECT_THAT(AwaitSacct(job, "COMPLETED")["AllocTRES"], HasSubstr("gres/gpu=2"));
 
+  // This kubelet is too old to pass on what a class's name asks for, so the claim must tell.
+  const Object pod = AwaitRunning("class");
+  AwaitEvent("class", "DevicesNotInjected", "That needs 1.35");
+  const std::string device =
+      Kubectl({"get", "resourceclaim", pod["/status/extendedResourceClaimStatus/resourceClaimName"],
+               "-ojsonpath={.status..device}"});
+  EXPECT_EQ("/dev/nvidia" + device.substr(4), DeviceAt(pod.Annotation("berth.slurm/gpu-indexes")));
+}
+
+TEST_F(Dra, EachContainerGetsItsOwnGpusAndAnInitContainerBorrowsThem) {
   const auto container = [&](const std::string& name) {
-    const std::string limit =
-        "/spec/containers/0/resources/limits/deviceclass.resource.kubernetes.io~1gpu.nvidia.com";
-    return Object::Parse(Reporting(name, "true")
-                             .Set(limit, "1")
-                             .Set("/spec/containers/0/name", '"' + name + '"')
-                             .Json())["/spec/containers/0"];
+    const Pod pod =
+        Reporting(name, "true").Gpus(1).Set("/spec/containers/0/name", '"' + name + '"');
+    return Object::Parse(pod.Json())["/spec/containers/0"];
   };
   Create(Reporting("pod")
              .Set("/spec/containers", "[" + container("a") + "," + container("b") + "]")

@@ -37,6 +37,7 @@ Node DecodeNode(const json& object) {
             .labels = LabelsOf(object),
             .allocatable = ResourcesOf(Field(status, "allocatable")),
             .provider_id = TextOf(Field(spec, "providerID")),
+            .kubelet_version = TextOf(Field(status, "nodeInfo", "kubeletVersion")),
             .gpu_order = TextOf(Annotation(object, names::kGpuOrder.data())),
             .cordoned = IsTrue(Field(spec, "unschedulable"))};
   for (const json& taint : ItemsOf(Field(spec, "taints"))) {

@@ -1,6 +1,7 @@
 #include "scheduler/core/pods/preparation.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace berth::core {
 namespace {
@@ -24,6 +25,9 @@ bool RunsWith(const Pod& pod, const ResourceClaim& claim) {
 void Preparation::Advance(const PodPtr& pod, Fit& fit) {
   WriteVolumes(pod, fit.volume_steps);
   if (fit.verdict != Fit::Verdict::kFits) return;
+  if (!fit.devices.warning.empty() && !std::exchange(warned_, true)) {
+    context_.Warn(pod, "DevicesNotInjected", fit.devices.warning);
+  }
   PrepareDevices writes = WritesFor(pod, fit.devices);
   if (IsEmpty(writes)) return;
   Send(std::move(writes));

@@ -33,6 +33,7 @@ class Preparation {
   const WorkloadKey& key_;
   Call volumes_;
   Call devices_;
+  bool warned_ = false;
   std::string refusal_;  // Of the last write for devices.
   std::map<std::string, std::uint64_t> written_versions_;
   Time written_at_;

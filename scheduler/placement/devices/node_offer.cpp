@@ -203,6 +203,15 @@ DevicePlan NodeOffer::PlanFor(const Choice& choice) const {
     if (std::ranges::count(extended_claim_.requests, mapping.request, &DeviceRequest::name) > 0) {
       plan.extended.mappings.push_back(mapping);
     }
+    const Node& node = *slot_.host->node;
+    if (mapping.resource.starts_with(kDeviceClassPrefix) &&
+        node.kubelet_version.starts_with("v1.34.")) {
+      plan.warning = fmt::format(
+          "The pod's claim has its devices, but the kubelet of {} is {}, which puts none into a "
+          "container that asks by {:?}. That needs 1.35: until then use the class's "
+          "extendedResourceName, or a claim",
+          node.name, node.kubelet_version, mapping.resource);
+    }
   }
   return plan;
 }

@@ -18,6 +18,7 @@ struct DevicePlan {
   std::vector<ClaimPlan> claims;
   ExtendedClaim extended;
   std::vector<std::uint32_t> gpu_indexes;  // Slurm's, in order. A device plugin's GPUs too.
+  std::string warning;
 };
 
 // Why a pod's claims cannot be served on any Node.
