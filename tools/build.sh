@@ -15,9 +15,11 @@ configure() {
   for release in "${!SUITE_OF_SLURM[@]}"; do
     ! needs_root "$release" || roots+="${roots:+;}$release=$(root_of "$release")"
   done
-  grep -qsxF "BERTH_SLURM_ROOTS:STRING=$roots" "$BUILD/CMakeCache.txt" && [[ -f $BUILD/build.ninja ]] ||
-    quietly flock "$BUILD/.lock" cmake -S "$ROOT" -B "$BUILD" -G Ninja \
-      "-DBERTH_SANITIZE=${BERTH_SANITIZE:-}" "-DBERTH_SLURM_ROOTS=$roots"
+  if [[ -f $BUILD/build.ninja ]] && grep -qsxF "BERTH_SLURM_ROOTS:STRING=$roots" "$BUILD/CMakeCache.txt"; then
+    return
+  fi
+  quietly flock "$BUILD/.lock" cmake -S "$ROOT" -B "$BUILD" -G Ninja \
+    "-DBERTH_SANITIZE=${BERTH_SANITIZE:-}" "-DBERTH_SLURM_ROOTS=$roots"
 }
 
 # build [TARGET...]: the lock keeps two clusters from running Ninja in one folder at once.

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Runs end-to-end suites. Each line of e2e/SUITE/clusters is one run: the options of `./dev up`,
 # or `default`, and then perhaps ` -- ` and a GoogleTest filter. `./dev test` leaves the lines that
-# start with `slow: ` to --all, and the tests that a line `slow tests: PATTERN` names.
+# start with `slow: ` to --all.
 
 SANITIZER_REPORT='(ERROR|WARNING): [A-Za-z]+Sanitizer|: runtime error: '
 SUITE_TIME_LIMIT=25m
@@ -21,20 +21,16 @@ release_of() {
 
 # plan_runs SUITE...: fills RUN_SUITE, RUN_OPTIONS and RUN_FILTER. It heeds SKIP_SLOW and ONLY_SLURM.
 plan_runs() {
-  local suite line filter spared
+  local suite line filter
   RUN_SUITE=() RUN_OPTIONS=() RUN_FILTER=()
   for suite in "$@"; do
     [[ -f $ROOT/e2e/$suite/clusters ]] || die "no suite '$suite'; there are: $(all_suites | xargs)"
-    spared=$(sed -n 's/^slow tests: //p' "$ROOT/e2e/$suite/clusters" | paste --serial --delimiters :)
     while read -r line; do
-      [[ -n $line && $line != '#'* && $line != 'slow tests: '* ]] || continue
+      [[ -n $line && $line != '#'* ]] || continue
       [[ -z ${SKIP_SLOW:-} || $line != 'slow: '* ]] || continue
       [[ -z ${ONLY_SLURM:-} || $(release_of "$line") == "$ONLY_SLURM" ]] || continue
       line=${line#slow: } filter='*'
       [[ $line != *' -- '* ]] || filter=${line##* -- }
-      if [[ -n ${SKIP_SLOW:-} && -n $spared ]]; then
-        if [[ $filter == *-* ]]; then filter+=:$spared; else filter+=-$spared; fi
-      fi
       RUN_SUITE+=("$suite") RUN_OPTIONS+=("${line% -- *}") RUN_FILTER+=("$filter")
     done <"$ROOT/e2e/$suite/clusters"
   done

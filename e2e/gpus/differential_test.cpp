@@ -97,7 +97,7 @@ class DeviceGenerator : Dice {
         Pick({"@.speed >= 200", "@['speed'] < 300", "@.speed in [0, 300]", "@.model != \"Beta\"",
               "@.model.lowerAscii().startsWith('alpha')", "@.model.contains('00')",
               "@.model.matches('^[A-Z].*a( [0-9]+)?$')", "has(@.fast) && @.fast",
-              "@.fast == false || !('fast' in @)", "!has(device.attributes['absent.com'].x)",
+              "(@.fast == false || !('fast' in @))", "!has(device.attributes['absent.com'].x)",
               "#.memory.compareTo(quantity('80Gi')) >= 0", "#.memory.isLessThan(quantity('40Gi'))",
               "#.memory.isGreaterThan(quantity('17G'))"});
     for (std::size_t at = 0; (at = text.find_first_of("@#")) != text.npos;) {

@@ -40,7 +40,7 @@ TEST_F(Doctor, PassesTheLocalClusterButWarnsThatAnyoneCanBeRoot) {
       {"warning +root +anyone .*" + Namespace()});
   const Output strict = Examine({.flags = {"--strict"}});
   EXPECT_EQ(strict.status, 1);
-  EXPECT_THAT(strict.out, testing::HasSubstr("23 ok, 1 with a warning, 0 failed, 0 unchecked"));
+  EXPECT_THAT(strict.out, testing::HasSubstr("25 ok, 1 with a warning, 0 failed, 0 unchecked"));
 }
 
 TEST_F(Doctor, TellsAnAbsentControllerFromAWrongKey) {

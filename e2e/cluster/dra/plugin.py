@@ -92,7 +92,9 @@ class Plugin:
         server = grpc.server(ThreadPoolExecutor(4))
         for service, methods in services.items():
             handlers = {key: grpc.unary_unary_rpc_method_handler(it) for key, it in methods.items()}
-            server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(service, handlers)])
+            server.add_generic_rpc_handlers(
+                [grpc.method_handlers_generic_handler(service, handlers)]
+            )
         server.add_insecure_port(f"unix:/var/lib/kubelet/plugins_registry/{self.driver}.sock")
         server.start()
         return server
