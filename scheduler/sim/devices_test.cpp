@@ -109,6 +109,15 @@ TEST(Devices, PodsShareANamedChannelButTakeTurnsAtANamedGpu) {
   s.AwaitBound(second);
 }
 
+TEST(Devices, AMemberThatAsksForNoGpuHasItsJobsIndexesAfterARestartToo) {
+  Scenario s;
+  const auto members = s.RunGang("gang", 2, PodBuilder("").Gpus(1));
+  s.WhileBerthIsDown([&] { s.kubernetes.Delete(members[0]); });
+  const LifePtr plain = s.Run(PodBuilder("plain").InGang("gang", 0));
+  EXPECT_EQ(plain->job, members[1]->job);
+  EXPECT_EQ(ValueOf(plain->pod.annotations, names::kGpuIndexes), "0");
+}
+
 TEST(Devices, ARefusedClaimIsTold) {
   Scenario s({.dra = true});
   s.Refuse(Write::kClaim, "over quota");

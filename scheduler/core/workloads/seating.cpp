@@ -65,9 +65,8 @@ bool Workload::AwaitGres(Allocation& allocation) {
     return NeedsOf(*pod->Object()).gpus > 0 || context_.placement.UsesDra(*pod->Object());
   };
   const auto& order = allocation.Ordered();
-  if (!(order && order->request.gpus > 0) && std::ranges::none_of(WaitingPods(), has_devices)) {
-    return false;
-  }
+  const std::uint32_t gpus = order ? order->request.gpus : allocation.Record().per_node.gpus;
+  if (gpus == 0 && std::ranges::none_of(WaitingPods(), has_devices)) return false;
   if (!allocation.IsBeingRead()) allocation.WantRead();
   return true;
 }
