@@ -30,6 +30,7 @@ TEST(PodView, ReadsTheSchedulersRecordAndNotItsWords) {
        "Queued|7|a,b|Priority|2030-01-02T03:04:05Z|"},
       {{Cause::kQueued, "", "", "ReqNodeNotAvail, (x)", "a"}, "Queued|7|a|ReqNodeNotAvail, (x)||"},
       {{.cause = Cause::kStarting, .nodes = {"n1", "n2"}}, "Starting|7||||n1,n2"},
+      {{Cause::kNoSeatInPool, "", "", "Resources", "a"}, "Waiting||a|Resources||"},
       {{Cause::kNoNodeFits}, "Waiting|||||"}};
   const auto view_of = [](const Reason& reason) {
     return Unscheduled("Slurm job 9 is pending (x) in partition y",

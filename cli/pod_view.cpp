@@ -82,6 +82,11 @@ void ReadUnbound(const Pod& pod, PodView& view) {
   if (!record) return;
   const Reason& reason = record->reason;
   view.waiting_helps = record->waiting_helps;
+  if (reason.cause == Cause::kNoSeatInPool) {
+    view.reason = reason.slurm_reason;
+    view.partition = reason.partition;
+    return;
+  }
   if (reason.cause == Cause::kQueued) {
     view.state = "Queued";
     view.reason = reason.slurm_reason;

@@ -31,6 +31,7 @@ inline constexpr std::string_view kSuccessor = "berth.slurm/successor";
 // Annotations that users set, beyond the two dialects.
 inline constexpr std::string_view kGang = "berth.slurm/gang";
 inline constexpr std::string_view kParentJob = "berth.slurm/parent-job";
+inline constexpr std::string_view kPool = "berth.slurm/pool";
 inline constexpr std::string_view kSegment = "sunk.coreweave.com/segment";
 
 // What an annotation sets, whichever way it is spelt.
@@ -61,6 +62,7 @@ enum class Setting {
   kMaxNodes,
   kGang,
   kParentJob,
+  kPool,
 };
 
 struct Spelling {
@@ -108,6 +110,7 @@ inline constexpr Spelling kSpellings[] = {
     {"slurmjob.slinky.slurm.net/max-nodes", Setting::kMaxNodes},
     {kGang, Setting::kGang},
     {kParentJob, Setting::kParentJob},
+    {kPool, Setting::kPool},
 };
 
 // Label of a Node; `gpuTypes` maps its values to Slurm's GPU types.

@@ -17,14 +17,17 @@ struct Id {
 
 using PodUid = Id<struct PodUidTag, std::string>;
 using JobId = Id<struct JobIdTag, std::uint32_t>;
-// What one placeholder serves: a lone pod's uid, or a digest of a gang's identity.
+// What one placeholder serves: a lone pod's uid, a digest of a gang's identity, or a name that
+// Berth made up for one piece of a pool.
 using WorkloadKey = Id<struct WorkloadKeyTag, std::string>;
 
-enum class WorkloadKind { kLonePod, kGang };
+enum class WorkloadKind { kLonePod, kGang, kPool };
 
 // Keys are stored in marks and sent by guards, so a key's text has to tell its kind.
 inline constexpr std::string_view kGangKeyPrefix = "gang-";
+inline constexpr std::string_view kPoolKeyPrefix = "pool-";
 inline WorkloadKind KindOf(const WorkloadKey& key) {
+  if (key.value.starts_with(kPoolKeyPrefix)) return WorkloadKind::kPool;
   return key.value.starts_with(kGangKeyPrefix) ? WorkloadKind::kGang : WorkloadKind::kLonePod;
 }
 

@@ -185,6 +185,21 @@ Codec DescribeEgress(Profile& p) {
                  });
 }
 
+// The key alone turns pooling on. `false` lets a later file turn it off.
+Codec DescribePool(Profile& p) {
+  const Codec limits = Section(
+      {{"maxCpus", Count(p.pool.max_cpus)}, {"idleTimeout", Interval(p.pool.idle_timeout)}});
+  return {[&p, limits](const Yaml& node) {
+            const auto flag = text::ParseBool(node.text);
+            p.pools = flag.value_or(true);
+            if (!flag && node.kind != Yaml::Kind::kNull) limits.read(node);
+            if (p.pool.max_cpus > kMostCpus) {
+              Expected(*node.Find("maxCpus"), fmt::format("a maxCpus of at most {}", kMostCpus));
+            }
+          },
+          [&p, limits] { return p.pools ? limits.write() : Yaml(); }, /*reads_null=*/true};
+}
+
 Codec DescribeProfile(Profile& p) {
   return Section({
       {"tags", List(p.tags, {IsTag, "a label's key, or KEY=VALUE"})},
@@ -210,6 +225,7 @@ Codec DescribeProfile(Profile& p) {
                          {"qos", AllowedNames(p.allow.qos)},
                          {"reservations", AllowedNames(p.allow.reservations)}})},
       {"denyAnnotations", DeniedKeys(p.deny_annotations)},
+      {"pool", DescribePool(p)},
       {"namespace", DescribeNamespace(p)},
       {"network", Section({{"egress", DescribeEgress(p)}})},
   });

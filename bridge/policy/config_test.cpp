@@ -32,10 +32,25 @@ TEST(Config, ReadsEveryKindOfValue) {
   EXPECT_EQ(config.slurm.max_calls_per_second, 1'000'000U);
   EXPECT_THAT(config.tolerations, ElementsAre(Toleration{"a", "Equal", "b", "NoExecute"}));
   const Profile& b = config.profiles.at("b");
-  EXPECT_TRUE(b.reject_conflicts);
+  EXPECT_TRUE(b.reject_conflicts && b.pools);
+  EXPECT_EQ(b.pool, (PoolLimits{4, Seconds(60)}));
   EXPECT_THAT(*b.allow.user_ids, ElementsAre(IdRange{1, 2}, IdRange{5, 5}));
   EXPECT_EQ(LabelsOf(b),
             (StringMap{{"berth.slurm/profile", "b"}, {"k", "v"}, {"l", "v"}, {"s", "true"}}));
+}
+
+TEST(Config, ThePoolKeyAloneTurnsPoolingOnAndALaterFileCanTurnItOff) {
+  const auto pools = [](const std::string& first, const std::string& second) {
+    const std::string profile = "profileConfig:\n  p:\n    ";
+    return ParseConfig({{"a", profile + first}, {"b", profile + second}})
+        .value()
+        .profiles.at("p")
+        .pools;
+  };
+  for (const char* on : {"pool:", "pool: {}", "pool: true", "pool: {maxCpus: 2}"}) {
+    EXPECT_TRUE(pools("tags: []", on)) << on;
+    EXPECT_FALSE(pools(on, "pool: false")) << on;
+  }
 }
 
 TEST(Config, ReadsWhatPeopleTypeLikeACleanFile) {
@@ -123,6 +138,10 @@ TEST(Config, MistakesGetTheFileTheLineAndTheFix) {
       {profile + "allow: {userIds: 9-1}", "rising range"},
       {profile + "allow: {userIds: '2,001'}", "no leading zero"},
       {profile + "denyAnnotations: [priorty]", "\"sunk.coreweave.com/priority\""},
+      {profile + "pool: {maxCpus: 0}", "maxCpus"},
+      {profile + "pool: {maxCpus: 999999}", "a maxCpus of at most"},
+      {profile + "pool: {maxCPU: 4}", "maxCpus"},
+      {profile + "pool: sandboxes", "pool"},
       {profile + "namespace: {strategy: static}", "takes a name"},
       {profile + "network: {egress: {default: lan}}", "one of the modes"},
       {pins + "{sunk.coreweave.com/partiton: a}}}", "\"sunk.coreweave.com/partition\""},

@@ -8,6 +8,7 @@
 #include "bridge/model/hostlist.h"
 #include "bridge/policy/gres.h"
 #include "bridge/policy/pinned_spec.h"
+#include "bridge/policy/pooling.h"
 #include "bridge/policy/resolve.h"
 #include "bridge/policy/text.h"
 #include "bridge/policy/time_limit.h"
@@ -49,9 +50,10 @@ JobRequest Describe(const Pod& pod, const Settings& settings) {
   };
 }
 
-void SizeCpusAndMemory(const Config& config, const Profile& profile, const Pod& pod,
-                       const Settings& settings, JobRequest& request, Findings& findings) {
-  const auto requested = [&](std::string_view name, std::string_view example) -> std::uint64_t {
+// Returns the amounts before they are rounded for Slurm.
+Portion SizeCpusAndMemory(const Config& config, const Profile& profile, const Pod& pod,
+                          const Settings& settings, JobRequest& request, Findings& findings) {
+  const auto requested = [&](std::string_view name, std::string_view example) {
     Quantity amount = AmountOf(pod.requests, name);
     for (const Resources* defaults : {&profile.default_requests, &config.default_requests}) {
       Quantity with_default = AmountOf(*defaults, name);
@@ -60,21 +62,29 @@ void SizeCpusAndMemory(const Config& config, const Profile& profile, const Pod& 
       amount = std::max(amount, with_default);
       break;
     }
-    if (amount.milli > 0) return amount.RoundedUp();
+    if (amount.milli > 0) return amount;
     findings.problems.push_back(fmt::format(
         "the pod requests no {0}, so Slurm cannot reserve any: set resources.requests.{0}, for "
         "example to {1}",
         name, example));
-    return 0;
+    return Quantity();
   };
-  const std::uint64_t cpus = requested("cpu", "1");
-  if (cpus > kMostCpus) {
-    findings.problems.push_back(fmt::format(
-        "the pod requests {} cpu: lower it, as Slurm takes at most {}", cpus, kMostCpus));
+  const auto annotated = [&](Setting setting) {
+    return NumberOf<std::int64_t>(settings, setting).value_or(0);
+  };
+  const Quantity cpu = requested("cpu", "1");
+  if (cpu.RoundedUp() > kMostCpus) {
+    findings.problems.push_back(
+        fmt::format("the pod requests {} cpu: lower it, as Slurm takes at most {}", cpu.RoundedUp(),
+                    kMostCpus));
   }
-  request.cpus = std::max<std::uint64_t>(cpus, NumberOf(settings, Setting::kCpus).value_or(0));
-  request.memory_mib = std::max((requested("memory", "256Mi") + (1 << 20) - 1) >> 20,
-                                NumberOf<std::uint64_t>(settings, Setting::kMemory).value_or(0));
+  const Portion exact{std::max(std::min(cpu.milli, Portion::kMost),
+                               annotated(Setting::kCpus) * Portion::kMillicpusInCpu),
+                      std::max(requested("memory", "256Mi").RoundedUp(),
+                               annotated(Setting::kMemory) * Portion::kBytesInMib)};
+  request.cpus = exact.Cpus();
+  request.memory_mib = exact.Mebibytes();
+  return exact;
 }
 
 void SizeNodes(const Settings& settings, JobRequest& request, Findings& findings) {
@@ -152,7 +162,7 @@ Result<Plan> PlanPlaceholder(const Config& config, const Pod& pod,
   Findings findings;
   const Settings settings = ResolveSettings(config, profile, pod, surroundings, findings);
   JobRequest request = Describe(pod, settings);
-  SizeCpusAndMemory(config, profile, pod, settings, request, findings);
+  const Portion portion = SizeCpusAndMemory(config, profile, pod, settings, request, findings);
   SizeGres(config, pod, TextOf(settings, Setting::kGres), surroundings, request, findings);
   CheckVisibleDevices(config, pod, findings);
   SizeNodes(settings, request, findings);
@@ -166,7 +176,10 @@ Result<Plan> PlanPlaceholder(const Config& config, const Pod& pod,
   if (!findings.problems.empty()) return Fail(text::Join(findings.problems, "; "));
 
   Advise(pod, request, findings);
-  return Plan{std::move(request), std::move(findings.warnings)};
+  const auto pooling =
+      PlanPooling(profile, pod, settings, surroundings, request, portion, findings);
+  if (pooling && !settings.contains(Setting::kJobName)) request.name = pod.ns + "/pool";
+  return Plan{std::move(request), std::move(findings.warnings), pooling};
 }
 
 Result<void> JudgeGranted(const Config& config, const Pod& pod, const StringMap* namespace_labels,

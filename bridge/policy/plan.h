@@ -6,8 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "bridge/model/job.h"
-#include "bridge/model/pod.h"
+#include "bridge/model/portion.h"
 #include "bridge/model/posix.h"
 #include "bridge/model/result.h"
 #include "bridge/model/slurm_cluster.h"
@@ -39,15 +38,27 @@ struct Surroundings {
   std::vector<Gres> device_gres;
   // Whether the pod would use the very GPUs that Slurm grants, wherever this request may go.
   std::function<bool(const JobRequest&)> gets_exact_gpus;
+  bool in_gang = false;
+  bool uses_dra = false;
   // The webhook cannot see a pod's owners or claims, the parent job, the site's users or, at first,
   // the default partition. With this set, what depends on those is left for the scheduler to check.
   bool at_admission = false;
   bool sees_all_owners = false;  // At admission: the pod is a template in its topmost owner.
 };
 
+// What a pod needs of a placeholder that it shares with others.
+struct Pooling {
+  Portion portion;
+  std::uint32_t max_cpus = 0;
+  // The time that must be left: its own limit, or that which its deadline implies.
+  std::optional<std::uint32_t> minutes;
+  std::uint32_t longest_minutes = kUnlimitedMinutes;  // That its partitions allow.
+};
+
 struct Plan {
-  JobRequest request;
+  JobRequest request;  // For a pooled pod, the least that would hold it alone.
   std::vector<std::string> warnings;
+  std::optional<Pooling> pooling;
 };
 
 // Applies profiles and policy to a pod and describes its placeholder, or says why it gets none.

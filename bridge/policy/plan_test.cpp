@@ -19,6 +19,7 @@ profileConfig:
   users: {allow: {userIds: [7, 2000-2999], groupIds: 2000-2999}}
   names:
     allow: {accounts: [Lab], partitions: [a, b], qos: [normal, low], reservations: [r]}
+  pools: {pool: {maxCpus: 2}}
   denies:
     denyAnnotations: [priority, constraint, account, example.com/fast]
     defaultAnnotations: {sunk.coreweave.com/account: lab}
@@ -65,6 +66,28 @@ class PlanTest : public ::testing::Test {
            .requests = {{"cpu", {1001}}, {"memory", Quantity::Whole((64 << 20) + 1)}}};
   Surroundings around_{.default_partition = "all"};
 };
+
+TEST_F(PlanTest, APodPoolsByItsOwnWordOrElseItsProfiles) {
+  EXPECT_FALSE(Try()->pooling);
+  EXPECT_FALSE(Try("b/pool=false", "pools")->pooling);
+  EXPECT_EQ(Try("", "pools")->pooling->max_cpus, 2U);
+  const Plan plan = Try("b/pool=True s/timeout=10").value();
+  EXPECT_EQ(plan.pooling->portion, (Portion{1001, (64 << 20) + 1}));
+  EXPECT_EQ(plan.pooling->minutes, 10U);
+  EXPECT_EQ(plan.request.name, "ns/pool");
+  EXPECT_THAT(Refusal("b/pool=mine"), HasSubstr("use \"true\" or \"false\""));
+}
+
+TEST_F(PlanTest, APodThatCannotPoolIsToldWhy) {
+  for (const auto& [annotation, why] : {std::pair("s/exclusive=user", "it sets exclusive"),
+                                        {"b/gang=true", "it is in a gang"},
+                                        {"k/gres=gpu:1", "it has GPUs"},
+                                        {"k/licenses=solver", "it asks for licences"},
+                                        {"k/cpu-per-task=3", "the pool's maxCpus is 2"}}) {
+    EXPECT_FALSE(Try(annotation, "pools").value().pooling) << annotation;
+    EXPECT_THAT(Warnings(annotation, "pools"), HasSubstr(why));
+  }
+}
 
 TEST_F(PlanTest, ABarePodIsRootAndRoundsUp) {
   EXPECT_EQ(Request("s/partition= k/user-id="),
@@ -290,7 +313,7 @@ TEST_F(PlanTest, LimitsHoldForValuesAndForDefaults) {
       {"denies", "example.com/fast=1", "forbids annotation example.com/fast"},
       {"denies", "s/account=other", "forbids"},
       {"denies", "s/account=lab", "(accepted)"},
-      {"nope", "", "the known profiles are denies, names, pins, strict, users"},
+      {"nope", "", "the known profiles are denies, names, pins, pools, strict, users"},
   };
   for (const auto& [profile, annotations, outcome] : cases) {
     EXPECT_THAT(Refusal(annotations, profile), HasSubstr(outcome)) << annotations;

@@ -33,6 +33,12 @@ struct EgressMode {
   bool operator==(const EgressMode&) const = default;
 };
 
+struct PoolLimits {
+  std::uint32_t max_cpus = 16;  // Of one placeholder.
+  Duration idle_timeout{30'000};
+  bool operator==(const PoolLimits&) const = default;
+};
+
 // One entry of `profileConfig`.
 struct Profile {
   std::string name;
@@ -51,6 +57,8 @@ struct Profile {
   bool reject_conflicts = false;  // `onConflict`: override or reject.
   Allowed allow;
   std::vector<std::string> deny_annotations;
+  bool pools = false;  // `pool` is there: its pods join a pool unless they say otherwise.
+  PoolLimits pool;
 
   // Where `kubectl berth run` puts a sandbox, and what the sandbox may reach.
   std::string namespace_strategy;  // per-user, static, or empty for the caller's namespace.

@@ -147,6 +147,9 @@ Value Canonical(std::string_view key, std::string_view value) {
     case Setting::kGang:
       if (value == "true" || value == "false") return std::string(value);
       return Fail("use \"true\" or \"false\"");
+    case Setting::kPool:
+      if (const auto pools = text::ParseBool(value)) return *pools ? "true" : "false";
+      return Fail("use \"true\" or \"false\"");
     case Setting::kParentJob:
       if (Value id = Whole(value, 1, kMostId)) return id;
       return Fail("use a job's numeric id, the value of $SLURM_JOB_ID");

@@ -44,17 +44,6 @@ std::optional<std::uint64_t> SecondsWithUnits(std::string_view value) {
   return static_cast<std::uint64_t>(std::ceil(std::min<double>(*seconds, kLargestPart)));
 }
 
-std::uint32_t LongestAllowed(const std::string& named, const Surroundings& surroundings) {
-  const std::vector<std::string> names =
-      text::Split(named.empty() ? surroundings.default_partition : named);
-  std::uint32_t longest = kUnlimitedMinutes;
-  for (const SlurmPartition& partition : surroundings.partitions) {
-    if (!names.empty() && !text::Contains(names, partition.name)) continue;
-    longest = std::min(longest, partition.max_minutes.value_or(longest));
-  }
-  return longest;
-}
-
 }  // namespace
 
 Result<std::uint32_t> ParseTimeLimit(std::string_view text) {
@@ -75,21 +64,35 @@ Result<std::uint32_t> ParseTimeLimit(std::string_view text) {
   return limit == 0 ? kUnlimitedMinutes : static_cast<std::uint32_t>(limit);
 }
 
-std::optional<std::uint32_t> ImpliedTimeLimit(const Pod& pod, const std::string& partitions,
+std::uint32_t LongestAllowed(const std::string& partitions, const Surroundings& surroundings) {
+  const std::vector<std::string> names =
+      text::Split(partitions.empty() ? surroundings.default_partition : partitions);
+  std::uint32_t longest = kUnlimitedMinutes;
+  for (const SlurmPartition& partition : surroundings.partitions) {
+    if (!names.empty() && !text::Contains(names, partition.name)) continue;
+    longest = std::min(longest, partition.max_minutes.value_or(longest));
+  }
+  return longest;
+}
+
+std::optional<std::uint32_t> LimitForDeadline(const Pod& pod, const std::string& partitions,
                                               const Surroundings& surroundings) {
   std::optional<Seconds> deadline = pod.active_deadline;
   for (const PodOwner& owner : surroundings.owners) {
     if (!deadline) deadline = owner.active_deadline;
   }
-  if (!deadline && surroundings.parent == nullptr) return std::nullopt;
+  if (!deadline) return std::nullopt;
+  // Kubernetes must be first, so that the pod fails with DeadlineExceeded and is not deleted.
+  const auto limit = ceil<minutes>(*deadline + pod.grace_period + Seconds(1)).count();
+  if (limit > std::min(LongestAllowed(partitions, surroundings), kMostMinutes)) return std::nullopt;
+  return limit;
+}
 
+std::optional<std::uint32_t> ImpliedTimeLimit(const Pod& pod, const std::string& partitions,
+                                              const Surroundings& surroundings) {
+  const auto for_deadline = LimitForDeadline(pod, partitions, surroundings);
+  if (for_deadline || surroundings.parent == nullptr) return for_deadline;
   const std::uint32_t longest = LongestAllowed(partitions, surroundings);
-  if (deadline) {
-    // Kubernetes must be first, so that the pod fails with DeadlineExceeded and is not deleted.
-    const auto limit = ceil<minutes>(*deadline + pod.grace_period + Seconds(1)).count();
-    if (limit <= std::min(longest, kMostMinutes)) return limit;
-  }
-  if (surroundings.parent == nullptr) return std::nullopt;
   if (!surroundings.parent->end) return longest;
   const auto left = ceil<minutes>(*surroundings.parent->end - surroundings.now).count();
   return std::clamp<std::int64_t>(left, 1, std::max(1U, std::min(longest, kMostMinutes)));

@@ -29,6 +29,25 @@ std::uint32_t NumberFieldOf(std::string_view mark, std::string_view name) {
   return ParseNumber<std::uint32_t>(FieldOf(mark, name)).value_or(0);
 }
 
+std::optional<Time> TimeFieldOf(std::string_view mark, std::string_view name) {
+  const std::uint32_t seconds = NumberFieldOf(mark, name);
+  return seconds == 0 ? std::nullopt : std::optional<Time>(Seconds(seconds));
+}
+
+std::string TimeField(std::string_view name, std::optional<Time> time) {
+  return time ? fmt::format(" {}={}", name, time->time_since_epoch() / Seconds(1)) : "";
+}
+
+PoolSeat SeatIn(std::string_view mark) {
+  const auto amount = [&](std::string_view name) {
+    return std::clamp<std::int64_t>(ParseNumber<std::int64_t>(FieldOf(mark, name)).value_or(0), 0,
+                                    Portion::kMost);
+  };
+  return {{amount("millicpus"), amount("bytes")},
+          TimeFieldOf(mark, "seated").value_or(Time()),
+          TimeFieldOf(mark, "until")};
+}
+
 // The text between the mark's brackets. The last one counts, so a mark within the user's own
 // comment is only text.
 std::string_view MarkIn(std::string_view comment) {
@@ -69,11 +88,13 @@ std::string FormatPodMark(const PodMark& mark) {
   std::string text = fmt::format("{}by={} key={} job={} node={}", kVersion, mark.installation,
                                  mark.key.value, mark.job.value, mark.slurm_node);
   if (!mark.pod.value.empty()) text += " uid=" + mark.pod.value;
-  if (mark.submitted) {
-    text += fmt::format(" submitted={}", mark.submitted->time_since_epoch() / Seconds(1));
-  }
+  text += TimeField("submitted", mark.submitted);
   if (mark.parent.value != 0) text += fmt::format(" parent={}", mark.parent.value);
   if (!mark.terms.empty()) text += " terms=" + mark.terms;
+  if (const auto& seat = mark.seat) {
+    text += fmt::format(" millicpus={} bytes={}{}{}", seat->portion.millicpus, seat->portion.bytes,
+                        TimeField("seated", seat->since), TimeField("until", seat->until));
+  }
   return text;
 }
 
@@ -87,7 +108,8 @@ std::optional<PodMark> ReadPodMark(const Pod& pod) {
                .pod = {std::string(FieldOf(text, "uid"))},
                .parent = {NumberFieldOf(text, "parent")},
                .terms = std::string(FieldOf(text, "terms"))};
-  if (const auto time = NumberFieldOf(text, "submitted")) mark.submitted = Time(Seconds(time));
+  mark.submitted = TimeFieldOf(text, "submitted");
+  if (KindOf(mark.key) == WorkloadKind::kPool) mark.seat = SeatIn(text);
   const bool own_uid = mark.pod.value.empty() || mark.pod == pod.uid;
   const bool own_key =
       KindOf(mark.key) != WorkloadKind::kLonePod || mark.key.value == pod.uid.value;

@@ -4,8 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "bridge/model/job.h"
-#include "bridge/model/pod.h"
+#include "bridge/model/portion.h"
 
 // What Berth stores in Slurm and Kubernetes: all that a restart has to go on. Every later release
 // must read these formats (docs/architecture.md). Fields that it does not know are skipped.
@@ -16,12 +15,20 @@ struct JobMark {
   std::string installation;
   WorkloadKey key;
   std::string ns;
-  std::string pod;  // Empty for a gang.
+  std::string pod;  // Empty for a gang or a pool.
   Seconds grace_period{0};
   JobId parent;            // 0 when it follows no job.
-  std::string terms;       // What a gang's members agreed on; see TermsOf.
+  std::string terms;       // What the pods of a gang or a pool agree on.
   bool withdrawn = false;  // Berth itself cancels the job, so its pods are not meant to go.
   bool operator==(const JobMark&) const = default;
+};
+
+// What a pooled pod has of its job.
+struct PoolSeat {
+  Portion portion;
+  Time since;
+  std::optional<Time> until;  // The end of the pod's own time limit.
+  bool operator==(const PoolSeat&) const = default;
 };
 
 // The value of a bound pod's berth.slurm/placeholder annotation. It repeats what Berth needs of the
@@ -35,6 +42,7 @@ struct PodMark {
   std::optional<Time> submitted;  // The job's, if Slurm had said by then.
   JobId parent;
   std::string terms;
+  std::optional<PoolSeat> seat;  // Present exactly if the key is a pool's.
   bool operator==(const PodMark&) const = default;
 };
 

@@ -37,6 +37,25 @@ TEST(Marks, TheFieldsAddedToFormatOneAreRead) {
             (PodMark{"b", {"gang-1"}, {12}, "n1", {"6beb9889"}, Time(Seconds(100)), {7}, "a.0.b"}));
 }
 
+TEST(Marks, ASeatInAPoolIsRead) {
+  const std::string text =
+      "berth/1 by=b key=pool-1 job=12 node=n1 uid=6beb9889 millicpus=100 bytes=67108865 seated=100 "
+      "until=700";
+  const PodMark mark = ReadPodMark(Annotated(text)).value();
+  EXPECT_EQ(mark.seat, (PoolSeat{{100, 67108865}, Time(Seconds(100)), Time(Seconds(700))}));
+  EXPECT_EQ(FormatPodMark(mark), text);
+}
+
+TEST(Marks, AForgedSeatCannotMakeRoom) {
+  EXPECT_TRUE(rc::check([](std::int64_t amount) {
+    const Portion portion =
+        ReadPodMark(
+            Annotated("berth/1 by=b key=pool-1 job=12 node=n1 millicpus=" + std::to_string(amount)))
+            ->seat->portion;
+    RC_ASSERT(portion.millicpus >= 0 && portion.millicpus <= Portion::kMost);
+  }));
+}
+
 TEST(Marks, AFieldFromALaterReleaseIsSkipped) {
   std::string comment = MarkComment("", kMark);
   EXPECT_EQ(ReadJobMark(comment.insert(comment.size() - 1, " later=1")), kMark);

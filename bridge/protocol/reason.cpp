@@ -41,6 +41,7 @@ constexpr CauseFacts kCauses[] = {
     {Cause::kThrottled, "Throttled", "SlurmThrottled", true},
     {Cause::kOwnerPaused, "OwnerPaused", "SlurmBackOff", true},
     {Cause::kUnknownUser, "UnknownUser", "SlurmJobSubmitFailed"},
+    {Cause::kNoSeatInPool, "NoSeatInPool", "FailedScheduling", true},
     {Cause::kJobLost, "JobLost", "SlurmJobLost"},
     {Cause::kJobCancelled, "JobCancelled", "SlurmJobCancelled"},
     {Cause::kJobPreempted, "JobPreempted", "SlurmJobPreempted"},

@@ -34,6 +34,7 @@ enum class Cause {
   kThrottled,
   kOwnerPaused,
   kUnknownUser,
+  kNoSeatInPool,
   // Why a pod must go.
   kJobLost,
   kJobCancelled,

@@ -1,5 +1,5 @@
 # Each folder may include only itself and those after it.
-set(layers workloads pods allocations nodes slurm_view base)
+set(layers workloads pools pods allocations nodes slurm_view base)
 
 berth_library(berth_core FOLDERS ${layers}
               LINKS berth_placement berth_policy berth_protocol berth_model fmt::fmt)

@@ -71,6 +71,19 @@ void AddPluginsGpus(const Pod& pod, const std::vector<Gres>& granted, DevicePlan
   if (wanted > 0 && wanted < std::ssize(devices.gpu_indexes)) devices.gpu_indexes.resize(wanted);
 }
 
+void TakeRoom(placement::Cluster& cluster, const placement::Resident::Placeholder& placeholder) {
+  const Pod& pod = *placeholder.pod;
+  cluster.SetPlaceholder(pod.uid, placeholder);
+  cluster.ledger.Seat(pod, placeholder.slurm_node);
+  if (pod.volume_claims.empty()) return;
+  const auto host = cluster.hosts.find(placeholder.node);
+  if (host == cluster.hosts.end() || !host->second.node) return;
+  std::vector<VolumeStep> steps;
+  if (!placement::VolumeRules(cluster, pod).Judge(*host->second.node, &steps)) {
+    placement::PromiseVolumes(cluster, pod.uid, steps);
+  }
+}
+
 }  // namespace
 
 Placement::Placement(const Config& config) : world_(std::make_unique<World>(config)) {}
@@ -142,15 +155,14 @@ void Placement::SetNativeGpus(std::vector<NativeGpus> holdings) {
 
 void Placement::Occupy(const PodPtr& pod, const JobRequest* request, const std::string& slurm_node,
                        const std::string& node) {
-  world_->SetPlaceholder(pod->uid,
-                         {{pod, slurm_node, node, request ? Share::Of(*request) : ShareOf(*pod)}});
-  world_->ledger.Seat(*pod, slurm_node);
-  const Node* target = pod->volume_claims.empty() ? nullptr : FindNode(node);
-  if (!target) return;
-  std::vector<VolumeStep> steps;
-  if (!placement::VolumeRules(*world_, *pod).Judge(*target, &steps)) {
-    placement::PromiseVolumes(*world_, pod->uid, steps);
-  }
+  TakeRoom(*world_, {pod, slurm_node, node, request ? Share::Of(*request) : ShareOf(*pod)});
+}
+
+void Placement::Occupy(const PodPtr& pod, Portion portion, std::uint32_t user_id,
+                       const std::string& slurm_node, const std::string& node) {
+  const Share share{
+      .cpu = portion.millicpus, .memory = portion.bytes * placement::kOne, .user_id = user_id};
+  TakeRoom(*world_, {pod, slurm_node, node, share});
 }
 
 void Placement::Vacate(const PodUid& uid) {
@@ -182,6 +194,12 @@ Feasibility Placement::Evaluate(const std::vector<PodPtr>& pods, const JobReques
   }
   question.partitions.clear();
   return placement::Survey(*world_, question);
+}
+
+std::vector<NodeRoom> Placement::RoomFor(const Pod& pod, const JobRequest& request,
+                                         const std::vector<std::string>& excluded) const {
+  world_->RefreshMapping();
+  return placement::SurveyRoom(*world_, pod, request, excluded);
 }
 
 std::optional<std::vector<std::size_t>> Placement::Arrange(

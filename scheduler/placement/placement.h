@@ -9,6 +9,7 @@
 #include "bridge/model/job.h"
 #include "bridge/model/node.h"
 #include "bridge/model/pod.h"
+#include "bridge/model/portion.h"
 #include "bridge/model/slurm_cluster.h"
 #include "bridge/model/volume.h"
 #include "bridge/policy/config.h"
@@ -62,6 +63,12 @@ struct Fit {
   DevicePlan devices;
 };
 
+// A node that a new placeholder could land on.
+struct NodeRoom {
+  const SlurmNode* node;
+  std::int64_t pods = 0;  // How many more, like the one asked about, its kubelet would take.
+};
+
 // What doctor shows of the GPUs that a DRA driver publishes on a Node.
 struct GpuLayout {
   std::vector<std::string> names;  // By Slurm's index.
@@ -107,6 +114,9 @@ class Placement {
   // counts for it, or null when that is not known and must be derived from the pod's requests.
   void Occupy(const PodPtr& pod, const JobRequest* request, const std::string& slurm_node,
               const std::string& node);
+  // The same for a pod that has only a portion of its placeholder.
+  void Occupy(const PodPtr& pod, Portion portion, std::uint32_t user_id,
+              const std::string& slurm_node, const std::string& node);
   // Keeps devices that Check has chosen from other pods, until Vacate.
   void Promise(const PodUid& uid, const DevicePlan& devices);
   // A pod that Berth has not seen may run there, with any device, until Vacate of `stand_in`.
@@ -132,6 +142,10 @@ class Placement {
   Feasibility Evaluate(const std::vector<PodPtr>& pods, const JobRequest& request,
                        const std::vector<std::string>& within, bool heed_unsettled,
                        bool slurm_waits = true) const;
+
+  // Each node that is in service, in the request's partitions, and not in the sorted `excluded`.
+  std::vector<NodeRoom> RoomFor(const Pod& pod, const JobRequest& request,
+                                const std::vector<std::string>& excluded) const;
 
   // The place in `slurm_nodes` for each pod, by its selectors alone. Empty if they cannot all have
   // one.

@@ -8,6 +8,7 @@
 
 #include "bridge/model/hostlist.h"
 #include "scheduler/placement/filter.h"
+#include "scheduler/placement/matching.h"
 #include "scheduler/placement/pairing.h"
 
 namespace berth::placement {
@@ -15,6 +16,7 @@ namespace {
 
 constexpr std::size_t kMostNodesDescribed = 4;
 constexpr std::size_t kLongestReason = 120;
+constexpr std::int64_t kUsualPodsOfKubelet = 110;
 
 using Names = std::vector<std::string>;
 
@@ -207,7 +209,40 @@ std::optional<Feasibility> SurveyApart(const Cluster& cluster, const Question& q
   return result;
 }
 
+bool RepelsItsLike(const Pod& pod) {
+  return !pod.host_ports.empty() ||
+         std::ranges::any_of(pod.required_anti_affinity, [&](const PodAffinityTerm& term) {
+           return term.selector && Matches(*term.selector, pod.labels);
+         });
+}
+
+std::int64_t CountRoom(const Host& host, const Amounts& demand) {
+  Amounts spare = host.allocatable;
+  spare.Add(host.used, -1);
+  Milli room = spare.pods / demand.pods;
+  if (demand.cpu > 0) room = std::min(room, spare.cpu / demand.cpu);
+  if (demand.memory > 0) room = std::min(room, spare.memory / demand.memory);
+  for (const auto& [name, amount] : demand.others)
+    room = std::min(room, spare.Other(name) / amount);
+  return static_cast<std::int64_t>(std::max<Milli>(room, 0));
+}
+
 }  // namespace
+
+std::vector<NodeRoom> SurveyRoom(const Cluster& cluster, const Pod& pod, const JobRequest& request,
+                                 const Names& excluded) {
+  const Reach reach(cluster.PartitionsOf(request), request);
+  const Amounts demand = Amounts::OfPod(pod.requests);
+  const std::int64_t most = RepelsItsLike(pod) ? 1 : INT64_MAX;
+  std::vector<NodeRoom> rooms;
+  for (const Slot* slot : cluster.slots) {
+    if (!reach.Covers(*slot) || Has(excluded, *slot) || !StateOf(slot->node).empty()) continue;
+    // A cloud node has no Node until it has booted.
+    const std::int64_t room = slot->host ? CountRoom(*slot->host, demand) : kUsualPodsOfKubelet;
+    rooms.push_back({&slot->node, std::min(room, most)});
+  }
+  return rooms;
+}
 
 Feasibility Survey(const Cluster& cluster, const Question& question) {
   Feasibility together = SurveyTogether(cluster, question);

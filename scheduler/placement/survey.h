@@ -19,6 +19,9 @@ struct Question {
 
 Feasibility Survey(const Cluster& cluster, const Question& question);
 
+std::vector<NodeRoom> SurveyRoom(const Cluster& cluster, const Pod& pod, const JobRequest& request,
+                                 const std::vector<std::string>& excluded);
+
 std::string DescribeUnavailable(const Cluster& cluster, const JobRequest& request);
 
 }  // namespace berth::placement

@@ -85,6 +85,8 @@ std::vector<std::uint32_t> FakeSlurm::FreeGpus(const std::string& node, std::uin
 
 void FakeSlurm::Start(const JobPtr& record) {
   Job& job = record->job;
+  job.reason = limit ? limit(job) : "";
+  if (!job.reason.empty()) return;
   std::vector<std::string> chosen;
   for (const auto& [name, node] : nodes) {
     if (HasRoom(node, *record)) chosen.push_back(name);

@@ -65,6 +65,8 @@ class FakeSlurm {
   std::function<void(Job&)> job_submit;  // The site's plugin, if it has one.
   // Slurm's words if it refuses the request, else nothing.
   std::function<std::string(const JobRequest&, bool only_test)> refusal;
+  // The reason why a limit keeps the job from starting, else nothing.
+  std::function<std::string(const Job&)> limit;
   int refused_submissions = 0;  // Each may leave a FAILED job.
 
  private:

@@ -1,6 +1,7 @@
 #include "scheduler/sim/link.h"
 
 #include "scheduler/sim/device_promises.h"
+#include "scheduler/sim/pool_promises.h"
 #include "scheduler/sim/promises.h"
 
 namespace berth::sim {
@@ -141,6 +142,7 @@ ApiResult<void> Link::Bind(const Pod& pod, const std::string& node, const String
   return ReachPod(pod, Write::kBind, true).map([&](const LifePtr& life) {
     life->job = named_;
     CheckBinding(world_, *life, node);
+    if (IsPieceOfPool(*named_)) CheckSeatInPool(world_, *life, annotations);
     for (const auto& [key, value] : annotations) life->pod.annotations[key] = value;
     CheckDevicesAtBinding(world_, *life, node);
     for (const ResourceClaim* claim : world_.dra.ClaimsOf(life->pod)) {

@@ -40,8 +40,28 @@ void AskForDevices(Timeline& chance, PodBuilder& pod) {
     chance.Percent(70) ? pod.ClaimFrom(kChannelClass) : pod.UseClaim(kChannelClass);
 }
 
+// A few at once, so that they wait in line. Now and then one of them cannot pool.
+void CreatePooledPods(World& world, const JobPtr& parent) {
+  Timeline& chance = world.timeline;
+  constexpr std::int64_t kMillicpus[] = {250, 250, 400, 1500};
+  PodBuilder shape = PodBuilder("").Grace(Seconds(chance.Percent(80) ? 10 : 20));
+  shape.InPool(kMillicpus[chance.Between(0, 3)]).Mebibytes(chance.Percent(20) ? 1500 : 100);
+  if (parent) {
+    shape.Following(parent->job.id);
+  } else if (chance.Percent(20)) {
+    chance.Percent(50) ? shape.User(1000) : shape.Account("research");
+  }
+  if (chance.Percent(20)) shape.Minutes(1);
+  if (chance.Percent(3)) shape.Gpus(1);
+  for (int count = chance.Between(1, 5); count > 0; --count) {
+    const std::string name = fmt::format("pooled-{}", world.kubernetes.history.size());
+    Create(world, shape.Named(name))->parent = parent;
+  }
+}
+
 // There are few names, so that they are used again.
 void CreatePod(World& world, Replica&) {
+  if (world.site.pools && world.timeline.Percent(75)) return CreatePooledPods(world, nullptr);
   const std::string name = fmt::format("pod-{}", world.timeline.Between(1, 8));
   for (const auto& [uid, life] : world.kubernetes.pods) {
     if (life->exists && life->pod.name == name) return;
@@ -61,6 +81,7 @@ void CreatePod(World& world, Replica&) {
 void CreateSandbox(World& world, Replica&) {
   const JobPtr parent = AnyLiveJob(world);
   if (!parent || parent->mark || parent->job.state != JobState::kRunning) return;
+  if (world.site.pools && world.timeline.Percent(75)) return CreatePooledPods(world, parent);
   const std::string name = fmt::format("sandbox-{}", world.kubernetes.history.size());
   Create(world, NewPod(world, name).Following(parent->job.id))->parent = parent;
 }

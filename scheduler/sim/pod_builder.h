@@ -50,6 +50,13 @@ class PodBuilder {
   PodBuilder& Minutes(int limit) {
     return Annotate("sunk.coreweave.com/timeout", std::to_string(limit));
   }
+  PodBuilder& InPool(std::int64_t millicpus) {
+    pod_.requests["cpu"] = {millicpus};
+    return Annotate(names::kPool, "true");
+  }
+  PodBuilder& User(std::uint32_t id) {
+    return Annotate("sunk.coreweave.com/user-id", std::to_string(id));
+  }
   PodBuilder& Following(JobId parent) {
     return Annotate(names::kParentJob, std::to_string(parent.value));
   }

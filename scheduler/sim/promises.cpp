@@ -4,6 +4,7 @@
 
 #include "scheduler/core/workloads/gang.h"
 #include "scheduler/sim/device_promises.h"
+#include "scheduler/sim/pool_promises.h"
 
 namespace berth::sim {
 namespace {
@@ -57,6 +58,9 @@ void CheckNoDoubleBooking(const World& world, const PodLife& life) {
 
 void CheckPodGoes(const World& world, const PodLife& life) {
   if (!life.exists || life.pod.deletion_deadline || life.pod.Finished()) return;
+  if (const auto end = EndOfTimeInPool(life); end && HasHadTimeToReact(world, *end)) {
+    throw BrokenPromise(1, life.pod.uid.value + " runs on past its time limit");
+  }
   const Job& own = life.job->job;
   const bool has_its_node =
       own.state == JobState::kRunning && life.job->held.contains(life.pod.node_name);
@@ -102,7 +106,9 @@ void CheckBinding(const World& world, const PodLife& life, const std::string& no
     return BrokenPromise(1, fmt::format("{} is bound to {} on job {}, {}", life.pod.uid.value, node,
                                         job->job.id.value, why));
   };
-  if (!Serves(world, *job, life.pod)) throw broken("which is not its placeholder");
+  const bool pooled = IsPieceOfPool(*job) && (life.pod.annotations.contains(names::kPool) ||
+                                              life.pod.labels.contains(names::kProfile));
+  if (!pooled && !Serves(world, *job, life.pod)) throw broken("which is not its placeholder");
   if (std::ranges::count(job->granted, node) == 0) throw broken("which lacks that node");
   if (!job->was_ready) throw broken("which is not ready");
   const auto wants = [&](const char* resource, std::uint64_t more_than) {
@@ -117,6 +123,7 @@ void CheckBinding(const World& world, const PodLife& life, const std::string& no
       job->submission.request.account) {
     throw broken("which is for another account");
   }
+  if (pooled) return;
   for (const auto& [uid, other] : world.kubernetes.pods) {
     if (other->running && other->job == job && other->pod.node_name == node) {
       throw broken(fmt::format("where {} still runs", uid.value));
@@ -127,6 +134,7 @@ void CheckBinding(const World& world, const PodLife& life, const std::string& no
 void CheckEviction(const World& world, const PodLife& life, const JobPtr& named) {
   if (life.parent && life.parent->job.Ended()) return;
   if (life.job && (life.job->taken_back || life.may_be_evicted)) return;
+  if (const auto end = EndOfTimeInPool(life); end && *end <= world.timeline.Now()) return;
   // A gang gives its job back if a member cannot be bound.
   if (life.job && life.job->had_a_binding_refused && life.pod.controller) return;
   const auto was_cancelled_for_it = [&](const JobPtr& job) {

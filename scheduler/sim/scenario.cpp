@@ -65,6 +65,14 @@ LifePtr Scenario::Run(const Pod& pod) {
   return life;
 }
 
+std::vector<LifePtr> Scenario::CreateMany(int count, PodBuilder shape) {
+  std::vector<LifePtr> pods;
+  while (std::ssize(pods) < count) {
+    pods.push_back(Create(shape.Named(fmt::format("pod-{}", kubernetes.all_pods.size()))));
+  }
+  return pods;
+}
+
 std::vector<LifePtr> Scenario::CreateGang(const std::string& gang, int size, PodBuilder shape) {
   kubernetes.owners[gang].size = size;
   std::vector<LifePtr> members;

@@ -28,6 +28,7 @@ class Scenario {
   void AwaitEmpty();
 
   LifePtr Create(const Pod& pod) { return kubernetes.Create(pod); }
+  std::vector<LifePtr> CreateMany(int count, PodBuilder shape);
   LifePtr Run(const Pod& pod);
   // Members like `shape`, named after the gang.
   std::vector<LifePtr> CreateGang(const std::string& gang, int size, PodBuilder shape);

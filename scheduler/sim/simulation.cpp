@@ -1,6 +1,7 @@
 #include "scheduler/sim/simulation.h"
 
 #include "scheduler/sim/mischief.h"
+#include "scheduler/sim/pool_promises.h"
 #include "scheduler/sim/promises.h"
 
 namespace berth::sim {
@@ -18,6 +19,7 @@ Site SiteByChance(Timeline& timeline) {
             .pods_finish = true};
   site.reports_prolog = site.guarded || timeline.Percent(50);
   site.dra = timeline.Percent(40);
+  site.pools = timeline.Percent(40);
   site.limits_rate = timeline.Percent(20);
   Config& config = site.config;
   if (timeline.Percent(15)) config.placeholder.kind = PlaceholderKind::kBatch;
@@ -87,6 +89,7 @@ class Simulation {
     Coverage coverage{.steps = steps_};
     for (const auto& [uid, life] : world_.kubernetes.all_pods) {
       if (life->job) ++(life->pod.controller ? coverage.gang_bindings : coverage.bindings);
+      if (life->job && IsPieceOfPool(*life->job)) ++coverage.pooled_bindings;
       coverage.devices += static_cast<int>(life->devices.size());
     }
     return coverage;

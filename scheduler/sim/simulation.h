@@ -11,6 +11,7 @@ struct Coverage {
   int steps = 0;
   int bindings = 0;
   int gang_bindings = 0;
+  int pooled_bindings = 0;
   int devices = 0;
   bool operator==(const Coverage&) const = default;
 };

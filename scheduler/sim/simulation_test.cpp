@@ -13,10 +13,12 @@ TEST(Simulation, ThePromisesHoldForAThousandSeeds) {
     ASSERT_TRUE(outcome) << outcome.error() << "\nReplay it: berth-sim --seed " << seed;
     total.bindings += outcome->bindings;
     total.gang_bindings += outcome->gang_bindings;
+    total.pooled_bindings += outcome->pooled_bindings;
     total.devices += outcome->devices;
   }
   EXPECT_GT(total.bindings, 3 * kSeeds);
   EXPECT_GT(total.gang_bindings, 3 * kSeeds);
+  EXPECT_GT(total.pooled_bindings, 3 * kSeeds);
   EXPECT_GT(total.devices, 2 * kSeeds);
 }
 

@@ -22,6 +22,7 @@ struct Site {
   Seconds min_job_age{300};
   std::uint32_t max_job_id = 1000;  // A low one has ids used again.
   bool dra = false;                 // A DRA driver publishes the GPUs, and not a device plugin.
+  bool pools = false;               // Most of the pods that come by chance ask for one.
   bool pods_finish = false;         // By themselves, within 90 s.
 };
 

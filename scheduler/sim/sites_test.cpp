@@ -22,18 +22,12 @@ Pod OwnedBy(Pod pod, const std::string& kind, const std::string& name) {
   return pod;
 }
 
-std::vector<LifePtr> CreateMany(Scenario& s, int count, PodBuilder shape) {
-  std::vector<LifePtr> pods;
-  for (int i = 0; i < count; ++i) pods.push_back(s.Create(shape.Named(fmt::format("pod-{}", i))));
-  return pods;
-}
-
 TEST(Rejections, EqualRequestsShareTheAnswerAndOnlyTestsRenewIt) {
   Scenario s;
   s.slurm.refusal = [](const JobRequest& request, bool) {
     return request.account == "bad" ? "no such node" : "";
   };
-  const auto pods = CreateMany(s, 12, PodBuilder("").Account("bad"));
+  const auto pods = s.CreateMany(12, PodBuilder("").Account("bad"));
   for (const LifePtr& pod : pods) s.AwaitTold(pod, "no such node");
   s.Run(PodBuilder("good"));
   s.kubernetes.CutOffKubelet("n4");
@@ -48,7 +42,7 @@ TEST(Rejections, EqualRequestsShareTheAnswerAndOnlyTestsRenewIt) {
 TEST(Rejections, ATestThatWronglyPassesCostsEverFewerJobs) {
   Scenario s;
   s.slurm.refusal = [](const JobRequest&, bool only_test) { return only_test ? "" : "no"; };
-  CreateMany(s, 12, PodBuilder(""));
+  s.CreateMany(12, PodBuilder(""));
   s.Wait(Seconds(1200));
   EXPECT_LE(s.slurm.refused_submissions, 17);
 }
@@ -122,7 +116,7 @@ TEST(Turns, ThrottledUsersAreToldAndHoldNobodyBack) {
 TEST(Turns, OneUsersBurstDoesNotGoBeforeAnothersPod) {
   Scenario s;
   s.HoldBack<core::SubmitJob>();
-  CreateMany(s, 40, OfUser("", "1"));
+  s.CreateMany(40, OfUser("", "1"));
   s.Wait(Seconds(1));
   const LifePtr other = s.Create(OfUser("other", "2"));
   s.Wait(Seconds(1));

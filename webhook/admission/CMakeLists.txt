@@ -1,1 +1,1 @@
-berth_library(berth_admission LINKS berth_policy berth_codec)
+berth_library(berth_admission LINKS berth_policy berth_protocol berth_codec)

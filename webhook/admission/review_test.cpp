@@ -260,6 +260,18 @@ TEST_F(ReviewTest, JudgesTheAnnotationsOfADeployment) {
               HasSubstr("the Deployment's annotation"));
 }
 
+TEST_F(ReviewTest, APooledPodGrowsOnlyWithinItsSeat) {
+  const json old = PodWith(R"({"metadata": {"annotations": {"berth.slurm/placeholder":
+    "berth/1 by=b key=pool-1 job=1 node=n1 millicpus=600 bytes=1048576"}},
+    "spec": {"schedulerName": "slurm-scheduler", "nodeName": "n1"}})");
+  json resized = old;
+  json& cpu = resized["spec"]["containers"][0]["resources"]["requests"]["cpu"];
+  cpu = "600m";
+  EXPECT_EQ(Admit(resized, old).refusal, "");
+  cpu = "601m";
+  EXPECT_THAT(Admit(resized, old).refusal, HasSubstr("beyond the 600m"));
+}
+
 TEST_F(ReviewTest, NoContainerChoosesItsOwnVisibleDevices) {
   config_.gpus.assignment = GpuAssignment::kVisibleDevices;
   json pod = PodWith(

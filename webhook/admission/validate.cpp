@@ -4,6 +4,7 @@
 
 #include "bridge/kube/codec.h"
 #include "bridge/policy/text.h"
+#include "bridge/protocol/mark.h"
 #include "webhook/admission/rules.h"
 
 namespace berth::admission {
@@ -29,11 +30,16 @@ void CheckBerthsAnnotations(const Pod& pod, const Pod& old, Findings& findings) 
   }
 }
 
-// Placeholders hold whole CPUs and MiB, and their size is fixed when they are submitted.
+// Placeholders hold whole CPUs and MiB, and a seat in a pool its exact portion. Neither can grow.
 void CheckResize(const Pod& pod, const Pod& old, Findings& findings) {
-  for (const auto& [name, unit] : {std::pair("cpu", 1), std::pair("memory", 1 << 20)}) {
-    const std::int64_t units = (AmountOf(old.requests, name).RoundedUp() + unit - 1) / unit;
-    const Quantity held = Quantity::Whole(units * unit);
+  const Portion before = Portion::RequestedBy(old);
+  Quantity cpu = Quantity::Whole(before.Cpus());
+  Quantity memory = Quantity::Whole(static_cast<std::int64_t>(before.Mebibytes()) << 20);
+  if (const auto mark = ReadPodMark(old); mark && mark->seat) {
+    cpu = {mark->seat->portion.millicpus};
+    memory = Quantity::Whole(mark->seat->portion.bytes);
+  }
+  for (const auto& [name, held] : {std::pair("cpu", cpu), std::pair("memory", memory)}) {
     const Quantity wanted = AmountOf(pod.requests, name);
     if (wanted <= held) continue;
     findings.problems.push_back(fmt::format(

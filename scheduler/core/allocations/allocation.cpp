@@ -109,6 +109,12 @@ void Allocation::Adopt(Order order) {
   Log("adopted placeholder");
 }
 
+void Allocation::HandTo(const PodPtr& pod) {
+  witness_ = pod;
+  order_->pods = {pod};
+  order_->uids = {pod->uid};
+}
+
 void Allocation::ClaimFor(const PodPtr& pod, const PodMark& mark) {
   if (!witness_) witness_ = pod;
   used_ = true;
@@ -132,11 +138,14 @@ void Allocation::ClaimFor(const PodPtr& pod, const PodMark& mark) {
   }
   if (pod->Stopped()) return;
   const bool expected = seats.Find(pod->uid) != nullptr;
-  if (expected) seats.Free(Seats::UnseenOn(mark.slurm_node));
-  seats.Reserve({pod, mark.slurm_node, pod->node_name, context_.Now(), /*hearsay=*/true},
-                order_ ? &order_->request : nullptr);
+  if (expected && !IsPooled()) seats.Free(Seats::UnseenOn(mark.slurm_node));
+  Seat seat{pod, mark.slurm_node, pod->node_name, context_.Now(), /*hearsay=*/true};
+  if (mark.seat) seat.portion = mark.seat->portion;
+  seats.Reserve(std::move(seat), order_ ? &order_->request : nullptr);
   seats.Take(pod->uid);
-  if (Is(State::kReady) && IsDescribed()) CheckSeat(*seats.Find(pod->uid));
+  if (!Is(State::kReady) || !IsDescribed()) return;
+  CheckSeat(*seats.Find(pod->uid));
+  CheckLoad();
 }
 
 void Allocation::ObserveList() {
@@ -222,6 +231,7 @@ void Allocation::ObserveRunning(Source source) {
   }
   if (!IsDescribed()) return;
   for (const auto& [uid, seat] : seats.All()) CheckSeat(seat);
+  CheckLoad();
 }
 
 // Slurm's record has borne out the marks of the pods on it.
@@ -233,7 +243,7 @@ void Allocation::Confirm() {
   } else {
     for (const std::string& node : job_.nodes) {
       const auto is_there = [&](const auto& entry) { return entry.second.slurm_node == node; };
-      if (std::ranges::none_of(seats.All(), is_there)) seats.TakeForUnseenPod(node);
+      if (IsPooled() || std::ranges::none_of(seats.All(), is_there)) seats.TakeForUnseenPod(node);
     }
   }
   if (job_.state != JobState::kRunning) return;
@@ -242,18 +252,36 @@ void Allocation::Confirm() {
   Log("adopted placeholder");
 }
 
+// A stranger's claim to a seat is its own affair.
+bool Allocation::IsStranger(const Seat& seat) const {
+  return !mark_.ns.empty() && seat.pod->ns != mark_.ns;
+}
+
 // A seat that no longer fits is as bad as a job that has ended.
 void Allocation::CheckSeat(const Seat& seat) {
   if (!IsLive() || !seat.pod || !seat.MayRun() || seat.slurm_node.empty()) return;
-  // A stranger's claim to a seat is its own affair.
-  if (!mark_.ns.empty() && seat.pod->ns != mark_.ns) return;
-  const NodeGrant needs = NeedsOf(*seat.pod);
+  if (IsStranger(seat)) return;
+  // A pool's amounts are checked together.
+  const NodeGrant needs = seat.portion ? NodeGrant() : NeedsOf(*seat.pod);
   if (Grants(seat.slurm_node, needs)) return;
   Revoke({Cause::kJobShrunk,
           fmt::format(
               "Slurm job {} no longer covers pod {}, which needs {} on {}: it now has {} on {}",
-              identity_.id.value, seat.pod->name, Describe(needs), seat.slurm_node,
+              identity_.id.value, seat.pod->name, Describe(NeedsOf(*seat.pod)), seat.slurm_node,
               Describe(job_.per_node), fmt::join(job_.nodes, ","))});
+}
+
+void Allocation::CheckLoad() {
+  const Portion grant = Portion::Of(job_.per_node);
+  if (!IsLive() || seats.Load().FitsIn(grant)) return;
+  Portion load;
+  for (const auto& [uid, seat] : seats.All()) {
+    if (seat.portion && seat.MayRun() && !IsStranger(seat)) load = load + *seat.portion;
+  }
+  if (load.FitsIn(grant)) return;
+  Revoke({Cause::kJobShrunk,
+          fmt::format("Slurm job {} no longer covers its pods, which need {}: it now has {}",
+                      identity_.id.value, Describe(load), Describe(job_.per_node))});
 }
 
 bool Allocation::Grants(const std::string& slurm_node, const NodeGrant& needs) const {

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "bridge/policy/plan.h"
 #include "scheduler/core/allocations/allocation_state.h"
 #include "scheduler/core/allocations/exclusions.h"
 #include "scheduler/core/allocations/seats.h"
@@ -19,6 +20,8 @@ struct Order {
   JobRequest request;
   JobMark mark;
   std::vector<std::string> within;  // Its parent's nodes, if it has one.
+  std::optional<Time> parent_end;
+  std::optional<Pooling> pooling;
 };
 
 // Slurm itself ends an allocation whose submitter has timed out or died: as CANCELLED if it was
@@ -44,6 +47,8 @@ class Allocation {
   void Forget();
   void Discover(const Job& job, bool inherited);
   void Adopt(Order order);
+  // A pool's queued job passes to another pod with the same needs.
+  void HandTo(const PodPtr& pod);
   void ClaimFor(const PodPtr& pod, const PodMark& mark);
   void Observe(const Job* job, Ticket ticket, Source source);
   void ObserveList();
@@ -60,6 +65,8 @@ class Allocation {
   void Withdraw(const std::string& why);
   // The sweep has found no pod on this orphan.
   void Abandon(bool end_job);
+  // A pool's job outlives its pods until this is called, which it may be unless it IsNeeded.
+  void EndIdle(const std::string& why);
   void RecordOutcome(const Pod& pod);
   void AdvanceEnding(bool pods_wait);
   void Handle(const JobEnded& event);
@@ -68,6 +75,8 @@ class Allocation {
   bool DrainFor(const PodUid& uid);
   // Until when Slurm keeps other jobs off the seat; empty if for as long as need be.
   std::optional<Time> HeldUntil(const Seat& seat) const;
+  // Whether a pod keeps the job from ending. One on a node that takes no jobs does not.
+  bool IsNeeded() const;
   // Whether no pod runs on it or ever will, other than on nodes that Berth has drained.
   bool IsReleased() const;
   // By when the seat of an unseen pod is free; empty while that cannot be told.
@@ -82,6 +91,7 @@ class Allocation {
   bool IsLive() const;
   // Whether the job has ended in Slurm, or never began.
   bool IsOver() const;
+  bool IsPooled() const { return KindOf(Key()) == WorkloadKind::kPool; }
   bool IsInherited() const { return origin_ == Origin::kEarlierLeader; }
   bool IsAdopted() const { return origin_ != Origin::kOwnSubmission; }
   bool IsListed() const { return presence_ == Presence::kSeen; }
@@ -137,11 +147,12 @@ class Allocation {
   void ObserveAbsence(Source source);
   void ObserveRunning(Source source);
   void Confirm();
+  bool IsStranger(const Seat& seat) const;
   void CheckSeat(const Seat& seat);
+  void CheckLoad();
   bool ScriptsAreRunning() const;
   Reason ReasonFromSlurm() const;
   void AdvanceUnseenSeats();
-  bool IsNeeded() const;
   void BeginEnding(std::string why);
 
   Context& context_;

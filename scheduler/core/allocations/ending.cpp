@@ -67,7 +67,12 @@ void Allocation::Abandon(bool end_job) {
   Enter(State::kEnding);
 }
 
+void Allocation::EndIdle(const std::string& why) {
+  Is(State::kReady) ? BeginEnding(why) : Withdraw(why);
+}
+
 void Allocation::RecordOutcome(const Pod& pod) {
+  if (IsPooled()) return;
   // A pod that is deleted often exits with an error, and has not failed for that.
   if (pod.phase != PodPhase::kFailed || pod.deletion_deadline) return;
   const Failure failure{pod.exited.value_or(context_.Now()),
@@ -81,7 +86,9 @@ std::optional<Time> Allocation::HeldUntil(const Seat& seat) const {
   if (Is(State::kEnding, State::kEnded) || presence_ == Presence::kLost) return now;
   if (!Grants(seat.slurm_node, {})) return now;
   if (job_.state == JobState::kRunning) {
-    const bool fits = !seat.pod || !IsDescribed() || Covers(job_.per_node, NeedsOf(*seat.pod));
+    if (!seat.pod || !IsDescribed()) return std::nullopt;
+    const bool fits = seat.portion ? IsLive() || seats.Load().FitsIn(Portion::Of(job_.per_node))
+                                   : Covers(job_.per_node, NeedsOf(*seat.pod));
     return fits ? std::nullopt : std::optional(now);
   }
   if (!job_.completing) return now;
@@ -117,10 +124,15 @@ std::optional<Time> Allocation::UnseenStoppedBy(const Seat& seat) const {
   // A forged mark could name any grace period; a real one was under the KillWait of its day.
   const Seconds longest = slurm_.KillWait() * (Is(State::kUnclaimed) ? 10 : 1);
   const Duration wait = std::min(mark_.grace_period, longest) + kForceDeleteMargin;
+  const LateBindings& late = context_.late_bindings;
+  const bool may_be_pooled = IsPooled() || Key().value.empty();
+  const Time since = may_be_pooled ? std::max(seat.since, late.LastLoss()) : seat.since;
   const auto node = context_.placement.NodeOf(seat.slurm_node);
   // Most such pods never existed, and without a Node nothing would ever say so.
-  if (!node) return seat.since + wait;
-  return nodes_.StoppedBy(seat.slurm_node, *node, seat.since, wait);
+  const auto stopped_by =
+      node ? nodes_.StoppedBy(seat.slurm_node, *node, since, wait) : std::optional(since + wait);
+  if (!stopped_by || !may_be_pooled || !late.MayCome()) return stopped_by;
+  return std::max(*stopped_by, context_.Now() + Seconds(1));
 }
 
 void Allocation::AdvanceUnseenSeats() {
@@ -140,7 +152,6 @@ void Allocation::AdvanceUnseenSeats() {
   context_.agenda.Touch(Key());
 }
 
-// Whether a pod keeps the job from ending. One on a node that takes no jobs does not.
 bool Allocation::IsNeeded() const {
   return std::ranges::any_of(seats.All(), [&](const auto& entry) {
     const Seat& seat = entry.second;
@@ -165,7 +176,7 @@ void Allocation::AdvanceEnding(bool pods_wait) {
     // A pod that finished long ago may name a job that Slurm has forgotten.
     if (seats.All().empty() && slurm_.Listed(identity_.id) == nullptr) Enter(State::kEnded);
   } else if (Is(State::kReady)) {
-    if (used_ && !IsNeeded()) BeginEnding("its pods have stopped");
+    if (used_ && !IsPooled() && !IsNeeded()) BeginEnding("its pods have stopped");
   } else if (Is(State::kRevoked) && !IsNeeded()) {
     const bool withdrawn = revocation_->cause == Cause::kJobWithdrawn;
     if (IsOver()) return Enter(State::kEnded);

@@ -33,15 +33,25 @@ std::string Describe(const NodeGrant& amounts) {
   return fmt::format("{} CPUs, {} MiB and {} GPUs", amounts.cpus, amounts.memory_mib, amounts.gpus);
 }
 
+std::string Describe(Portion portion) {
+  return fmt::format("{} of CPU and {} of memory", FormatQuantity({portion.millicpus}),
+                     FormatQuantity(Quantity::Whole(portion.bytes)));
+}
+
 void Seats::Reserve(Seat seat, const JobRequest* request) {
   const PodUid uid = seat.pod->uid;
   if (const Seat* earlier = Find(uid); earlier && earlier->slurm_node == seat.slurm_node) {
     seat.state = earlier->state;
     seat.hearsay = earlier->hearsay;
+    load_ = load_ - earlier->portion.value_or(Portion());
   } else {
     Free(uid);
   }
-  if (!seat.slurm_node.empty()) {
+  if (seat.portion) {
+    load_ = load_ + *seat.portion;
+    context_.placement.Occupy(seat.pod, *seat.portion, request ? request->user_id : 0,
+                              seat.slurm_node, seat.node);
+  } else if (!seat.slurm_node.empty()) {
     context_.placement.Occupy(seat.pod, request, seat.slurm_node, seat.node);
   }
   seats_.insert_or_assign(uid, std::move(seat));
@@ -75,6 +85,7 @@ void Seats::Free(PodUid uid) {
   const auto freed = seats_.extract(uid);
   if (!freed) return;
   const Seat& seat = freed.mapped();
+  load_ = load_ - seat.portion.value_or(Portion());
   if (seat.state.Is(SeatState::kOverdue)) nodes_.Unclaim(seat.slurm_node, ClaimName(uid));
   if (seat.pod && !seat.slurm_node.empty()) context_.placement.Vacate(uid);
   if (!seat.pod) FreeDevicesOfUnseen(uid);

@@ -26,6 +26,7 @@ NodeGrant NeedsOf(const Pod& pod);
 NodeGrant NeedsOf(const JobRequest& request);
 bool Covers(const NodeGrant& grant, const NodeGrant& needs);
 std::string Describe(const NodeGrant& amounts);
+std::string Describe(Portion portion);
 
 // One pod's share of a grant, on one node.
 struct Seat {
@@ -35,8 +36,9 @@ struct Seat {
   std::string slurm_node;
   std::string node;
   Time since;
-  bool hearsay = false;  // Only the pod's own mark says that it is on this node.
-  WorkloadKey doubter;   // The pod's workload, while the seat has no node.
+  bool hearsay = false;            // Only the pod's own mark says that it is on this node.
+  WorkloadKey doubter;             // The pod's workload, while the seat has no node.
+  std::optional<Portion> portion;  // In a pool. Any other seat is its node's whole grant.
   Machine<SeatState> state{SeatState::kReserved};
   JobId gpu_rival;  // The last native job that its pod was warned of.
 
@@ -48,7 +50,7 @@ class Seats {
  public:
   Seats(Context& context, Nodes& nodes) : context_(context), nodes_(nodes) {}
 
-  // Makes the pod's seat, or moves it. `request` is what Slurm counts for it, if that is known.
+  // Makes the pod's seat, or moves it. `request` is what Slurm was asked for, if that is known.
   void Reserve(Seat seat, const JobRequest* request);
   // The pod may be running from now on.
   void Take(const PodUid& uid);
@@ -69,6 +71,8 @@ class Seats {
   const std::map<PodUid, Seat>& All() const { return seats_; }
   // Whether a pod may be running on any seat.
   bool AnyTaken() const;
+  // The sum of the portions.
+  Portion Load() const { return load_; }
 
  private:
   std::string ClaimName(const PodUid& uid) const;
@@ -77,6 +81,7 @@ class Seats {
   Nodes& nodes_;
   const Ticket serial_ = context_.NextTicket();
   std::map<PodUid, Seat> seats_;
+  Portion load_;
 };
 
 }  // namespace berth::core

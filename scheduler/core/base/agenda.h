@@ -18,6 +18,8 @@ class Agenda {
  public:
   // Before this step ends.
   void Touch(const WorkloadKey& key);
+  // Before all others.
+  void TouchFirst(const WorkloadKey& key) { touched_.push_front(key); }
   void TouchAt(const WorkloadKey& key, Time time);
   // Some time after an answer of Placement's may have changed.
   void TouchWhenPlacementChanges(const WorkloadKey& key) { placement_waiters_.insert(key); }

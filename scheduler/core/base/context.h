@@ -6,6 +6,7 @@
 #include "scheduler/core/base/agenda.h"
 #include "scheduler/core/base/call.h"
 #include "scheduler/core/base/events.h"
+#include "scheduler/core/base/late_bindings.h"
 
 namespace berth::core {
 
@@ -56,6 +57,7 @@ class Context {
   const OwnJobs own_jobs{installation};
   Placement placement{config};
   Agenda agenda;
+  LateBindings late_bindings;
 
  private:
   Time now_;

@@ -165,6 +165,11 @@ bool Nodes::HasSettled(const Entry& entry) const {
   return context_.Now() >= since + slurm_.KillWait() + kForceDeleteMargin;
 }
 
+const SlurmNode* Nodes::Find(const std::string& node) const {
+  const auto found = nodes_.find(node);
+  return found == nodes_.end() ? nullptr : &found->second.node;
+}
+
 bool Nodes::IsOutOfService(const std::string& node) const {
   const auto found = nodes_.find(node);
   if (found == nodes_.end()) return true;

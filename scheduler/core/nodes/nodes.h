@@ -41,6 +41,8 @@ class Nodes {
   void Lift(const std::string& node);
 
   bool Knows(const std::string& node) const { return nodes_.contains(node); }
+  // Null if it is not known.
+  const SlurmNode* Find(const std::string& node) const;
   bool IsOutOfService(const std::string& node) const;
   bool IsDrainedByBerth(const std::string& node) const;
   int CountDrainedByBerth() const;

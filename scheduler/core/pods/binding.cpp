@@ -14,14 +14,19 @@ constexpr int kConflictsThatAreRoutine = 5;
 }  // namespace
 
 Fit ManagedPod::Prepare(Allocation& allocation, const std::string& slurm_node,
-                        const JobRequest& request) {
+                        const JobRequest& request, std::optional<Portion> portion) {
   Fit fit = context_.placement.Check(*pod_, request, slurm_node, allocation.GresOn(slurm_node));
   const Seat* seat = allocation.seats.Find(pod_->uid);
   if (fit.verdict == Fit::Verdict::kNo) {
     Unprepare();
   } else if (!seat || seat->slurm_node != slurm_node || seat->node != fit.node ||
              seat->pod->requests != pod_->requests) {
-    allocation.seats.Reserve({pod_, slurm_node, fit.node, context_.Now()}, &request);
+    allocation.seats.Reserve({.pod = pod_,
+                              .slurm_node = slurm_node,
+                              .node = fit.node,
+                              .since = context_.Now(),
+                              .portion = portion},
+                             &request);
     if (Is(State::kWaiting)) Enter(State::kPreparing);
   }
   gpu_indexes_ = fmt::format("{}", fmt::join(fit.devices.gpu_indexes, ","));
@@ -60,7 +65,7 @@ void ManagedPod::Unprepare() {
 
 bool ManagedPod::AwaitTurnToBind() { return !context_.WaitUntil(key_, bind_.NotBefore()); }
 
-void ManagedPod::Bind(Allocation& allocation) {
+void ManagedPod::Bind(Allocation& allocation, std::optional<Duration> limit) {
   allocation.seats.Take(pod_->uid);
   Enter(State::kBinding);
   bind_.Begin();
@@ -74,6 +79,11 @@ void ManagedPod::Bind(Allocation& allocation) {
                .parent = allocation.Mark().parent,
                .terms = allocation.Mark().terms};
   if (allocation.IsDescribed()) mark.submitted = allocation.Identity().submitted;
+  if (seat.portion) {
+    mark.seat = {*seat.portion, std::chrono::floor<Seconds>(context_.Now())};
+    if (limit) mark.seat->until = mark.seat->since + *limit;
+  }
+  pool_seat_ = mark.seat;
   context_.Ask(BindPod{pod_, seat.node, std::move(mark), first_seen_, gpu_indexes_});
 }
 

@@ -23,6 +23,7 @@ ManagedPod::ManagedPod(const Surrounds& surrounds, WorkloadKey key, PodPtr pod)
 void ManagedPod::Enter(State state) {
   state_.MoveTo(state);
   if (Is(State::kWaiting, State::kGone)) FreeSeats();
+  if (Is(State::kBound, State::kGone)) context_.late_bindings.RuleOut(pod_->uid);
   context_.agenda.Touch(key_);
 }
 
@@ -43,6 +44,7 @@ void ManagedPod::FreeSeats(const Allocation* except) {
 
 void ManagedPod::ObserveUnbound(PodPtr pod) {
   pod_ = std::move(pod);
+  context_.late_bindings.RuleOut(pod_->uid);
   // The Binding names a version that has passed, so it can never land.
   if (Is(State::kInDoubt) && pod_->resource_version > offered_version_) Enter(State::kWaiting);
 }
@@ -55,9 +57,17 @@ void ManagedPod::ObserveBound(PodPtr pod, const PodMark& mark) {
     Unprepare();
     allocation = &around_.allocations.ClaimFor(pod_, mark);
     FreeSeats(allocation);
+    pool_seat_ = mark.seat;
     if (unbound) Enter(State::kBound);
-  } else if (before->requests != pod_->requests) {
+  } else if (before->requests != pod_->requests && !pool_seat_) {
     ObserveResize(*allocation);
+  }
+  if (pool_seat_ && !Portion::RequestedBy(*pod_).FitsIn(pool_seat_->portion)) {
+    Evict({Cause::kResized,
+           fmt::format("The pod was resized beyond its seat in Slurm job {}, which has {}. Create "
+                       "a new pod with the larger requests",
+                       allocation->JobNumber().value, Describe(pool_seat_->portion))},
+          allocation->JobNumber());
   }
   if (!pod_->Finished()) return;
   if (pod_->Stopped()) allocation->RecordOutcome(*pod_);
@@ -83,6 +93,7 @@ void ManagedPod::ObserveResize(Allocation& allocation) {
 void ManagedPod::Leave() {
   if (Is(State::kPreparing, State::kBinding, State::kInDoubt)) Enter(State::kWaiting);
   if (Is(State::kBound, State::kEvicting)) Enter(State::kStopping);
+  if (Allocation* allocation = pool_seat_ ? Seated() : nullptr) LogEndInPool(*allocation);
   Enter(State::kGone);
 }
 
@@ -91,7 +102,10 @@ void ManagedPod::Explain(const std::optional<Reason>& reason, Ties ties) {
   ties.parent = followed_;
   // Until the first list of jobs has come, what the pod's record says has yet to be settled.
   if (!around_.slurm.RecoveredAt()) ties = ReadWaitRecord(*pod_).value_or(WaitRecord()).ties;
-  if (Waits() && reason) explainer_.Show(pod_, *reason, ties);
+  if (Waits() && reason) {
+    explainer_.Show(pod_, *reason, ties);
+    if (context_.late_bindings.MayComeFor(pod_->uid)) explainer_.Write(pod_, *reason, ties);
+  }
   if (!Is(State::kInDoubt)) return;
   // Any write moves the pod past the version that the doubtful Binding names, so that it can never
   // land; or else fails, and shows that it has.
@@ -112,9 +126,9 @@ void ManagedPod::Handle(const PodExplained& event) {
   const bool asked_late = explainer_.AskedAt() >= doubted_since_ + kLongestDoubt;
   explainer_.Handle(event);
   // Where that write is always refused, only time and a read can end the doubt.
-  if (Is(State::kInDoubt) && asked_late && event.now && event.now->node_name.empty()) {
-    Enter(State::kWaiting);
-  }
+  if (!asked_late || !event.now || !event.now->node_name.empty()) return;
+  context_.late_bindings.RuleOut(pod_->uid);
+  if (Is(State::kInDoubt)) Enter(State::kWaiting);
 }
 
 void ManagedPod::Warn(std::vector<std::string> warnings) {

@@ -34,20 +34,24 @@ class ManagedPod {
   void ObserveDeletion(bool seen_unbound);
   // It will never run on a job of this workload.
   void Leave();
+  // It passes, with no seat, to a piece of a pool or back.
+  void MoveTo(const WorkloadKey& key) { key_ = key; }
   void Explain(const std::optional<Reason>& reason, Ties ties);
   void Handle(const PodExplained& event);
 
   // binding.cpp: from a seat to a node.
   // Checks it against the node and, unless that is hopeless, reserves the seat and
   // prepares its volumes and claims.
-  Fit Prepare(Allocation& allocation, const std::string& slurm_node, const JobRequest& request);
+  Fit Prepare(Allocation& allocation, const std::string& slurm_node, const JobRequest& request,
+              std::optional<Portion> portion = std::nullopt);
   void Unprepare();
   // Takes back what was prepared for a seat that it no longer has, whichever leader did that.
   // `may_return`: a job may yet give it the same node.
   void UndoPreparation(bool may_return);
   // If this is false, its workload is reconciled when it may be true.
   bool AwaitTurnToBind();
-  void Bind(Allocation& allocation);
+  // `limit` is a pooled pod's own time limit, which its job does not enforce.
+  void Bind(Allocation& allocation, std::optional<Duration> limit = std::nullopt);
   // An earlier Berth may have sent a Binding for that job, and it may yet land.
   void Doubt(Allocation& allocation);
   void Handle(const VolumesPrepared& event) { Preparing().Handle(pod_, event); }
@@ -66,6 +70,8 @@ class ManagedPod {
   }
   // Whether it is certainly not bound, and is meant to be.
   bool Waits() const { return Is(State::kWaiting, State::kPreparing) && !eviction_; }
+  // Of two pods, the one with the lower value came first.
+  std::pair<Time, Ticket> Seniority() const { return {pod_->created, arrival_}; }
   bool IsToBeEvicted() const { return eviction_.has_value(); }
   bool IsOverdue() const;
   // Why its Bindings to that allocation keep being turned down, if they do.
@@ -103,13 +109,17 @@ class ManagedPod {
   void AdvanceEviction(const Allocation* allocation);
   std::optional<Time> StoppedBy(const Seat* seat) const;
   std::optional<Time> DrainTime(const Allocation& allocation, const Seat& seat) const;
+  // in_pool.cpp
+  void AdvanceTimeLimit(const Allocation& allocation);
+  void LogEndInPool(Allocation& allocation);
 
   const Surrounds& around_;
   Context& context_;
-  const WorkloadKey key_;
+  WorkloadKey key_;
   PodPtr pod_;
   Machine<State> state_{State::kWaiting};
   const Time first_seen_;
+  const Ticket arrival_ = context_.NextTicket();
   JobId followed_;
   bool warned_ = false;
   Explainer explainer_{context_, key_};
@@ -119,9 +129,11 @@ class ManagedPod {
   std::string gpu_indexes_;
   Call bind_;
   std::uint64_t offered_version_ = 0;  // The one that the last Binding named.
-  Time doubted_since_;
+  Time doubted_since_ = first_seen_;
   std::optional<BindFailure> bind_failure_;
 
+  std::optional<PoolSeat> pool_seat_;  // As its Binding has it.
+  bool warned_of_limit_ = false;
   std::optional<Eviction> eviction_;
   Call evict_;
   std::optional<Unreported> unreported_;

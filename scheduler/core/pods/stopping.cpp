@@ -22,6 +22,7 @@ void ManagedPod::ObserveStop() {
 }
 
 void ManagedPod::ObserveDeletion(bool seen_unbound) {
+  if (!seen_unbound) context_.late_bindings.LoseSightOf(pod_->uid, context_.Now());
   Allocation* allocation = Seated();
   if (seen_unbound || !allocation || !allocation->seats.Find(pod_->uid)->MayRun()) return Leave();
   // The kubelet reports a final phase before it lets a pod go. Somebody did not wait for it.
@@ -103,6 +104,7 @@ void ManagedPod::Advance() {
       return Leave();
     }
   }
+  if (allocation && pool_seat_ && pool_seat_->until) AdvanceTimeLimit(*allocation);
   AdvanceEviction(allocation);
   if (!seat || !seat->state.Is(SeatState::kTaken) || seat->slurm_node.empty()) return;
   const std::optional<Time> drain_at = DrainTime(*allocation, *seat);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "scheduler/core/pools/pieces.h"
 #include "scheduler/core/workloads/owner_pauses.h"
 #include "scheduler/core/workloads/rejections.h"
 #include "scheduler/core/workloads/shared_reads.h"
@@ -8,15 +9,23 @@
 
 namespace berth::core {
 
+// A waiting pod passes to another workload as soon as its own has been reconciled.
+struct Move {
+  PodUid pod;
+  WorkloadKey to;
+};
+
 // What workloads share on their way to Slurm, so that many cost it little more than one.
 struct Commons {
-  Commons(Context& context, const SlurmView& slurm)
-      : line(context, slurm),
-        rejections(context),
-        pauses(context),
-        unknown_users(context),
-        owners(context),
-        names(context) {}
+  explicit Commons(const Surrounds& around)
+      : line(around.context, around.slurm),
+        rejections(around.context),
+        pauses(around.context),
+        unknown_users(around.context),
+        owners(around.context),
+        names(around.context),
+        pool_lines(around.context),
+        pieces(around) {}
 
   void ForgetUnused() {
     rejections.ForgetUnused();
@@ -24,6 +33,7 @@ struct Commons {
     unknown_users.ForgetUnused();
     owners.ForgetUnused();
     names.ForgetUnused();
+    pool_lines.ForgetUnused();
   }
 
   SubmissionLine line;
@@ -32,6 +42,9 @@ struct Commons {
   UnknownUsers unknown_users;
   SharedReads<ReadOwner, OwnerName, ApiResult<Owner>> owners;
   SharedReads<LookUpName, PosixName, std::optional<PosixIds>> names;
+  Lines pool_lines;
+  Pieces pieces;
+  std::vector<Move> moves;
 };
 
 }  // namespace berth::core

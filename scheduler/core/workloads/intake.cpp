@@ -35,6 +35,7 @@ bool CanServe(const Allocation& orphan, const Order& order) {
 
 void Workload::AdvanceIntake() {
   if (std::ranges::none_of(pods_, [](const auto& entry) { return entry.second.Waits(); })) return;
+  if (!commons_.moves.empty() || (!Live() && SeekSeatForFounder())) return;
   const bool unsure = std::ranges::any_of(pods_, [](const auto& entry) {
     return entry.second.Is(PodState::kBinding, PodState::kInDoubt);
   });
@@ -63,7 +64,14 @@ void Workload::AdvanceIntake() {
   if (commons_.line.Contains(key_)) return SayIfThrottled();
   if (context_.WaitUntil(key_, backoff_.Until())) return;
   auto order = Propose();
-  if (!order || Adopt(*order) || AwaitEarlierJobs(*order)) return;
+  if (!order) {
+    // A pod that is refused must not hold up its pool's line.
+    if (backoff_.Until() > context_.Now()) commons_.pool_lines.Forget(pods_.begin()->first);
+    return;
+  }
+  if (kind_ == WorkloadKind::kPool && AwaitSeatInPool(*order)) return;
+  if (Adopt(*order) || AwaitEarlierJobs(*order)) return;
+  if (kind_ == WorkloadKind::kLonePod && AwaitSeatInPool(*order)) return;
   if (AwaitPause(*order) || RefuseUnknownUser(*order)) return;
   if (commons_.line.HasRoomFor(order->request.user_id)) return Submit(std::move(*order));
   commons_.line.Join(key_, order->request.user_id);
@@ -104,6 +112,8 @@ bool Workload::Adopt(Order& order) {
     return candidate->Is(AllocationState::kUnclaimed) && CanServe(*candidate, order);
   });
   if (orphan == allocations.end()) return false;
+  // The pod got this job before it asked for a pool.
+  if (kind_ == WorkloadKind::kLonePod) commons_.pool_lines.Forget(order.pods.front()->uid);
   (*orphan)->Adopt(std::move(order));
   ordered_ = (*orphan)->Id();
   for (Allocation* allocation : allocations) {

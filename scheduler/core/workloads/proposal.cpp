@@ -13,6 +13,17 @@ namespace {
 // Each kind of object has a watch of its own, which can be a moment behind the pod's.
 constexpr Seconds kQuietWatchLag{3};
 
+// What pods must agree on to share a placeholder. A time limit is each pod's own, but one that has
+// none must not land on a job that was cut to another's.
+std::string TermsOfPool(const Order& order) {
+  JobRequest shared = order.request;
+  if (order.pooling->minutes) shared.time_limit_minutes = 0;
+  return Digest(
+      fmt::format("{}\n{}\n{}\n{}\n{}\n{}", TermsOf(shared), order.mark.ns, order.mark.parent.value,
+                  shared.name, shared.comment, shared.working_dir),
+      24);
+}
+
 }  // namespace
 
 // Each Await function returns true while its workload has to wait.
@@ -81,7 +92,7 @@ const StringMap* Workload::NamespaceLabelsOf(const Pod& pod) const {
   return ns == nullptr ? nullptr : &ns->labels;
 }
 
-std::optional<Result<JobRequest>> Workload::RequestOf(ManagedPod& member, const Job* parent) {
+std::optional<Result<Plan>> Workload::PlanFor(ManagedPod& member, const Job* parent) {
   const Pod& pod = *member.Object();
   awaits_read_ = false;
   auto lineage = LookAtLineage(pod);
@@ -112,13 +123,18 @@ std::optional<Result<JobRequest>> Workload::RequestOf(ManagedPod& member, const 
                                .now = context_.Now(),
                                .look_up = look_up,
                                .device_gres = std::move(*device_gres),
-                               .gets_exact_gpus = gets_exact_gpus});
+                               .gets_exact_gpus = gets_exact_gpus,
+                               .in_gang = kind_ == WorkloadKind::kGang,
+                               .uses_dra = context_.placement.UsesDra(pod)});
   if (awaits_read_) return std::nullopt;
   if (!plan) return Fail(plan.error());
   plan->warnings.insert(plan->warnings.end(), lineage->warnings.begin(), lineage->warnings.end());
   member.Warn(std::move(plan->warnings));
-  if (implied_limit_refused_) plan->request.implied_minutes.reset();
-  return std::move(plan->request);
+  if (implied_limit_refused_ && plan->request.implied_minutes) {
+    plan->request.implied_minutes.reset();
+    if (plan->pooling) plan->pooling->minutes.reset();
+  }
+  return plan;
 }
 
 std::optional<Order> Workload::Propose() {
@@ -144,23 +160,25 @@ std::optional<Order> Workload::Propose() {
       return std::nullopt;
     }
     order.within = parent->job->nodes;
+    order.parent_end = parent->job->end;
     for (ManagedPod* member : members) member->Follow(order.mark.parent);
   }
   if (gang && !GatherGang(members)) return std::nullopt;
 
   for (ManagedPod* member : members) {
     const PodPtr& pod = member->Object();
-    const auto planned = RequestOf(*member, parent ? &*parent->job : nullptr);
+    const auto planned = PlanFor(*member, parent ? &*parent->job : nullptr);
     if (!planned) return std::nullopt;
-    const Result<JobRequest>& request = *planned;
-    if (!request && !gang) return refuse(Cause::kInvalidPod, request.error());
-    if (!request) {
+    const Result<Plan>& plan = *planned;
+    if (!plan && !gang) return refuse(Cause::kInvalidPod, plan.error());
+    if (!plan) {
       return refuse(Cause::kInvalidGang,
-                    fmt::format("Gang member {}: {}", pod->name, request.error()));
+                    fmt::format("Gang member {}: {}", pod->name, plan.error()));
     }
     if (order.pods.empty()) {
-      order.request = *request;
-    } else if (const auto shared = Accommodate(order.request, *request); !shared) {
+      order.request = plan->request;
+      order.pooling = plan->pooling;
+    } else if (const auto shared = Accommodate(order.request, plan->request); !shared) {
       return refuse(Cause::kInvalidGang,
                     fmt::format("Pod {} cannot share one Slurm job with pod {}: {}. Give every "
                                 "member of the gang the same value",
@@ -173,6 +191,9 @@ std::optional<Order> Workload::Propose() {
   if (gang) {
     order.request.min_nodes = order.request.max_nodes = members.size();
     order.mark.terms = TermsOf(order.request);
+  } else if (order.pooling) {
+    order.mark.terms = TermsOfPool(order);
+    if (kind_ == WorkloadKind::kPool) order.mark.pod.clear();
   }
   return order;
 }

@@ -19,6 +19,7 @@ void Workload::AdvanceQueued(Allocation& allocation) {
   if (!IsWhole(allocation) || allocation.IsBeingRead()) return;
   if (LacksIdentity(job)) return allocation.Withdraw("Slurm does not know its user");
   if (allocation.IsDescribed() && !JudgeByPolicy(allocation)) return;
+  if (SeekSeatForFounder() || ShrinkQueuedPiece(allocation)) return;
   if (DropImpliedLimit(order.request, job.reason)) {
     return allocation.Withdraw("Slurm does not allow the time limit that Berth chose");
   }
@@ -61,8 +62,7 @@ void Workload::SayQueued(const Allocation& allocation, const JobRequest& request
   if (!excluded.empty()) message += "; " + excluded;
   // Slurm's passes take turns to give a long queue these two reasons.
   const bool in_turn = why == "Priority" || why == "Resources";
-  const bool lacks_nodes = in_turn || why.starts_with("Nodes required") ||
-                           why.starts_with("ReqNodeNotAvail, Unavailable");
+  const bool lacks_nodes = WaitsForNodes(why) || why.starts_with("ReqNodeNotAvail, Unavailable");
   const bool confined = !allocation.Ordered()->within.empty() || !request.required_nodes.empty() ||
                         !job.reservation.empty();
   reason_ = {.cause = Cause::kQueued,

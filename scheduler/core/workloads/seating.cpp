@@ -12,20 +12,6 @@
 namespace berth::core {
 namespace {
 
-constexpr Seconds kQuietStart{2};  // A start that takes less needs no explaining.
-
-// A node that did not fit is excluded at the next try. What a site does to a job or to a Binding it
-// will do again, so those tries become rare.
-constexpr Duration kSoonRetry{100};
-constexpr Seconds kRareRetry{5};
-
-// Whether a pod may already be running on it, so that it can no longer be given back.
-bool IsCommitted(const Allocation& allocation) {
-  return allocation.WasUsed() || std::ranges::any_of(allocation.seats.All(), [](const auto& entry) {
-           return entry.second.pod && entry.second.MayRun();
-         });
-}
-
 // A job from before marks had terms can still be compared with what Slurm granted.
 bool AgreesWithRecord(const Job& job, const JobRequest& request) {
   return (request.account.empty() || text::Lower(request.account) == text::Lower(job.account)) &&
@@ -34,6 +20,12 @@ bool AgreesWithRecord(const Job& job, const JobRequest& request) {
 }
 
 }  // namespace
+
+bool IsCommitted(const Allocation& allocation) {
+  return allocation.WasUsed() || std::ranges::any_of(allocation.seats.All(), [](const auto& entry) {
+           return entry.second.pod && entry.second.MayRun();
+         });
+}
 
 void Workload::AdvanceSeating(Allocation& allocation) {
   if (allocation.WasUsed()) {
@@ -267,16 +259,17 @@ std::optional<Result<JobRequest>> Workload::RequestOfLatecomer(const Allocation&
                                                                ManagedPod& pod) {
   const Job& job = allocation.Record();
   const JobMark& mark = allocation.Mark();
-  auto planned = RequestOf(pod, around_.slurm.Listed(mark.parent));
-  if (!planned || !*planned) return planned;
-  const Result<JobRequest>& request = *planned;
+  const auto planned = PlanFor(pod, around_.slurm.Listed(mark.parent));
+  if (!planned) return std::nullopt;
+  if (!*planned) return Fail(planned->error());
+  const JobRequest& request = (*planned)->request;
   const bool agrees = mark.terms.empty()
-                          ? AgreesWithRecord(job, *request)
-                          : AgreesToTerms(mark.terms, job.per_node.gpus > 0, *request);
-  if (!agrees || request->user_id != job.user_id || !Covers(job.per_node, NeedsOf(*pod.Object()))) {
+                          ? AgreesWithRecord(job, request)
+                          : AgreesToTerms(mark.terms, job.per_node.gpus > 0, request);
+  if (!agrees || request.user_id != job.user_id || !Covers(job.per_node, NeedsOf(*pod.Object()))) {
     return Fail("its annotations or requests differ from those that the job was made for");
   }
-  return allocation.Ordered() ? allocation.Ordered()->request : *request;
+  return allocation.Ordered() ? allocation.Ordered()->request : request;
 }
 
 // The gang is running, or partly so: each waiting member takes a free node when it can.

@@ -33,6 +33,11 @@ std::string DescribeRequest(const JobRequest& request) {
 
 }  // namespace
 
+bool SpeaksOfTimeLimit(const std::string& words) {
+  return std::ranges::any_of(std::array{"MaxWall", "PartitionTimeLimit", "Requested time limit"},
+                             [&](const char* sign) { return words.find(sign) != words.npos; });
+}
+
 Feasibility Workload::Evaluate(const std::vector<PodPtr>& pods, const Order& order,
                                const JobRequest& request, bool heed_unsettled) const {
   return context_.placement.Evaluate(pods, request, order.within, heed_unsettled,
@@ -52,6 +57,9 @@ void Workload::Submit(Order order) {
     return context_.agenda.TouchWhenPlacementChanges(key_);
   }
 
+  if (const Booking* booking = FoundersBooking()) {
+    commons_.pieces.Enlarge(order, *booking->line, feasible.excluded);
+  }
   Submission submission = around_.allocations.SubmissionFor(order, feasible);
   const Likeness likeness = LikenessOf(order.request, submission.excluded);
   const Rejections::Advice advice = commons_.rejections.Advise(likeness);
@@ -68,14 +76,7 @@ void Workload::Submit(Order order) {
 
 // Limits of a QOS or an account cannot be read ahead, so Slurm's word on them is awaited.
 bool Workload::DropImpliedLimit(const JobRequest& request, const std::string& slurms_words) {
-  const auto is_said = [&](const char* sign) {
-    return slurms_words.find(sign) != std::string::npos;
-  };
-  if (!request.implied_minutes ||
-      std::ranges::none_of(std::array{"MaxWall", "PartitionTimeLimit", "Requested time limit"},
-                           is_said)) {
-    return false;
-  }
+  if (!request.implied_minutes || !SpeaksOfTimeLimit(slurms_words)) return false;
   implied_limit_refused_ = true;
   context_.agenda.Touch(key_);
   return true;
@@ -83,7 +84,7 @@ bool Workload::DropImpliedLimit(const JobRequest& request, const std::string& sl
 
 void Workload::Reject(const JobRequest& request, const std::string& words,
                       const std::string& summary) {
-  if (DropImpliedLimit(request, words)) return;
+  if (AskForLess(request, words) || DropImpliedLimit(request, words)) return;
   std::string topic = fmt::format(
       "Slurm rejected the placeholder job: {}. It asked for {}. Check these against sinfo and "
       "sacctmgr; Berth tries again when the pod is edited, and from time to time",

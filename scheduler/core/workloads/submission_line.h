@@ -31,6 +31,7 @@ class SubmissionLine {
 
   // Whether it waits, or its call is in flight.
   bool Contains(const WorkloadKey& key) const { return members_.contains(key); }
+  bool IsCalling(const WorkloadKey& key) const { return flights_.contains(key); }
   // Its user, if Slurm's rate limit is what keeps it.
   std::optional<User> ThrottledUserOf(const WorkloadKey& key) const;
   // Once nothing else is left to reconcile, touches the next in line.

@@ -44,6 +44,7 @@ void Workload::Reconcile() {
   // 1. Pods that have stopped leave, and those that must go are told to.
   for (auto& [uid, pod] : pods_) {
     if (!pod.Is(PodState::kGone)) pod.Advance();
+    if (pod.IsToBeEvicted()) commons_.pool_lines.Forget(uid);
   }
   // 2. The live allocation moves towards its pods being bound.
   if (Allocation* live = Live(); live && !live->Is(AllocationState::kUnconfirmed)) {
@@ -56,7 +57,9 @@ void Workload::Reconcile() {
   });
   around_.allocations.Advance(key_, pods_wait);
   // 4. Waiting pods with no allocation get one, or the reason why not.
+  SendPodsHome();
   AdvanceIntake();
+  SettleFounding();
   // 5. What was prepared for a seat that is gone is taken back.
   UndoPreparations();
   Explain();
@@ -72,10 +75,14 @@ void Workload::UndoPreparations() {
 }
 
 void Workload::AdvanceLive(Allocation& allocation) {
-  const bool wanted =
-      allocation.WasUsed() ? allocation.Is(AllocationState::kReady) : IsWhole(allocation);
-  if (!wanted && !allocation.seats.AnyTaken()) {
-    return allocation.Withdraw("its pods no longer wait for it");
+  if (kind_ == WorkloadKind::kPool) {
+    if (allocation.Is(AllocationState::kQueued) && !FindFounder(allocation)) return;
+  } else {
+    const bool wanted =
+        allocation.WasUsed() ? allocation.Is(AllocationState::kReady) : IsWhole(allocation);
+    if (!wanted && !allocation.seats.AnyTaken()) {
+      return allocation.Withdraw("its pods no longer wait for it");
+    }
   }
   if (const JobId parent = allocation.Mark().parent; parent.value != 0) {
     const auto submitted =
@@ -86,6 +93,8 @@ void Workload::AdvanceLive(Allocation& allocation) {
   }
   if (allocation.Is(AllocationState::kQueued)) {
     AdvanceQueued(allocation);
+  } else if (kind_ == WorkloadKind::kPool) {
+    AdvancePiece(allocation);
   } else {
     AdvanceSeating(allocation);
   }
@@ -98,7 +107,8 @@ void Workload::SettleRevocation() {
   ordered_ = {};
   for (auto& [uid, pod] : pods_) pod.Unprepare();
   const Reason& why = *allocation->Revocation();
-  const bool cancelled = why.cause == Cause::kJobCancelled &&
+  // A pool's job is not that of the pod which happens to wait for it.
+  const bool cancelled = why.cause == Cause::kJobCancelled && kind_ != WorkloadKind::kPool &&
                          WasCancelledByAPerson(allocation->Record(), allocation->IsAdopted());
   if (cancelled || why.cause == Cause::kParentEnded) {
     for (const PodPtr& ordered : allocation->Ordered()->pods) {
@@ -171,6 +181,10 @@ void Workload::PostponeAfterWaste(Reason reason, Duration first) {
   Postpone(std::move(reason));
   waste_.Fail(context_.Now(), first, Seconds(600), std::hash<WorkloadKey>()(key_));
   backoff_.Delay(waste_.Until());
+  // The next pod in line would waste a job in the same way.
+  if (const Booking* booking = FoundersBooking(); booking && !booking->particular) {
+    booking->line->waste.Fail(context_.Now(), first, Seconds(600));
+  }
   context_.agenda.TouchAt(key_, backoff_.Until());
 }
 
@@ -188,7 +202,10 @@ void Workload::Explain() {
     if (live->IsDescribed()) ties.submitted = live->Identity().submitted;
   }
   for (auto& [uid, pod] : pods_) {
-    pod.Explain(reason_, live != nullptr && live->IsOrderedFor(uid) ? ties : Ties());
+    if (!pod.Waits() && !pod.Is(PodState::kInDoubt)) continue;
+    const Booking* booking = commons_.pool_lines.Find(uid);
+    pod.Explain(booking && booking->reason ? booking->reason : reason_,
+                live != nullptr && live->IsOrderedFor(uid) ? ties : Ties());
   }
 }
 
@@ -227,6 +244,10 @@ bool Workload::IsWhole(const Allocation& allocation) const {
   });
 }
 
+bool Workload::IsOver() const {
+  return pods_.empty() && (kind_ != WorkloadKind::kPool || around_.allocations.Of(key_).empty());
+}
+
 bool Workload::MayClaimOrphan() const { return commons_.line.Contains(key_) || awaits_read_; }
 
 std::string_view Workload::ActivityOf(const ManagedPod& pod) const {
@@ -236,6 +257,7 @@ std::string_view Workload::ActivityOf(const ManagedPod& pod) const {
   if (const Allocation* live = Live()) {
     return live->Is(AllocationState::kQueued) ? "queued" : "starting";
   }
+  if (reason_ && reason_->cause == Cause::kNoSeatInPool) return "queued";
   return reason_ ? "blocked" : "submitting";
 }
 

@@ -12,7 +12,8 @@
 
 namespace berth::core {
 
-// Pods that are placed together, on one allocation at a time.
+// Pods that are placed together, on one allocation at a time. A pooled pod waits as a lone pod, and
+// moves to the workload of the piece that seats it, or that it founds.
 class Workload {
  public:
   Workload(const Surrounds& surrounds, Commons& commons, const Sweep& sweep, WorkloadKey key);
@@ -39,6 +40,8 @@ class Workload {
 
   std::map<PodUid, ManagedPod>& Pods() { return pods_; }
   const std::map<PodUid, ManagedPod>& Pods() const { return pods_; }
+  // Whether it has nothing left to remember.
+  bool IsOver() const;
   // Whether it is busy with something after which it may adopt an orphan.
   bool MayClaimOrphan() const;
   // What the pod is doing, as the metrics name it.
@@ -77,7 +80,7 @@ class Workload {
   // Empty when it cannot be made yet; the reason then says why, unless a read is pending.
   std::optional<Order> Propose();
   // Empty while a read is pending, or after one has failed for now.
-  std::optional<Result<JobRequest>> RequestOf(ManagedPod& member, const Job* parent);
+  std::optional<Result<Plan>> PlanFor(ManagedPod& member, const Job* parent);
   const StringMap* NamespaceLabelsOf(const Pod& pod) const;
   bool AwaitNamespace(const Pod& pod);
   void AwaitDevices(const Pod& pod, const DeviceProblem& problem);
@@ -103,6 +106,24 @@ class Workload {
   // queueing.cpp
   void AdvanceQueued(Allocation& allocation);
   void SayQueued(const Allocation& allocation, const JobRequest& request);
+
+  // pool_intake.cpp
+  bool AwaitSeatInPool(const Order& order);
+  bool SeekSeat(const Pod& pod, Booking& booking);
+  bool SeekSeatForFounder();
+  void SayNoSeat(const Booking& booking);
+  Booking* FoundersBooking();
+  void SendPodsHome();
+  bool FindFounder(Allocation& queued);
+  bool AskForLess(const JobRequest& asked, const std::string& slurms_words);
+  bool ShrinkQueuedPiece(Allocation& queued);
+  void SettleFounding();
+
+  // pool_seating.cpp
+  void AdvancePiece(Allocation& piece);
+  void SeatInPiece(Allocation& piece);
+  bool SeatOneInPiece(Allocation& piece, ManagedPod& pod, Booking& booking, bool founds);
+  void EndPieceIfIdle(Allocation& piece);
 
   // seating.cpp
   void AdvanceSeating(Allocation& allocation);
@@ -144,7 +165,23 @@ class Workload {
   int misfits_ = 0;  // Those among them that Slurm started where the kubelet had no room.
   bool implied_limit_refused_ = false;
   ParentWatch parent_;
+
+  // Of a pool's piece.
+  Duration idle_timeout_ = PoolLimits().idle_timeout;
+  std::optional<Time> idle_since_;
 };
+
+// A node that did not fit is excluded at the next try. What a site does to a job or to a Binding it
+// will do again, so those tries become rare.
+inline constexpr Duration kSoonRetry{100};
+inline constexpr Seconds kRareRetry{5};
+
+inline constexpr Seconds kQuietStart{2};  // A start that takes less needs no explaining.
+
+// Whether a pod may already be running on it, so that it can no longer be given back.
+bool IsCommitted(const Allocation& allocation);
+// Whether Slurm's words are about a job's time limit.
+bool SpeaksOfTimeLimit(const std::string& words);
 
 // What a pod that follows the job is told when that has ended.
 Reason ParentEndedReason(JobId parent);

@@ -56,6 +56,7 @@ void Workloads::RemoveIfGone(PodUid uid) {
   if (key == key_of_.end()) return;
   Workload& workload = all_.at(key->second);
   if (!workload.Pods().at(uid).Is(PodState::kGone)) return;
+  commons_.pool_lines.Forget(uid);
   workload.Remove(uid);
   key_of_.erase(key);
 }
@@ -90,9 +91,14 @@ void Workloads::ObserveUnbound(ManagedPod* managed, const PodPtr& pod) {
   const WorkloadKey key = WorkloadOf(context_.config, *pod);
   if (managed) {
     const WorkloadKey& old_key = key_of_.at(pod->uid);
-    if (WasEdited(*managed->Object(), *pod)) all_.at(old_key).Reconsider();
+    if (WasEdited(*managed->Object(), *pod)) {
+      all_.at(old_key).Reconsider();
+      commons_.pool_lines.Forget(pod->uid);
+    }
     managed->ObserveUnbound(pod);
-    if (key == old_key || !managed->Waits()) return;
+    const bool pooled =
+        KindOf(old_key) == WorkloadKind::kPool && KindOf(key) == WorkloadKind::kLonePod;
+    if (key == old_key || pooled || !managed->Waits()) return;
     // A label has moved it into or out of a gang.
     managed->Leave();
     RemoveIfGone(pod->uid);
@@ -104,6 +110,7 @@ void Workloads::ObserveUnbound(ManagedPod* managed, const PodPtr& pod) {
 void Workloads::ObserveBound(ManagedPod* managed, const PodPtr& pod) {
   // What was read of the mark when the pod was first seen bound holds, whoever edits it later.
   if (managed && !managed->Object()->node_name.empty()) return managed->ObserveBound(pod, {});
+  commons_.pool_lines.NoteBound(pod->uid);
   const auto mark = ReadPodMark(*pod);
   const bool ours = mark && mark->installation == context_.installation;
   if (managed && !(ours && key_of_.at(pod->uid) == mark->key)) {
@@ -219,7 +226,23 @@ void Workloads::Handle(const PodEvicted& event) {
   if (ManagedPod* managed = Visit(pod->uid)) managed->Handle(event);
 }
 
+void Workloads::ExpectLateBindings() {
+  const auto may_be_pooled = [](const WorkloadKey& key) {
+    return key.value.empty() || KindOf(key) == WorkloadKind::kPool;
+  };
+  if (std::ranges::none_of(around_.allocations.Keys(), may_be_pooled)) return;
+  for (const auto& [key, workload] : all_) {
+    for (const auto& [uid, pod] : workload.Pods()) {
+      if (pod.Waits() && KindOf(key) == WorkloadKind::kLonePod) context_.late_bindings.Expect(uid);
+    }
+  }
+}
+
 void Workloads::ObserveList(bool first) {
+  if (first) {
+    ExpectLateBindings();
+    commons_.pieces.Inherit();
+  }
   for (auto& [key, workload] : all_) {
     if (first) workload.Recover();
     workload.ObserveList();
@@ -261,7 +284,22 @@ void Workloads::Reconcile() {
     workload.Reconcile();
     auto& pods = workload.Pods();
     for (auto pod = pods.begin(); pod != pods.end();) RemoveIfGone((pod++)->first);
-    if (pods.empty()) all_.erase(*key);
+    if (workload.IsOver()) all_.erase(*key);
+    MakeMoves();
+  }
+}
+
+// A pod's new workload goes next, so that its seat is not offered to another pod.
+void Workloads::MakeMoves() {
+  for (const auto& [uid, to] : std::exchange(commons_.moves, {})) {
+    WorkloadKey& key = key_of_.at(uid);
+    context_.agenda.TouchFirst(key);
+    context_.agenda.TouchFirst(to);
+    auto pod = all_.at(key).Pods().extract(uid);
+    pod.mapped().MoveTo(to);
+    For(to).Pods().insert(std::move(pod));
+    if (Booking* booking = commons_.pool_lines.Find(uid)) booking->workload = to;
+    key = to;
   }
 }
 

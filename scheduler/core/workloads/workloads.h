@@ -51,10 +51,12 @@ class Workloads {
   void ObserveUnbound(ManagedPod* managed, const PodPtr& pod);
   void ObserveBound(ManagedPod* managed, const PodPtr& pod);
   void TouchOldestFirst();
+  void ExpectLateBindings();
+  void MakeMoves();
 
   const Surrounds around_;
   Context& context_;
-  Commons commons_{context_, around_.slurm};
+  Commons commons_{around_};
   Sweep sweep_;
   std::map<WorkloadKey, Workload> all_;
   std::unordered_map<PodUid, WorkloadKey> key_of_;

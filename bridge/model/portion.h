@@ -1,0 +1,51 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "bridge/model/job.h"
+#include "bridge/model/pod.h"
+
+namespace berth {
+
+// CPU and memory as exactly as Kubernetes counts them: a pooled pod's part of a grant.
+struct Portion {
+  static constexpr std::int64_t kMillicpusInCpu = 1000;
+  static constexpr std::int64_t kBytesInMib = 1 << 20;
+  // More than any node has, and little enough that no node's sum overflows.
+  static constexpr std::int64_t kMost = 1LL << 47;
+
+  std::int64_t millicpus = 0;
+  std::int64_t bytes = 0;
+
+  static Portion RequestedBy(const Pod& pod) {
+    return {std::min(AmountOf(pod.requests, "cpu").milli, kMost),
+            std::min(AmountOf(pod.requests, "memory").RoundedUp(), kMost)};
+  }
+  static Portion Of(const NodeGrant& grant) {
+    const auto mib = std::min<std::uint64_t>(grant.memory_mib, kMost / kBytesInMib);
+    return {grant.cpus * kMillicpusInCpu,
+            mib == 0 ? kMost : static_cast<std::int64_t>(mib) * kBytesInMib};
+  }
+
+  // Rounded up, as Slurm must be asked for them.
+  std::uint32_t Cpus() const { return (millicpus + kMillicpusInCpu - 1) / kMillicpusInCpu; }
+  std::uint64_t Mebibytes() const { return (bytes + kBytesInMib - 1) / kBytesInMib; }
+
+  bool FitsIn(Portion room) const { return millicpus <= room.millicpus && bytes <= room.bytes; }
+  // Neither of its own amounts may be 0.
+  std::int64_t TimesIn(Portion room) const {
+    return std::max<std::int64_t>(std::min(room.millicpus / millicpus, room.bytes / bytes), 0);
+  }
+
+  Portion operator+(Portion other) const {
+    return {millicpus + other.millicpus, bytes + other.bytes};
+  }
+  Portion operator-(Portion other) const {
+    return {millicpus - other.millicpus, bytes - other.bytes};
+  }
+  Portion operator*(std::int64_t times) const { return {millicpus * times, bytes * times}; }
+  bool operator==(const Portion&) const = default;
+};
+
+}  // namespace berth
