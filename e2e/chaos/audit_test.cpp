@@ -18,6 +18,7 @@ Record Job(const std::string& id, const std::string& submit, const std::string& 
                                                                        {"JobName", "ns/pod"},
                                                                        {"Submit", submit},
                                                                        {"End", end},
+                                                                       {"AllocCPUS", "1"},
                                                                        {"State", state}}) {
     job.Add(field, value);
   }
@@ -25,11 +26,20 @@ Record Job(const std::string& id, const std::string& submit, const std::string& 
 }
 
 TEST(Audit, FindsAnOverlap) {
-  const Stay pod{"pod", "n1", 4, 10, 20};
-  EXPECT_THAT(FindOverlaps({pod, {"job", "n1", 8, 19.9, 30}}, 8),
+  const Stay pod{"pod", "n1", 4000, 10, 20};
+  EXPECT_THAT(FindOverlaps({pod, {"job", "n1", 8000, 19.9, 30}}, 8),
               ElementsAre(HasSubstr("pod job")));
-  EXPECT_THAT(FindOverlaps({pod, {"later", "n1", 8, 20.1, 30}, {"beside", "n2", 8, 10, 20}}, 8),
-              IsEmpty());
+  EXPECT_THAT(
+      FindOverlaps({pod, {"later", "n1", 8000, 20.1, 30}, {"beside", "n2", 8000, 10, 20}}, 8),
+      IsEmpty());
+}
+
+TEST(Audit, FindsSeatsBeyondTheGrant) {
+  const Stay seated{"a", "n1", 600, 10, 20, "1"};
+  const std::vector<Record> jobs{Job("1", "1", "30")};
+  EXPECT_THAT(FindOverfullJobs({seated, {"b", "n1", 401, 19, 25, "1"}}, jobs),
+              ElementsAre(HasSubstr("a b")));
+  EXPECT_THAT(FindOverfullJobs({seated, {"b", "n1", 400, 19, 25, "1"}}, jobs), IsEmpty());
 }
 
 TEST(Audit, FindsADuplicate) {
@@ -40,8 +50,9 @@ TEST(Audit, FindsADuplicate) {
 
 TEST(Audit, FindsAWrongDeletion) {
   const Record cancelled = Job("1", "10", "20", "CANCELLED by 0");
-  EXPECT_THAT(FindWrongDeletions({"ns/pod"}, {cancelled}, {}), ElementsAre(HasSubstr("ns/pod")));
-  EXPECT_THAT(FindWrongDeletions({"ns/pod"}, {cancelled}, {"1"}), IsEmpty());
+  EXPECT_THAT(FindWrongDeletions({{"ns/pod", ""}}, {cancelled}, {}),
+              ElementsAre(HasSubstr("ns/pod")));
+  EXPECT_THAT(FindWrongDeletions({{"ns/pod", ""}}, {cancelled}, {"1"}), IsEmpty());
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <iostream>
 #include <random>
+#include <regex>
 #include <thread>
 
 #include "e2e/chaos/audit.h"
@@ -20,6 +21,7 @@ using testing::IsEmpty;
 
 constexpr int kNodeCpus = 8;
 constexpr std::size_t kMostJobs = 14;
+constexpr std::size_t kMostPods = 30;
 
 int Setting(const char* name, int otherwise) {
   const char* value = std::getenv(name);
@@ -78,31 +80,19 @@ class Chaos : public ClusterTest {
  protected:
   int Between(int low, int high) { return low + static_cast<int>(random_() % (high - low + 1)); }
 
-  // Ignores SIGTERM, and notes five times a second that it is alive.
-  std::string Pulse(const std::string& name, const std::string& node, int cpus, int length) const {
-    return "trap '' TERM; for _ in $(seq " + std::to_string(length * 5) +
-           "); do read now _ </proc/uptime; echo " + node + " " + std::to_string(cpus) +
-           " $now >>" + pulses_ + "/" + name + "; sleep 0.2; done";
-  }
-
   // Commands may fail, or hang, in a fault. One that failed may have taken effect all the same.
   static Output Attempt(const Words& command, const std::string& input = "") {
     return TryExec(Concat({"timeout", "3"}, command), input);
   }
 
-  void CreatePod() {
+  void CreatePod(bool pooled) {
     const std::string name = "pod-" + std::to_string(++count_);
-    const int cpus = 2 * Between(1, 4);
-    const std::string pod =
-        Pod(name)
-            .Request("cpu", std::to_string(cpus))
-            .Sunk("user-id", std::to_string(Between(2001, 2002)))
-            .Grace(3)
-            .MountSharedFolder()
-            .Set("/spec/containers/0/env",
-                 R"([{"name": "NODE", "valueFrom": {"fieldRef": {"fieldPath": "spec.nodeName"}}}])")
-            .Script(Pulse(name, "$NODE", cpus, Between(1, 10)))
-            .Json();
+    const int millicpus = pooled ? 350 * Between(1, 4) : 2000 * Between(1, 4);
+    const std::string pod = Pulsing(Pod(name), pulses_ + "/" + name, millicpus, Between(1, 10))
+                                .Sunk("user-id", std::to_string(Between(2001, 2002)))
+                                .Annotate("berth.slurm/pool", pooled ? "true" : "false")
+                                .Grace(3)
+                                .Json();
     const Words create = {"kubectl", "-n", Namespace(), "create", "--validate=false", "-f", "-"};
     if (Attempt(create, pod).status == 0) expected_.insert(name);
   }
@@ -114,14 +104,44 @@ class Chaos : public ClusterTest {
     Attempt({"sbatch", "--chdir=/tmp", "--output=/dev/null", "--no-requeue", "--job-name=" + name,
              "--cpus-per-task=" + std::to_string(cpus),
              Between(0, 1) == 0 ? "--partition=high" : "--partition=all"},
-            "#!/bin/bash\n" + Pulse(name, "$SLURMD_NODENAME", cpus, Between(1, 3)) + "\n");
+            "#!/bin/bash\n" + PulseScript(pulses_ + "/" + name, 1000 * cpus, Between(1, 3)) + "\n");
+  }
+
+  // A pool's waiting pods are not in Slurm's queue.
+  std::size_t CountUnfinishedPods() const {
+    const Output pods = Attempt({"kubectl", "-n", Namespace(), "get", "pods", "-oname",
+                                 "--field-selector=status.phase!=Succeeded,status.phase!=Failed"});
+    return Split(pods.out, '\n').size();
+  }
+
+  // The newest that has run there, or empty.
+  std::string AnyPodOf(const std::string& job) const {
+    Stay newest;
+    for (const Stay& stay : ReadStays(pulses_)) {
+      if (stay.job == job && stay.first > newest.first) newest = stay;
+    }
+    return newest.name;
+  }
+
+  // Events outlive their pod. A pooled pod's job does not have its name.
+  std::string JobThatEvicted(const std::string& pod) const {
+    for (const Object& event : Events(pod)) {
+      std::smatch match;
+      const std::string message = event["/message"];
+      if (event["/reason"].starts_with("SlurmJob") && event["/type"] == "Warning" &&
+          std::regex_search(message, match, std::regex("job ([0-9]+)"))) {
+        return match[1];
+      }
+    }
+    return "";
   }
 
   void Churn(bool in_fault) {
     const Words queue = Split(Attempt({"squeue", "--all", "-h", "--format=%i %j"}).out, '\n');
     const int roll = Between(0, 9);
     if (roll < 7) {
-      if (queue.size() < kMostJobs) roll < 5 ? CreatePod() : SubmitBatchJob();
+      if (queue.size() >= kMostJobs || (roll < 3 && CountUnfinishedPods() >= kMostPods)) return;
+      roll < 5 ? CreatePod(/*pooled=*/roll < 3) : SubmitBatchJob();
       return;
     }
     if (queue.empty()) return;
@@ -132,7 +152,8 @@ class Chaos : public ClusterTest {
       Attempt({"scancel", job[0]});
       return;
     }
-    const std::string name = Split(job[1], '/')[1];
+    const std::string name = job[1].ends_with("/pool") ? AnyPodOf(job[0]) : Split(job[1], '/')[1];
+    if (name.empty()) return;
     expected_.erase(name);
     // A kubelet that cannot hear of a forced deletion runs the pod on, unseen by anybody.
     const bool force = roll == 8 && !in_fault && std::filesystem::exists(pulses_ + "/" + name);
@@ -200,19 +221,25 @@ TEST_F(Chaos, NothingIsLeakedDuplicatedWronglyDeletedOrOverlapped) {
     expected_.erase(pod["/metadata/name"]);
     EXPECT_EQ(pod["/status/reason"], "") << "a kubelet refused " << pod["/metadata/name"];
   }
-  Words missing;
-  for (const std::string& name : expected_) missing.push_back(Namespace() + "/" + name);
   const std::vector<Record> jobs = AccountedPlaceholders();
   const std::vector<Stay> stays = ReadStays(pulses_);
+  std::vector<Missing> missing;
+  for (const std::string& name : expected_) {
+    const auto stay = std::ranges::find(stays, name, &Stay::name);
+    missing.push_back(
+        {Namespace() + "/" + name, stay == stays.end() ? JobThatEvicted(name) : stay->job});
+  }
+  EXPECT_THAT(FindOverfullJobs(stays, Sacct()), IsEmpty());
   EXPECT_THAT(FindOverlaps(stays, kNodeCpus), IsEmpty());
   EXPECT_THAT(FindDuplicates(jobs), IsEmpty());
   EXPECT_THAT(FindWrongDeletions(missing, jobs, cancelled_), IsEmpty());
   const auto pods = std::ranges::count_if(stays, [](auto& stay) { return stay.name[0] == 'p'; });
-  EXPECT_GT(pods, 0) << "nothing ran, so nothing is proved";
-  EXPECT_GE(std::ssize(jobs), pods) << "sacct has fewer placeholders than pods ran";
-  std::cout << "chaos: seed " << seed_ << ", " << faults << " faults; " << pods << " pods and "
-            << std::ssize(stays) - pods << " batch jobs ran; Slurm ended " << missing.size()
-            << " pods" << std::endl;
+  const auto pooled =
+      std::ranges::count_if(stays, [](auto& stay) { return stay.millicpus < 2000; });
+  EXPECT_TRUE(pooled > 0 && pods > pooled) << "both kinds of pod must run, or little is proved";
+  std::cout << "chaos: seed " << seed_ << ", " << faults << " faults; " << pods << " pods ("
+            << pooled << " pooled) and " << std::ssize(stays) - pods
+            << " batch jobs ran; Slurm ended " << missing.size() << " pods" << std::endl;
 }
 
 }  // namespace

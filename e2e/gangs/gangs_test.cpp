@@ -263,25 +263,10 @@ class Followers : public GangTest {
 };
 
 TEST_F(Followers, ASandboxMadeByAnSbatchScriptFollowsItsJobAndEndsWithIt) {
-  Kubectl({"create", "rolebinding", "user", "--clusterrole=edit",
-           "--serviceaccount=" + Namespace() + ":default"});
-  const std::string kubeconfig = TempFile(Exec({"kubectl", "config", "view", "--flatten"}));
-  const Words config = {"kubectl", "--kubeconfig", kubeconfig, "config"};
-  Exec(Concat(config, {"unset", "users"}));
-  Exec(Concat(config,
-              {"set-credentials", "user", "--token", Kubectl({"create", "token", "default"})}));
-  Exec(Concat(config, {"set-context", "--current", "--user=user", "--namespace", Namespace()}));
-  const std::string output = TempFile();
-  Exec({"chown", "2001", kubeconfig, output});
-
-  const std::string parent =
-      Dev({"exec", "--user", "2001", "env", "--chdir=" + SharedFolder(), "KUBECONFIG=" + kubeconfig,
-           "KUBECACHEDIR=" + output + "-cache", "sbatch", "--parsable", "--account=prod",
-           "--partition=hpc-prod", "--nodelist=n4", "--output=" + output,
-           TempFile(ReadFile("examples/training-with-sandbox.sbatch"))});
-  Await("the job to end",
-        [&] { return Contains("COMPLETED FAILED", ShowJob(parent)["JobState"]); });
-  ASSERT_THAT(ReadFile(output), HasSubstr("the sandbox on n4 answers 42 to the job on n4"));
+  const auto [parent, output] =
+      RunBatchExample({"--account=prod", "--partition=hpc-prod", "--nodelist=n4"},
+                      "examples/training-with-sandbox.sbatch");
+  ASSERT_THAT(output, HasSubstr("the sandbox on n4 answers 42 to the job on n4"));
   AwaitGone("sandbox-" + parent);
 
   Record placeholder;

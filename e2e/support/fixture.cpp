@@ -181,6 +181,28 @@ void ClusterTest::Delete(const std::string& pod) const {
   ApiSend("DELETE", "/api/v1/namespaces/" + name[0] + "/pods/" + name[1]);
 }
 
+ClusterTest::BatchRun ClusterTest::RunBatchExample(const Words& options, const std::string& script,
+                                                   const Words& arguments) {
+  Kubectl({"create", "rolebinding", "user", "--clusterrole=edit",
+           "--serviceaccount=" + Namespace() + ":default"});
+  const std::string kubeconfig = TempFile(Exec({"kubectl", "config", "view", "--flatten"}));
+  const Words config = {"kubectl", "--kubeconfig", kubeconfig, "config"};
+  Exec(Concat(config, {"unset", "users"}));
+  Exec(Concat(config,
+              {"set-credentials", "user", "--token", Kubectl({"create", "token", "default"})}));
+  Exec(Concat(config, {"set-context", "--current", "--user=user", "--namespace", Namespace()}));
+  const std::string output = TempFile();
+  Exec({"chown", "2001", kubeconfig, output});
+
+  const Words sbatch = Concat(
+      {"exec", "--user", "2001", "env", "--chdir=" + SharedFolder(), "KUBECONFIG=" + kubeconfig,
+       "HOME=" + output + "-home", "sbatch", "--parsable", "--output=" + output},
+      options);
+  const std::string job = Dev(Concat(sbatch, Concat({TempFile(ReadFile(script))}, arguments)));
+  Await("the job to end", [&] { return Contains("COMPLETED FAILED", ShowJob(job)["JobState"]); });
+  return {job, ReadFile(output)};
+}
+
 Object ClusterTest::GetPod(const std::string& pod) const {
   const Words name = Split(Qualified(pod), '/');
   return ApiGet("/api/v1/namespaces/" + name[0] + "/pods/" + name[1]);

@@ -49,6 +49,14 @@ class ClusterTest : public ::testing::Test {
   // Does not wait.
   void Delete(const std::string& pod) const;
 
+  struct BatchRun {
+    std::string job;
+    std::string output;
+  };
+  // Runs a script of the repository to its end as user 2001, who may edit the test's namespace.
+  BatchRun RunBatchExample(const Words& options, const std::string& script,
+                           const Words& arguments = {});
+
   Object GetPod(const std::string& pod) const;
   std::vector<Object> Pods(const std::string& label_selector = "") const;
   std::vector<Object> Events(const std::string& pod, const std::string& reason = "") const;

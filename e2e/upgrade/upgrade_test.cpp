@@ -23,6 +23,12 @@ class Upgrade : public InstalledTest {
     return source;
   }
 
+  static Process StartLastRelease(const std::string& source) {
+    return Process(InCluster({source + "/build/bin/berth-scheduler", "--config",
+                              StateFolder() + "/berth/base.yaml", "--kubeconfig",
+                              StateFolder() + "/scheduler.kubeconfig"}));
+  }
+
   static Pod Member(int index) {
     return Pod("member-" + std::to_string(index))
         .Label("leaderworkerset.sigs.k8s.io/name", "gang")
@@ -34,7 +40,6 @@ class Upgrade : public InstalledTest {
 
 TEST_F(Upgrade, KeepsRunningAndQueuedPodsAndAGangAndEndsThemProperly) {
   const std::string old = BuildLastRelease();
-  const std::string& state = StateFolder();
   // Nodes keep their guard through an upgrade.
   if (HasGuard()) ReconfigureSlurm({"Epilog=" + old + "/scheduler/node/berth-epilog"});
   Stop("scheduler");
@@ -42,9 +47,7 @@ TEST_F(Upgrade, KeepsRunningAndQueuedPodsAndAGangAndEndsThemProperly) {
   AwaitJobState(blocker, "RUNNING");
   std::map<std::string, std::string> job_of;
   {
-    const Process scheduler(
-        InCluster({old + "/build/bin/berth-scheduler", "--config", state + "/berth/base.yaml",
-                   "--kubeconfig", state + "/scheduler.kubeconfig"}));
+    const Process scheduler = StartLastRelease(old);
     Create({Pod("deleted").Sunk("required-nodes", "n1").Gpus(1),
             Pod("cancelled").Sunk("required-nodes", "n3").Sunk("user-id", "2001"), Member(0),
             Member(1)});
@@ -79,6 +82,35 @@ TEST_F(Upgrade, KeepsRunningAndQueuedPodsAndAGangAndEndsThemProperly) {
   for (const char* pod : {"deleted", "queued", "member-0"}) AwaitSacct(job_of[pod], "COMPLETED");
   Await("every node to be released", [] { return Queue().empty(); });
   EXPECT_EQ(Exec({"sinfo", "--noheader", "--list-reasons"}), "");
+}
+
+TEST_F(Upgrade, ADowngradeKeepsPooledPodsAndEndsTheirJobsAfterThem) {
+  const std::string old = BuildLastRelease();
+  const auto pooled = [](const std::string& name, const std::string& user) {
+    return Pod(name)
+        .Annotate("berth.slurm/pool", "true")
+        .Request("cpu", "100m")
+        .Sunk("user-id", user);
+  };
+  Create(
+      {pooled("first", "2001"), pooled("last", "2001"), pooled("a", "2002"), pooled("b", "2002")});
+  const std::string kept = JobOf(AwaitRunning("first"));
+  const std::string cancelled = JobOf(AwaitRunning("a"));
+  ASSERT_EQ(JobOf(AwaitRunning("last")), kept);
+  ASSERT_EQ(JobOf(AwaitRunning("b")), cancelled);
+  Stop("scheduler");
+  const Process scheduler = StartLastRelease(old);
+
+  Create(pooled("new", "2001"));
+  EXPECT_EQ(ShowJob(JobOf(AwaitRunning("new")))["JobName"], Namespace() + "/new");
+  Kubectl({"delete", "pod", "first", "new"});
+  Exec({"scancel", cancelled});
+  for (const char* pod : {"a", "b"}) AwaitGone(pod);
+  EXPECT_EQ(GetPod("last")["/metadata/deletionTimestamp"], "");
+  EXPECT_EQ(ShowJob(kept)["JobState"], "RUNNING");
+  Kubectl({"delete", "pod", "last"});
+  AwaitSacct(kept, "COMPLETED");
+  Await("every node to be released", [] { return Queue().empty(); });
 }
 
 }  // namespace

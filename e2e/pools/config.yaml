@@ -1,0 +1,3 @@
+profileConfig:
+  sandbox:
+    pool: {idleTimeout: 2s}

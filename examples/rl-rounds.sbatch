@@ -1,0 +1,54 @@
+#!/bin/bash
+# A reinforcement-learning job that makes fresh sandboxes in each round, runs an episode in each,
+# and deletes them. They share a few Slurm jobs on this job's nodes, and end with it.
+# It needs kubectl and credentials on the compute node. Submit it with sbatch.
+#SBATCH --job-name=rl
+#SBATCH --exclusive=user
+#SBATCH --cpus-per-task=2
+#SBATCH --mem=1G
+set -euo pipefail
+rounds=${1:-3} sandboxes=${2:-20}
+
+# manifest NAME ROUND
+manifest() {
+  cat <<END
+---
+apiVersion: v1
+kind: Pod
+metadata:
+  name: $1
+  labels: {rl-round: $2}
+  annotations:
+    berth.slurm/parent-job: "$SLURM_JOB_ID"
+    berth.slurm/pool: "true"
+spec:
+  schedulerName: slurm-scheduler
+  terminationGracePeriodSeconds: 2
+  automountServiceAccountToken: false
+  tolerations:
+  - {key: sunk.coreweave.com/lock, operator: Exists}
+  containers:
+  - name: sandbox
+    image: busybox:stable
+    # It exits on SIGTERM, so that its seat is free as soon as it is deleted.
+    command: [sh, -c, 'trap exit TERM; sleep 86400 & wait']
+    resources:
+      requests: {cpu: 100m, memory: 32Mi}
+END
+}
+
+for ((number = 1; number <= rounds; number++)); do
+  round=rl-$SLURM_JOB_ID-$number
+  for ((index = 1; index <= sandboxes; index++)); do manifest "$round-$index" "$round"; done |
+    kubectl create --filename - >/dev/null
+  kubectl wait --for=condition=Ready --timeout=300s pod --selector "rl-round=$round" >/dev/null
+
+  reward=0
+  for ((index = 1; index <= sandboxes; index++)); do
+    reward=$((reward + $(kubectl exec "$round-$index" -- expr "$index" '*' "$number")))
+  done
+  echo "round $number: reward $reward"
+
+  # Not --force: Berth would then have to keep each seat for the grace period and 10 s.
+  kubectl delete pod --selector "rl-round=$round" --wait=false >/dev/null
+done
