@@ -19,6 +19,7 @@ struct Entry {
 };
 
 std::vector<Entry> Entries(std::string_view list) {
+  if (list.empty()) return {};
   std::vector<Entry> entries(1);
   bool in_parentheses = false;
   for (const char c : list) {
@@ -97,6 +98,8 @@ std::uint32_t GpusInRequest(std::string_view tres) {
 }
 
 std::uint32_t GpusInTres(std::string_view tres) {
+  // Every job of every list comes here, and most have none.
+  if (tres.find("gres/gpu") == tres.npos) return 0;
   // A site may track the total, each type, or both.
   std::uint32_t untyped = 0;
   std::uint32_t typed = 0;

@@ -155,7 +155,13 @@ void Placement::SetNativeGpus(std::vector<NativeGpus> holdings) {
 
 void Placement::Occupy(const PodPtr& pod, const JobRequest* request, const std::string& slurm_node,
                        const std::string& node) {
-  TakeRoom(*world_, {pod, slurm_node, node, request ? Share::Of(*request) : ShareOf(*pod)});
+  // A job does not change when its pod is resized.
+  const placement::Resident* known = world_->FindResident(pod->uid);
+  const bool is_there = known && known->placeholder && known->placeholder->slurm_node == slurm_node;
+  const Share share = request    ? Share::Of(*request)
+                      : is_there ? known->placeholder->share
+                                 : ShareOf(*pod);
+  TakeRoom(*world_, {pod, slurm_node, node, share});
 }
 
 void Placement::Occupy(const PodPtr& pod, Portion portion, std::uint32_t user_id,

@@ -1,5 +1,6 @@
 #include "scheduler/runtime/term.h"
 
+#include <algorithm>
 #include <unordered_map>
 
 #include "bridge/threads/worker_pool.h"
@@ -21,6 +22,9 @@ constexpr std::size_t kMostEventsWaiting = 20'000;
 constexpr std::size_t kMostChangesWaiting = 2048;
 constexpr Seconds kLongestEventDelay{2};
 constexpr Seconds kBetweenCensuses{1};
+// A census visits every pod, so with thousands of them it is taken less often.
+constexpr int kRestPerCensus = 500;
+constexpr Seconds kLongestBetweenCensuses{10};
 
 template <typename T, typename... Candidates>
 constexpr bool kIsOneOf = (std::is_same_v<T, Candidates> || ...);
@@ -88,9 +92,10 @@ class RunningTerm final : public Term {
       }
       Step(event);
       recovered_ = core_.Recovered();
-      if (Now() >= census_due) {
-        census_due = Now() + kBetweenCensuses;
+      if (const Time began = Now(); began >= census_due) {
         context_.metrics.SetCensus(core_.TakeCensus());
+        census_due = began + std::clamp<Duration>((Now() - began) * kRestPerCensus,
+                                                  kBetweenCensuses, kLongestBetweenCensuses);
       }
     }
   }

@@ -61,7 +61,7 @@ void Allocation::Enter(State state) {
 }
 
 void Allocation::Submit(Order order, Feasibility feasible, Submission submission) {
-  order_ = std::move(order);
+  order_ = std::make_unique<Order>(std::move(order));
   witness_ = order_->pods.front();
   identity_.owner = order_->request.user_id;
   exclusions.Begin(witness_, submission, std::move(feasible));
@@ -101,7 +101,7 @@ void Allocation::Discover(const Job& job, bool inherited) {
 }
 
 void Allocation::Adopt(Order order) {
-  order_ = std::move(order);
+  order_ = std::make_unique<Order>(std::move(order));
   witness_ = order_->pods.front();
   Enter(State::kQueued);
   // The list may be old, and the guard may have been let go since. Only a new read can tell.
@@ -146,6 +146,12 @@ void Allocation::ClaimFor(const PodPtr& pod, const PodMark& mark) {
   if (!Is(State::kReady) || !IsDescribed()) return;
   CheckSeat(*seats.Find(pod->uid));
   CheckLoad();
+}
+
+void Allocation::Refresh(const PodPtr& pod) {
+  if (witness_ && witness_->uid == pod->uid) witness_ = pod;
+  seats.Refresh(pod);
+  if (used_ && Is(State::kReady) && KindOf(Key()) == WorkloadKind::kLonePod) order_.reset();
 }
 
 void Allocation::ObserveList() {

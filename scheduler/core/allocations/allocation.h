@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
@@ -50,6 +51,8 @@ class Allocation {
   // A pool's queued job passes to another pod with the same needs.
   void HandTo(const PodPtr& pod);
   void ClaimFor(const PodPtr& pod, const PodMark& mark);
+  // Lets go of older copies of a bound pod, and of what only served to place it.
+  void Refresh(const PodPtr& pod);
   void Observe(const Job* job, Ticket ticket, Source source);
   void ObserveList();
   void WantRead() { read_wanted_ = true; }
@@ -106,8 +109,8 @@ class Allocation {
   const JobIdentity& Identity() const { return identity_; }
   JobId JobNumber() const { return identity_.id; }
   const Job& Record() const { return job_; }
-  // Absent if it was found with pods already on it, or with none.
-  const std::optional<Order>& Ordered() const { return order_; }
+  // Null if it was found with pods already on it or with none, and once its lone pod is bound.
+  const Order* Ordered() const { return order_.get(); }
   bool IsOrderedFor(const PodUid& uid) const { return order_ && order_->uids.contains(uid); }
   // Why its pods must go. Present once it is neither live nor on its way to that.
   const std::optional<Reason>& Revocation() const { return revocation_; }
@@ -165,7 +168,7 @@ class Allocation {
 
   JobMark mark_;  // Its key is empty for an orphan that is known only by its tag.
   JobIdentity identity_;
-  std::optional<Order> order_;
+  std::unique_ptr<Order> order_;
   PodPtr witness_;  // The pod that its log lines name, and that hears of refusals.
 
   Job job_;

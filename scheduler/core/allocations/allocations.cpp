@@ -10,30 +10,30 @@
 namespace berth::core {
 namespace {
 
-template <typename Index, typename Key>
-void Unindex(Index& index, const Key& key, AllocationId id) {
-  const auto [first, last] = index.equal_range(key);
-  const auto entry = std::find_if(first, last, [&](const auto& it) { return it.second == id; });
-  if (entry != last) index.erase(entry);
+template <typename Index>
+void Unindex(Index& index, const typename Index::key_type& key, const Allocation* allocation) {
+  const auto entry = index.find(key);
+  if (entry == index.end()) return;
+  std::erase(entry->second, allocation);
+  if (entry->second.empty()) index.erase(entry);
 }
 
-template <typename Index, typename Key>
-std::vector<Allocation*> LookUp(std::map<AllocationId, Allocation>& all, const Index& index,
-                                const Key& key) {
-  std::vector<Allocation*> found;
-  for (auto [entry, last] = index.equal_range(key); entry != last; ++entry) {
-    found.push_back(&all.at(entry->second));
-  }
-  return found;
+template <typename Index>
+const std::vector<Allocation*>& LookUp(const Index& index, const typename Index::key_type& key) {
+  static const auto* const none = new std::vector<Allocation*>();
+  const auto entry = index.find(key);
+  return entry == index.end() ? *none : entry->second;
 }
 
 }  // namespace
 
 Allocation& Allocations::Add(AllocationState state, JobMark mark) {
   const AllocationId id{++last_id_.value};
-  by_key_.emplace(mark.key, id);
   context_.agenda.Touch(mark.key);
-  return all_.try_emplace(id, context_, slurm_, nodes_, id, state, std::move(mark)).first->second;
+  Allocation& added =
+      all_.try_emplace(id, context_, slurm_, nodes_, id, state, std::move(mark)).first->second;
+  by_key_[added.Key()].push_back(&added);
+  return added;
 }
 
 void Allocations::Erase(const Allocation& allocation) {
@@ -42,8 +42,8 @@ void Allocations::Erase(const Allocation& allocation) {
     just_ended_[allocation.JobNumber()] = context_.NextTicket();
   // Any workload with its tag may have been waiting for it to go.
   if (allocation.Key().value.empty()) context_.agenda.TouchEverything();
-  Unindex(by_key_, allocation.Key(), id);
-  Unindex(by_job_, allocation.JobNumber(), id);
+  Unindex(by_key_, allocation.Key(), &allocation);
+  Unindex(by_job_, allocation.JobNumber(), &allocation);
   all_.erase(id);
 }
 
@@ -87,10 +87,10 @@ Allocation& Allocations::ClaimFor(const PodPtr& pod, const PodMark& mark) {
   if (named == nullptr) {
     named = &Add(AllocationState::kUnconfirmed,
                  {.installation = context_.installation, .key = mark.key});
-    by_job_.emplace(mark.job, named->Id());
+    by_job_[mark.job].push_back(named);
   } else if (named->Key() != mark.key && named->Is(AllocationState::kUnclaimed)) {
-    Unindex(by_key_, named->Key(), named->Id());
-    by_key_.emplace(mark.key, named->Id());
+    Unindex(by_key_, named->Key(), named);
+    by_key_[mark.key].push_back(named);
     named->seats.FreeDoubtsOfOthers(mark.key);
     context_.agenda.TouchEverything();
   }
@@ -107,7 +107,7 @@ void Allocations::Handle(const JobSubmitted& event) {
       const bool same = twin->Is(AllocationState::kUnclaimed) && !twin->IsInherited();
       if (same) twin->Forget();
     }
-    by_job_.emplace(event.job->id, allocation.Id());
+    by_job_[event.job->id].push_back(&allocation);
   }
   allocation.Handle(event);
 }
@@ -171,17 +171,15 @@ void Allocations::ObserveList(bool first) {
 void Allocations::DiscoverOrphans(bool inherited) {
   for (const Job& job : slurm_.Jobs()) {
     if ((job.Ended() && !inherited) || just_ended_.contains(job.id)) continue;
-    const auto [first, last] = by_job_.equal_range(job.id);
-    const auto stands_for_it = [&](const auto& entry) {
-      return IsSameJob(all_.at(entry.second).Identity(), job);
-    };
-    if (std::any_of(first, last, stands_for_it) || !context_.own_jobs.Include(job)) continue;
+    const auto stands_for_it = [&](const Allocation* it) { return IsSameJob(it->Identity(), job); };
+    if (std::ranges::any_of(LookUp(by_job_, job.id), stands_for_it)) continue;
+    if (!context_.own_jobs.Include(job)) continue;
     // With the comment gone, its pods may have had the longest grace period that Slurm allows.
     const JobMark unknown{.installation = context_.installation, .grace_period = slurm_.KillWait()};
     Allocation& orphan =
         Add(AllocationState::kUnclaimed, context_.own_jobs.MarkOf(job).value_or(unknown));
     orphan.Discover(job, inherited);
-    by_job_.emplace(job.id, orphan.Id());
+    by_job_[job.id].push_back(&orphan);
   }
 }
 
@@ -262,15 +260,15 @@ Allocation* Allocations::Find(AllocationId id) {
   return found == all_.end() ? nullptr : &found->second;
 }
 
-std::vector<Allocation*> Allocations::WithJob(JobId id) { return LookUp(all_, by_job_, id); }
+std::vector<Allocation*> Allocations::WithJob(JobId id) { return LookUp(by_job_, id); }
 
 std::vector<Allocation*> Allocations::WithKey(const WorkloadKey& key) {
-  return LookUp(all_, by_key_, key);
+  return LookUp(by_key_, key);
 }
 
 std::vector<Allocation*> Allocations::Of(const WorkloadKey& key) {
   std::vector<Allocation*> found = WithKey(key);
-  const std::vector<Allocation*> keyless = WithKey({});
+  const std::vector<Allocation*>& keyless = LookUp(by_key_, {});
   if (keyless.empty() || key.value.empty()) return found;
   const std::uint32_t tag = TagOf(context_.installation, key);
   std::ranges::copy_if(keyless, std::back_inserter(found),
@@ -294,7 +292,7 @@ bool Allocations::MayBeSubmitting(const Allocation& orphan) const {
 
 std::vector<WorkloadKey> Allocations::Keys() const {
   std::vector<WorkloadKey> keys;
-  for (const auto& [key, id] : by_key_) keys.push_back(key);
+  for (const auto& [key, allocations] : by_key_) keys.push_back(key);
   return keys;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <unordered_map>
 #include <vector>
 
 #include "scheduler/core/allocations/allocation.h"
@@ -45,6 +46,9 @@ class Allocations {
   int Count() const { return static_cast<int>(all_.size()); }
 
  private:
+  template <typename Key>
+  using Index = std::unordered_map<Key, std::vector<Allocation*>>;
+
   Allocation& Add(AllocationState state, JobMark mark);
   void Erase(const Allocation& allocation);
   std::vector<Allocation*> WithJob(JobId id);
@@ -61,8 +65,8 @@ class Allocations {
   AllocationId last_id_;
   int gpu_pods_at_risk_ = 0;
   std::map<AllocationId, Allocation> all_;
-  std::multimap<WorkloadKey, AllocationId> by_key_;
-  std::multimap<JobId, AllocationId> by_job_;
+  Index<WorkloadKey> by_key_;
+  Index<JobId> by_job_;
   std::map<JobId, Ticket> just_ended_;  // Lists from before the ticket still show these as running.
   std::map<AllocationId, std::uint32_t> submitting_;  // With the tag of each.
 };

@@ -57,6 +57,11 @@ void Seats::Reserve(Seat seat, const JobRequest* request) {
   seats_.insert_or_assign(uid, std::move(seat));
 }
 
+void Seats::Refresh(const PodPtr& pod) {
+  const auto seat = seats_.find(pod->uid);
+  if (seat != seats_.end() && seat->second.pod->requests == pod->requests) seat->second.pod = pod;
+}
+
 void Seats::Take(const PodUid& uid) {
   Seat& seat = seats_.at(uid);
   if (!seat.MayRun()) seat.state.MoveTo(SeatState::kTaken);

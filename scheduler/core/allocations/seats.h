@@ -52,6 +52,8 @@ class Seats {
 
   // Makes the pod's seat, or moves it. `request` is what Slurm was asked for, if that is known.
   void Reserve(Seat seat, const JobRequest* request);
+  // Takes a newer copy of the pod, unless that needs another seat.
+  void Refresh(const PodPtr& pod);
   // The pod may be running from now on.
   void Take(const PodUid& uid);
   void TakeForUnseenPod(const std::string& slurm_node);

@@ -114,7 +114,8 @@ void ManagedPod::Handle(const BindAnswered& event) {
         refused ? Cause::kBindingRefused : Cause::kBindingFailed,
         fmt::format("Binding to node {} {}, and will be tried again: {}", event.asked.node,
                     refused ? "was refused" : "failed", error.message)};
-    bind_failure_ = {allocation.Id(), reason, error.kind != ApiError::Kind::kNoAnswer};
+    bind_failure_ = std::make_unique<BindFailure>(
+        BindFailure{allocation.Id(), reason, error.kind != ApiError::Kind::kNoAnswer});
     explainer_.Announce(pod_, reason, allocation.JobNumber());
   }
   doubted_since_ = context_.Now();

@@ -62,6 +62,7 @@ void ManagedPod::ObserveBound(PodPtr pod, const PodMark& mark) {
   } else if (before->requests != pod_->requests && !pool_seat_) {
     ObserveResize(*allocation);
   }
+  allocation->Refresh(pod_);
   if (pool_seat_ && !Portion::RequestedBy(*pod_).FitsIn(pool_seat_->portion)) {
     Evict({Cause::kResized,
            fmt::format("The pod was resized beyond its seat in Slurm job {}, which has {}. Create "
@@ -86,7 +87,7 @@ void ManagedPod::ObserveResize(Allocation& allocation) {
                  allocation.JobNumber());
   }
   seat.pod = pod_;
-  const auto& order = allocation.Ordered();
+  const Order* order = allocation.Ordered();
   allocation.seats.Reserve(std::move(seat), order ? &order->request : nullptr);
 }
 

@@ -72,7 +72,7 @@ class ManagedPod {
   bool Waits() const { return Is(State::kWaiting, State::kPreparing) && !eviction_; }
   // Of two pods, the one with the lower value came first.
   std::pair<Time, Ticket> Seniority() const { return {pod_->created, arrival_}; }
-  bool IsToBeEvicted() const { return eviction_.has_value(); }
+  bool IsToBeEvicted() const { return eviction_ != nullptr; }
   bool IsOverdue() const;
   // Why its Bindings to that allocation keep being turned down, if they do.
   const Reason* ObjectionOn(const Allocation& allocation) const;
@@ -130,11 +130,11 @@ class ManagedPod {
   Call bind_;
   std::uint64_t offered_version_ = 0;  // The one that the last Binding named.
   Time doubted_since_ = first_seen_;
-  std::optional<BindFailure> bind_failure_;
+  std::unique_ptr<BindFailure> bind_failure_;
 
   std::optional<PoolSeat> pool_seat_;  // As its Binding has it.
   bool warned_of_limit_ = false;
-  std::optional<Eviction> eviction_;
+  std::unique_ptr<Eviction> eviction_;
   Call evict_;
   std::optional<Unreported> unreported_;
 };

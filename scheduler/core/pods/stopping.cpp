@@ -36,7 +36,7 @@ void ManagedPod::ObserveDeletion(bool seen_unbound) {
 
 void ManagedPod::Evict(Reason reason, JobId job) {
   if (eviction_) return;
-  eviction_ = {std::move(reason), job};
+  eviction_ = std::make_unique<Eviction>(Eviction{std::move(reason), job});
   Unprepare();
   context_.agenda.Touch(key_);
 }

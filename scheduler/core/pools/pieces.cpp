@@ -14,7 +14,7 @@ constexpr int kMostRecalls = 8;
 bool IsNearlyEmpty(const Allocation& piece) {
   Portion size = Portion::Of(piece.Record().per_node);
   // Where Slurm rounds up to cores or to nodes, a smaller order would get no less.
-  if (const auto& order = piece.Ordered()) {
+  if (const Order* order = piece.Ordered()) {
     size.millicpus = std::min(size.millicpus, Portion::Of(NeedsOf(order->request)).millicpus);
   }
   const Portion scaled = piece.seats.Load() * kNearlyEmptyBelowOneIn;

@@ -9,7 +9,7 @@ bool ParentWatch::IsAlive(const Job* job) const {
 
 std::optional<ParentStanding> ParentWatch::Look(JobId id, std::optional<Time> submitted_by) {
   submitted_by_ = submitted_by;
-  const std::optional<ParentRead> answer = std::exchange(answer_, std::nullopt);
+  const std::unique_ptr<ParentRead> answer = std::move(answer_);
   ParentStanding standing;
   if (answer && answer->asked.id == id) {
     standing.job = *answer->job;
@@ -27,7 +27,7 @@ std::optional<ParentStanding> ParentWatch::Look(JobId id, std::optional<Time> su
 void ParentWatch::Handle(const ParentRead& event) {
   if (!event.job) return read_.Fail(context_.Now(), Seconds(1), Seconds(20));
   read_.Succeed();
-  answer_ = event;
+  answer_ = std::make_unique<ParentRead>(event);
 }
 
 void ParentWatch::ObserveList() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 
 #include "scheduler/core/slurm_view/slurm_view.h"
@@ -34,7 +35,7 @@ class ParentWatch {
   JobId last_seen_alive_;
   std::optional<Time> submitted_by_;
   Call read_;
-  std::optional<ParentRead> answer_;
+  std::unique_ptr<ParentRead> answer_;
 };
 
 }  // namespace berth::core

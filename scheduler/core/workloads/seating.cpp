@@ -56,7 +56,7 @@ bool Workload::AwaitGres(Allocation& allocation) {
   const auto has_devices = [&](const ManagedPod* pod) {
     return NeedsOf(*pod->Object()).gpus > 0 || context_.placement.UsesDra(*pod->Object());
   };
-  const auto& order = allocation.Ordered();
+  const Order* order = allocation.Ordered();
   const std::uint32_t gpus = order ? order->request.gpus : allocation.Record().per_node.gpus;
   if (gpus == 0 && std::ranges::none_of(WaitingPods(), has_devices)) return false;
   if (!allocation.IsBeingRead()) allocation.WantRead();

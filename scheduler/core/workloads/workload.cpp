@@ -105,6 +105,7 @@ void Workload::SettleRevocation() {
   const Allocation* allocation = around_.allocations.Find(ordered_);
   if (allocation == nullptr || !allocation->Revocation()) return;
   ordered_ = {};
+  if (allocation->Ordered() == nullptr) return;
   for (auto& [uid, pod] : pods_) pod.Unprepare();
   const Reason& why = *allocation->Revocation();
   // A pool's job is not that of the pod which happens to wait for it.

@@ -58,7 +58,7 @@ class Workloads {
   Context& context_;
   Commons commons_{around_};
   Sweep sweep_;
-  std::map<WorkloadKey, Workload> all_;
+  std::unordered_map<WorkloadKey, Workload> all_;
   std::unordered_map<PodUid, WorkloadKey> key_of_;
   // The last version that was acted on, of each pod that the watch has yet to call deleted. A
   // direct read can be ahead of the watch, and must not be undone by the watch catching up.
