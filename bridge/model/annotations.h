@@ -125,6 +125,9 @@ inline constexpr std::string_view kSlurmTaints[] = {kSunkTaint, kSlinkyTaint, kS
 // Label of a pod or a namespace.
 inline constexpr std::string_view kProfile = "berth.slurm/profile";
 
+// Label of a pod in which the mutating webhook found no fault.
+inline constexpr std::string_view kChecked = "berth.slurm/checked";
+
 // Label of a pod that `kubectl berth run` made; its NetworkPolicy selects it.
 inline constexpr std::string_view kSandbox = "berth.slurm/sandbox";
 

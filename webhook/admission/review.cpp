@@ -35,6 +35,20 @@ bool IsNodeAgent(const json& request, const Context& context) {
           user == "system:kube-controller-manager");
 }
 
+// The registration skips the validating call for a pod with this label. Any other pod is judged
+// there, after other webhooks have had their chance to mend it.
+void LabelIfFaultless(json& pod, const Context& context) {
+  const Pod decoded = kube::DecodePod(pod);
+  Findings findings;
+  CheckNewPod(decoded, context, findings);
+  if (findings.problems.empty() && findings.warnings.empty() &&
+      IsBerthName(decoded.scheduler_name, context)) {
+    pod["metadata"]["labels"][names::kChecked] = "true";
+  } else if (decoded.labels.contains(names::kChecked)) {
+    pod["metadata"]["labels"].erase(names::kChecked);
+  }
+}
+
 // Returns the patch, if any.
 json Decide(Phase phase, const json& request, const Context& context, Findings& findings) {
   const std::string kind = TextOf(Field(request, "kind", "kind"));
@@ -49,6 +63,8 @@ json Decide(Phase phase, const json& request, const Context& context, Findings& 
     if (kind != "Pod" || operation != "CREATE") return {};
     json mutated = object;
     MutatePod(mutated, context, findings);
+    // An imposed profile is enforced, so there the last word stays with the validating call.
+    if (!context.namespace_labels.contains(names::kProfile)) LabelIfFaultless(mutated, context);
     return json::diff(object, mutated);
   }
   if (kind == "Namespace") {

@@ -46,9 +46,10 @@ class ReviewTest : public ::testing::Test {
   };
 
   // Both phases, with the patch applied in between.
-  Outcome Admit(json object, const json& old = {}, const char* kind = "Pod") const {
+  Outcome Admit(json object, const json& old = {}, const char* kind = "Pod",
+                const std::vector<Phase>& phases = {Phase::kMutate, Phase::kValidate}) const {
     Outcome outcome;
-    for (const Phase phase : {Phase::kMutate, Phase::kValidate}) {
+    for (const Phase phase : phases) {
       const json request{{"uid", "u"},        {"kind", {{"kind", kind}}},
                          {"namespace", "ns"}, {"operation", old.is_null() ? "CREATE" : "UPDATE"},
                          {"object", object},  {"userInfo", {{"username", user_}}},
@@ -85,6 +86,22 @@ TEST_F(ReviewTest, LeavesOtherPodsAndNamespacesAlone) {
   EXPECT_EQ(Admit(PodWith()).object, PodWith());
   config_.scheduler.namespaces = {"ns"};
   EXPECT_EQ(Admit(PodWith()).object["spec"]["schedulerName"], "by-flag");
+}
+
+TEST_F(ReviewTest, OnlyAFaultlessPodOutsideImposedNamespacesSkipsTheSecondCall) {
+  const auto skips = [&](const char* patch) {
+    json pod = PodWith(R"({"spec": {"schedulerName": "slurm-scheduler"}})");
+    pod.merge_patch(json::parse(patch));
+    return Admit(pod, {}, "Pod", {Phase::kMutate})
+        .object["metadata"]["labels"]
+        .contains(names::kChecked);
+  };
+  EXPECT_TRUE(skips("{}"));
+  EXPECT_FALSE(skips(R"({"metadata": {"annotations": {"berth.slurm/pol": "true"}}})"));
+  EXPECT_FALSE(skips(R"({"metadata": {"labels": {"berth.slurm/checked": "true"}},
+                         "spec": {"nodeName": "n1"}})"));
+  Impose("box");
+  EXPECT_FALSE(skips("{}"));
 }
 
 TEST_F(ReviewTest, SettlesTheGracePeriod) {

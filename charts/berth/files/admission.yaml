@@ -61,6 +61,9 @@ items:
     clientConfig: &validate {url: "WEBHOOK_URL/validate", caBundle: *ca}
     rules: *new-pods
     namespaceSelector: *free
+    # The mutating call sets this label on a faultless pod, and takes it off any other.
+    objectSelector:
+      matchExpressions: [{key: berth.slurm/checked, operator: DoesNotExist}]
     matchConditions:
     - name: names-berth-or-a-profile
       expression: >-
