@@ -20,7 +20,7 @@ using Clock = std::chrono::steady_clock;
 constexpr std::size_t kMostHoldsWaiting = 1024;
 constexpr std::size_t kMostEventsWaiting = 20'000;
 constexpr std::size_t kMostChangesWaiting = 2048;
-constexpr Seconds kLongestEventDelay{2};
+constexpr Seconds kLongestEventDelay{10};
 constexpr Seconds kBetweenCensuses{1};
 // A census visits every pod, so with thousands of them it is taken less often.
 constexpr int kRestPerCensus = 500;

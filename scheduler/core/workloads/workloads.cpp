@@ -283,7 +283,10 @@ void Workloads::Reconcile() {
     Workload& workload = For(*key);
     workload.Reconcile();
     auto& pods = workload.Pods();
-    for (auto pod = pods.begin(); pod != pods.end();) RemoveIfGone((pod++)->first);
+    for (auto next = pods.begin(); next != pods.end();) {
+      const auto& [uid, pod] = *next++;
+      if (pod.Is(PodState::kGone)) RemoveIfGone(uid);
+    }
     if (workload.IsOver()) all_.erase(*key);
     MakeMoves();
   }
