@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # The benchmark's cluster, and the schedulers that take turns on it.
 
+BENCH_SLURM=24.11
 BENCH_NODES=48
 BENCH_NODE_CPUS=256
 
@@ -16,7 +17,8 @@ fake_node() {
 start_large_cluster() {
   local node nodes=()
   for ((node = 0; node <= BENCH_NODES; node++)); do nodes+=("b$node"); done
-  "$ROOT/dev" up --no-nodes --no-scheduler --no-webhook \
+  "$ROOT/dev" up --slurm "$BENCH_SLURM" --no-nodes --no-scheduler --no-webhook \
+    --slurm-conf TopologyPlugin= \
     --slurm-conf "NodeName=b[0-$BENCH_NODES] NodeAddr=control Port=[7000-$((7000 + BENCH_NODES))] Sockets=2 CoresPerSocket=$((BENCH_NODE_CPUS / 2)) RealMemory=1048576" \
     --slurm-conf "PartitionName=all Nodes=b[1-$BENCH_NODES] Default=YES" \
     --slurm-conf "PartitionName=full Nodes=b0" \
@@ -42,9 +44,9 @@ clientConnection: {kubeconfig: $STATE/kube-scheduler.kubeconfig, qps: 5000, burs
 END
       start_kube_scheduler --config "$STATE/tuned.yaml"
       ;;
-    berth) run_scheduler scheduler 1 ;;
+    berth | pooled) run_scheduler scheduler 1 ;;
     berth_batch) run_scheduler scheduler 1 --config "$STATE/berth/batch.yaml" ;;
-    berth_webhook)
+    *_webhook)
       run_scheduler scheduler 1
       [[ ! -f $STATE/berth/webhook.yaml ]] ||
         quietly kube create --validate=false --filename "$STATE/berth/webhook.yaml"
@@ -55,7 +57,9 @@ END
 
 slurm_is_empty() { [[ -z $(inside squeue --all --noheader) ]]; }
 
+# An empty pool would stay for its idle timeout.
 stop_contestant() {
+  inside scancel --name default/pool
   await "the placeholders to end" slurm_is_empty
   halt scheduler TERM
   halt kube-scheduler TERM
@@ -64,6 +68,8 @@ stop_contestant() {
   rm "$STATE/run/webhook.registered"
   halt webhook TERM
 }
+
+next_job_id() { inside scontrol show config | awk '$1 == "NEXT_JOB_ID" { print $3 }'; }
 
 # metric PATTERN: the sum of Berth's series that match.
 metric() {

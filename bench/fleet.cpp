@@ -60,19 +60,23 @@ std::size_t Fleet::Create(const std::string& script) {
   pods_.push_back({Clock::now()});
   seen_.emplace_back();
   lock.unlock();
-  const json container = {{"name", "main"},
-                          {"image", "busybox:stable"},
-                          {"command", {"sh", "-c", script}},
-                          {"resources", {{"requests", {{"cpu", "1"}, {"memory", "64Mi"}}}}}};
+  const json container = {
+      {"name", "main"},
+      {"image", "busybox:stable"},
+      {"command", {"sh", "-c", script}},
+      {"resources", {{"requests", {{"cpu", subject_.cpu}, {"memory", "64Mi"}}}}}};
   json pod = {{"metadata", {{"name", NameOf(number)}, {"labels", {{"berth-bench", run_}}}}},
               {"spec",
                {{"schedulerName", subject_.scheduler_name},
                 {"terminationGracePeriodSeconds", 5},
                 {"restartPolicy", "Never"},
                 {"containers", json::array({container})}}}};
-  if (!subject_.partition.empty()) {
-    pod["metadata"]["annotations"]["sunk.coreweave.com/partition"] = subject_.partition;
-  }
+  const auto annotate = [&](std::string_view key, const std::string& value) {
+    if (!value.empty()) pod["metadata"]["annotations"][key] = value;
+  };
+  annotate("sunk.coreweave.com/partition", subject_.partition);
+  annotate("sunk.coreweave.com/user-id", subject_.user_id);
+  annotate(names::kPool, subject_.pooled ? "true" : "");
   Send({"POST", PodsOf(subject_.ns), pod.dump()});
   if (!subject_.bind_to.empty()) {
     const json binding = {{"metadata", {{"name", NameOf(number)}}},

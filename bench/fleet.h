@@ -19,6 +19,9 @@ struct Subject {
   std::string scheduler_name = "slurm-scheduler";
   std::string ns = "default";
   std::string partition;
+  std::string user_id;
+  std::string cpu = "1";
+  bool pooled = false;
   std::string bind_to;       // The floor: the driver binds each pod to this Node itself.
   bool no_kubelets = false;  // The driver reports each pod's end, as its kubelet would.
 };

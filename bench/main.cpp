@@ -45,6 +45,9 @@ int main(int argc, char** argv) {
   app.add_option("--scheduler-name", subject.scheduler_name, "The pods' spec.schedulerName");
   app.add_option("--namespace", subject.ns, "Where to make them");
   app.add_option("--partition", subject.partition, "Their Slurm partition");
+  app.add_option("--user-id", subject.user_id, "Their Slurm user");
+  app.add_option("--cpu", subject.cpu, "What each requests, such as 100m");
+  app.add_flag("--pool", subject.pooled, "Let them share placeholders");
   app.add_option("--bind-to", subject.bind_to, "Bind each to this Node, as if with no scheduler");
   app.add_flag("--no-kubelets", subject.no_kubelets, "Report each pod's end, as no kubelet will");
   app.add_flag("--keep", keep, "Leave the pods; they have the label berth-bench");

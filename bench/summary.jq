@@ -1,7 +1,7 @@
 # From the lines that measures.sh records to figures and ratios. Percentiles are by nearest rank,
 # over the samples of all rounds.
 def percentile(p): sort | .[(length * p | ceil) - 1];
-def rounded: . * 100 | round / 100;
+def rounded: (if . < 1 then 1000 else 100 end) as $scale | . * $scale | round / $scale;
 
 def figures: (map(.samples[]) as $all | {
   samples: ($all | length),
@@ -31,7 +31,13 @@ def figures: (map(.samples[]) as $all | {
     churn_p99: ($m.churn.berth.p99 / $m.churn.kube_tuned.p99),
     backlog_p50: ($m.backlog.berth.p50 / $m.before_backlog.berth.p50),
     cpu_per_pod_10x: ($m.cpu_per_pod_10x.berth.p50 / $m.cpu_per_pod_1x.berth.p50),
-    rss: ($m.rss.berth.p50 / $m.rss.kube_tuned.p50)
+    rss: ($m.rss.berth.p50 / $m.rss.kube_tuned.p50),
+    pooled_latency_p50: ($m.latency.pooled.p50 / $kube_p50),
+    pooled_burst_vs_tuned: ($m.burst.pooled.p50 / $m.burst.kube_tuned.p50),
+    pooled_churn_p50: ($m.churn.pooled.p50 / $m.churn.kube_tuned.p50),
+    pooled_cpu_overhead: $m.cpu_overhead.pooled.p50,
+    pooled_jobs_per_pod: $m.jobs_per_pod.pooled.p50,
+    pooled_rate_limited: ($m.rate_limited_burst.pooled.p50 / $m.burst.pooled.p50)
   }
 }
 | walk(if type == "number" then rounded else . end)

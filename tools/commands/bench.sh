@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # bench [--quick] [--json FILE]
-#   Measures Berth beside kube-scheduler, on clusters of its own. It takes about 25 minutes, and
+#   Measures Berth beside kube-scheduler, on clusters of its own. It takes about 45 minutes, and
 #   needs an idle machine. --quick runs one round with a tenth of the pods.
 rounds=3 divisor=1 json=""
 while (($#)); do
@@ -21,6 +21,7 @@ source "$ROOT/bench/measures.sh"
 
 require_root
 build berth-bench berth-scheduler berth-webhook
+build_scheduler "$BENCH_SLURM"
 export BERTH_CLUSTER=$BERTH_CLUSTER-bench BERTH_IS_BUILT=1
 STATE=$CACHE/clusters/$BERTH_CLUSTER
 BERTH_CONFIG=(--config "$STATE/berth/base.yaml" --config "$STATE/berth/added.yaml")
