@@ -104,6 +104,14 @@ TEST_F(NoWayAround, BerthsOwnWritesNeverReachTheWebhook) {
   EXPECT_EQ(Metric("berth_webhook_requests_total", kWebhookMetrics), before);
 }
 
+TEST_F(NoWayAround, AFaultlessPodCostsOneCallAndAForgedLabelSavesNone) {
+  const double before = Metric("berth_webhook_requests_total", kWebhookMetrics);
+  Create(Pod("faultless").Set("/spec/schedulingGates", kGate));
+  EXPECT_EQ(Metric("berth_webhook_requests_total", kWebhookMetrics), before + 1);
+  EXPECT_THAT(Refusal(Pod("forged").Label("berth.slurm/checked", "true").Sunk("user-id", "-1")),
+              HasSubstr("user-id"));
+}
+
 TEST_F(Outage, NobodyForgesOrAltersWhatBerthWrites) {
   Create(NeverStarting(Pod("p")));
   const std::string job = JobOf(AwaitBound("p"));
