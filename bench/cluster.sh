@@ -55,7 +55,8 @@ END
   esac
 }
 
-slurm_is_empty() { [[ -z $(inside squeue --all --noheader) ]]; }
+# slurm_is_empty [OPTION...]
+slurm_is_empty() { [[ -z $(inside squeue --all --noheader "$@") ]]; }
 
 # An empty pool would stay for its idle timeout.
 stop_contestant() {

@@ -73,6 +73,7 @@ measure_latency_of_rounds() {
   for ((round = 1; round <= $2; round++)); do
     samples=$(drive berth latency "$3")
     record "$1" berth "$samples"
+    await "the placeholders to end" slurm_is_empty --partition all
   done
 }
 
