@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # bench [--quick] [--json FILE]
-#   Measures Berth beside kube-scheduler, on clusters of its own. It takes about 45 minutes, and
+#   Measures Berth beside kube-scheduler, on clusters of its own. It takes about 50 minutes, and
 #   needs an idle machine. --quick runs one round with a tenth of the pods.
 rounds=3 divisor=1 json=""
 while (($#)); do
