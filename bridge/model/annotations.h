@@ -13,7 +13,11 @@ inline constexpr std::string_view kBerthPrefix = "berth.slurm/";
 inline constexpr std::string_view kJobId = "sunk.coreweave.com/slurm-job-id";
 inline constexpr std::string_view kPlaceholder = "berth.slurm/placeholder";
 inline constexpr std::string_view kGpuIndexes = "berth.slurm/gpu-indexes";
-inline constexpr std::string_view kWrittenByBinding[] = {kJobId, kPlaceholder, kGpuIndexes};
+inline constexpr std::string_view kRank = "berth.slurm/rank";
+inline constexpr std::string_view kSize = "berth.slurm/size";
+inline constexpr std::string_view kNodes = "berth.slurm/nodes";
+inline constexpr std::string_view kWrittenByBinding[] = {kJobId, kPlaceholder, kGpuIndexes,
+                                                         kRank,  kSize,        kNodes};
 
 // Annotation of a PersistentVolumeClaim: the uid of the pod for which Berth chose its node.
 inline constexpr std::string_view kSelectedFor = "berth.slurm/selected-for";
@@ -32,6 +36,7 @@ inline constexpr std::string_view kSuccessor = "berth.slurm/successor";
 inline constexpr std::string_view kGang = "berth.slurm/gang";
 inline constexpr std::string_view kParentJob = "berth.slurm/parent-job";
 inline constexpr std::string_view kPool = "berth.slurm/pool";
+inline constexpr std::string_view kBeforeTimeLimit = "berth.slurm/before-time-limit";
 inline constexpr std::string_view kSegment = "sunk.coreweave.com/segment";
 
 // What an annotation sets, whichever way it is spelt.
@@ -63,6 +68,7 @@ enum class Setting {
   kGang,
   kParentJob,
   kPool,
+  kBeforeTimeLimit,
 };
 
 struct Spelling {
@@ -111,6 +117,7 @@ inline constexpr Spelling kSpellings[] = {
     {kGang, Setting::kGang},
     {kParentJob, Setting::kParentJob},
     {kPool, Setting::kPool},
+    {kBeforeTimeLimit, Setting::kBeforeTimeLimit},
 };
 
 // Label of a Node; `gpuTypes` maps its values to Slurm's GPU types.
@@ -138,5 +145,21 @@ inline constexpr std::string_view kLwsGroupIndex = "leaderworkerset.sigs.k8s.io/
 inline constexpr std::string_view kLwsWorkerIndex = "leaderworkerset.sigs.k8s.io/worker-index";
 inline constexpr std::string_view kLwsSize = "leaderworkerset.sigs.k8s.io/size";
 inline constexpr std::string_view kCompletionIndex = "batch.kubernetes.io/job-completion-index";
+inline constexpr std::string_view kTemplateHash = "pod-template-hash";
+inline constexpr std::string_view kLwsExclusive = "leaderworkerset.sigs.k8s.io/exclusive-topology";
+inline constexpr std::string_view kJobSetExclusive = "alpha.jobset.sigs.k8s.io/exclusive-topology";
+inline constexpr std::string_view kJobSetNodeSelector = "alpha.jobset.sigs.k8s.io/node-selector";
+
+// Labels and annotations that make a gang for some other scheduler.
+inline constexpr std::string_view kOtherSchedulersGangs[] = {
+    "scheduling.k8s.io/group-name",         // Volcano
+    "scheduling.volcano.sh/group-name",     // Volcano
+    "pod-group-name",                       // KAI
+    "yunikorn.apache.org/task-group-name",  // YuniKorn
+    "gang.scheduling.koordinator.sh/name",  // Koordinator
+    "kueue.x-k8s.io/pod-group-name",        // Kueue
+    "pod-group.scheduling.sigs.k8s.io",     // Earlier releases of the coscheduling plugin
+    "pod-group.scheduling.sigs.k8s.io/name",
+};
 
 }  // namespace berth::names

@@ -75,6 +75,13 @@ struct ExtendedRequest {
   enum class Role { kMain, kSidecar, kInit } role = Role::kMain;
 };
 
+// Kubernetes' own grouping of pods: spec.schedulingGroup, or spec.workloadRef before 1.36.
+struct SchedulingGroup {
+  std::string name;  // Of a PodGroup; or, with `workload`, of one of that Workload's groups.
+  std::string workload;
+  std::string replica;
+};
+
 enum class PodPhase { kPending, kRunning, kSucceeded, kFailed, kUnknown };
 
 // The parts of a pod that Berth decides on.
@@ -96,6 +103,7 @@ struct Pod {
   std::string priority_class;
   Seconds grace_period{30};
   std::optional<Seconds> active_deadline;
+  std::shared_ptr<const SchedulingGroup> scheduling_group;  // Few pods have one.
   bool gated = false;
   bool guaranteed = false;  // The Guaranteed QoS class.
   // As kube-scheduler counts them: containers, sidecars, init containers, pod level, overhead.
@@ -121,6 +129,7 @@ struct Pod {
 
   PodPhase phase = PodPhase::kPending;
   std::string ip;
+  bool ready = false;
   bool stop_reported = false;         // Its kubelet has said that no container runs, or will.
   int exit_code = 0;                  // The first non-zero one among its containers.
   std::optional<Time> exited;         // When that container ended.
@@ -130,6 +139,7 @@ struct Pod {
 
   // Kubernetes' own controllers give these phases to pods whose containers still run.
   bool Finished() const { return phase == PodPhase::kSucceeded || phase == PodPhase::kFailed; }
+  bool Ending() const { return Finished() || deletion_deadline; }
   bool Stopped() const { return Finished() && (stop_reported || node_name.empty()); }
   bool ContainersAskFor(std::string_view resource) const {
     return AmountOf(requests, resource).milli > 0 && !beside_containers.contains(resource);

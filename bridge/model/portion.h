@@ -8,7 +8,7 @@
 
 namespace berth {
 
-// CPU and memory as exactly as Kubernetes counts them: a pooled pod's part of a grant.
+// CPU and memory as exactly as Kubernetes counts them: a pod's part of a grant that it shares.
 struct Portion {
   static constexpr std::int64_t kMillicpusInCpu = 1000;
   static constexpr std::int64_t kBytesInMib = 1 << 20;
@@ -47,5 +47,10 @@ struct Portion {
   Portion operator*(std::int64_t times) const { return {millicpus * times, bytes * times}; }
   bool operator==(const Portion&) const = default;
 };
+
+// The least that holds either.
+inline Portion Widest(Portion a, Portion b) {
+  return {std::max(a.millicpus, b.millicpus), std::max(a.bytes, b.bytes)};
+}
 
 }  // namespace berth

@@ -32,6 +32,7 @@ struct Config {
     Duration poll_interval{1000};
     Seconds termination_offset{5};
     Seconds time_limit_warning{300};
+    Seconds replacement_time{600};    // For a controller's new pod to become Ready.
     Seconds node_wait_timeout{600};   // For a granted node's Node to be Ready, or for a volume.
     bool spares_autoscalers = false;  // `markUnschedulable`: always or when-a-node-helps.
     struct Sweep {
@@ -79,7 +80,8 @@ struct Config {
     }
   } gpus;
 
-  bool gang_all_jobs = false;  // `gangs.jobs`: annotated or always.
+  GraceSettings grace{OverKillWait::kRefuse, Seconds(600)};  // `gracePeriod`. Neither is absent.
+  bool gang_all_jobs = false;                                // `gangs.jobs`: annotated or always.
   std::vector<std::string> partition_allowlist;
   Resources default_requests;
   // The webhook adds these to every pod that names Berth.

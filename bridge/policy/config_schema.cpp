@@ -102,6 +102,20 @@ Codec DescribeGpus(Config::Gpus& gpus) {
                   {"deviceClasses", Map(gpus.device_classes, kDnsName, kGresName)}});
 }
 
+Codec DescribeGracePeriod(GraceSettings& grace) {
+  // In the order of OverKillWait.
+  static const std::vector<std::string> kWords{"refuse", "shorten", "hold"};
+  auto& choice = grace.over_kill_wait;
+  const Codec over_kill_wait{
+      [&choice](const Yaml& node) {
+        std::string word;
+        Choice(word, kWords).read(node);
+        if (!word.empty()) choice = OverKillWait(std::ranges::find(kWords, word) - kWords.begin());
+      },
+      [&choice] { return choice ? Scalar(kWords[static_cast<std::size_t>(*choice)]) : Yaml(); }};
+  return Section({{"overKillWait", over_kill_wait}, {"max", WholeSeconds(grace.max)}});
+}
+
 void CheckAnnotations(const Yaml& node) {
   std::map<Setting, const Yaml*> seen;
   for (const Yaml& entry : node.children) {
@@ -225,6 +239,7 @@ Codec DescribeProfile(Profile& p) {
                          {"qos", AllowedNames(p.allow.qos)},
                          {"reservations", AllowedNames(p.allow.reservations)}})},
       {"denyAnnotations", DeniedKeys(p.deny_annotations)},
+      {"gracePeriod", DescribeGracePeriod(p.grace)},
       {"pool", DescribePool(p)},
       {"namespace", DescribeNamespace(p)},
       {"network", Section({{"egress", DescribeEgress(p)}})},
@@ -246,6 +261,7 @@ Codec DescribeScheduler(Config::Scheduler& s) {
       {"pollInterval", Interval(s.poll_interval)},
       {"terminationOffset", WholeSeconds(s.termination_offset)},
       {"timeLimitWarning", WholeSeconds(s.time_limit_warning)},
+      {"replacementTime", WholeSeconds(s.replacement_time)},
       {"nodeWaitTimeout", WholeSeconds(s.node_wait_timeout)},
       {"markUnschedulable", Either(s.spares_autoscalers, "always", "when-a-node-helps")},
       {"orphanJobSweep", Section({{"enabled", Flag(s.orphan_job_sweep.enabled)},
@@ -287,6 +303,7 @@ Codec DescribeConfig(Config& c) {
                          {"syncCordon", Flag(c.nodes.sync_cordon)},
                          {"publishCondition", Flag(c.nodes.publish_condition)}})},
       {"gpus", DescribeGpus(c.gpus)},
+      {"gracePeriod", DescribeGracePeriod(c.grace)},
       {"gangs", Section({{"jobs", Either(c.gang_all_jobs, "annotated", "always")}})},
       {"partitionAllowlist", List(c.partition_allowlist, kSlurmName)},
       {"defaultRequests", Requests(c.default_requests)},

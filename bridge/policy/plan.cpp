@@ -6,6 +6,7 @@
 #include <set>
 
 #include "bridge/model/hostlist.h"
+#include "bridge/policy/grace_period.h"
 #include "bridge/policy/gres.h"
 #include "bridge/policy/pinned_spec.h"
 #include "bridge/policy/pooling.h"
@@ -115,20 +116,28 @@ Sharing SharingOf(std::string_view exclusive, bool gpus_may_clash) {
   return Sharing::kAnyone;
 }
 
-std::string GracePeriodFix(const Profile& profile, const Pod& pod, Seconds longest) {
-  if (longest < Seconds(0)) return "raise KillWait or lower scheduler.terminationOffset";
-  return fmt::format("set it to {} or less{}", longest.count(),
-                     profile.grace_period == pod.grace_period ? " in profile " + profile.name : "");
+bool PlanReplacement(const Pod& pod, const Settings& settings, Findings& findings) {
+  if (TextOf(settings, Setting::kBeforeTimeLimit) != "replace") return false;
+  // A profile may set it for all of its pods, whatever they are.
+  if (!pod.controller && pod.annotations.contains(names::kBeforeTimeLimit)) {
+    findings.warnings.push_back(
+        fmt::format("annotation {} has no effect, since the pod has no controller to replace it",
+                    names::kBeforeTimeLimit));
+  }
+  return pod.controller.has_value();
 }
 
-void CheckSpec(const Config& config, const Profile& profile, const Pod& pod, Seconds kill_wait,
-               Findings& findings) {
-  if (const Seconds longest = LongestGracePeriod(config, kill_wait); pod.grace_period > longest) {
-    findings.problems.push_back(fmt::format(
-        "terminationGracePeriodSeconds is {}, but must be less than {} (Slurm's KillWait of {} s "
-        "minus the termination offset of {} s): {}",
-        pod.grace_period.count(), longest.count() + 1, kill_wait.count(),
-        config.scheduler.termination_offset.count(), GracePeriodFix(profile, pod, longest)));
+void WarnOfOtherSchedulersGang(const Pod& pod, Findings& findings) {
+  if (pod.labels.contains(names::kPodGroup) || pod.labels.contains(names::kLwsName) ||
+      pod.scheduling_group || !ValueOf(pod.annotations, names::kGang).empty()) {
+    return;
+  }
+  for (const std::string_view key : names::kOtherSchedulersGangs) {
+    if (!pod.labels.contains(key) && !pod.annotations.contains(key)) continue;
+    return findings.warnings.push_back(fmt::format(
+        "{} makes a kind of gang that Berth cannot read, so its pods are placed one by one. For a "
+        "gang, use a PodGroup and the label {}; to accept this, set {}: \"false\"",
+        key, names::kPodGroup, names::kGang));
   }
 }
 
@@ -171,7 +180,7 @@ Result<Plan> PlanPlaceholder(const Config& config, const Pod& pod,
   if (!request.time_limit_minutes) {
     request.implied_minutes = ImpliedTimeLimit(pod, request.partition, surroundings);
   }
-  CheckSpec(config, profile, pod, surroundings.kill_wait, findings);
+  CheckGracePeriod(config, profile, pod, surroundings, findings);
   CheckPinnedSpec(profile, pod, findings);
   if (!findings.problems.empty()) return Fail(text::Join(findings.problems, "; "));
 
@@ -179,7 +188,15 @@ Result<Plan> PlanPlaceholder(const Config& config, const Pod& pod,
   const auto pooling =
       PlanPooling(profile, pod, settings, surroundings, request, portion, findings);
   if (pooling && !settings.contains(Setting::kJobName)) request.name = pod.ns + "/pool";
-  return Plan{std::move(request), std::move(findings.warnings), pooling};
+  const bool job_is_gang = config.gang_all_jobs && pod.controller && pod.controller->kind == "Job";
+  if (!job_is_gang && request.segment == 0) WarnOfOtherSchedulersGang(pod, findings);
+  const bool replaces = PlanReplacement(pod, settings, findings);
+  return Plan{.request = std::move(request),
+              .warnings = std::move(findings.warnings),
+              .pooling = pooling,
+              .portion = portion,
+              .max_nodes = NumberOf(settings, Setting::kMaxNodes),
+              .replace_before_time_limit = replaces};
 }
 
 Result<void> JudgeGranted(const Config& config, const Pod& pod, const StringMap* namespace_labels,
@@ -206,10 +223,6 @@ Result<const Profile*> ProfileOf(const Config& config, const StringMap& pod_labe
                           imposed ? "namespace" : "pod", names::kProfile, text::Quote(name),
                           known.empty() ? "Berth's profileConfig is empty, so remove the label"
                                         : "the known profiles are " + text::Join(known)));
-}
-
-Seconds LongestGracePeriod(const Config& config, Seconds kill_wait) {
-  return kill_wait - config.scheduler.termination_offset - Seconds(1);
 }
 
 Result<std::optional<JobId>> ParentJobOf(const Pod& pod) {

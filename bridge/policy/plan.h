@@ -24,6 +24,8 @@ struct PodOwner {
 // What a pod's placeholder depends on, beyond the pod and the configuration.
 struct Surroundings {
   Seconds kill_wait{30};
+  bool guarded = true;  // Placeholders are allocations, whose nodes the guard holds.
+  std::optional<Seconds> epilog_timeout;
   std::string default_partition;  // Empty when unknown, or when a plugin may choose another.
   std::span<const SlurmPartition> partitions;
   bool plugin_may_route = false;  // A pod may then name no partition; see JudgeGranted.
@@ -59,6 +61,9 @@ struct Plan {
   JobRequest request;  // For a pooled pod, the least that would hold it alone.
   std::vector<std::string> warnings;
   std::optional<Pooling> pooling;
+  Portion portion;                         // The request's amounts, before they were rounded.
+  std::optional<std::uint32_t> max_nodes;  // If it is given. The request's has a default.
+  bool replace_before_time_limit = false;
 };
 
 // Applies profiles and policy to a pod and describes its placeholder, or says why it gets none.
@@ -73,9 +78,6 @@ struct Plan {
 // The profile that the namespace imposes, else the one that the pod chooses, else null.
 [[nodiscard]] Result<const Profile*> ProfileOf(const Config& config, const StringMap& pod_labels,
                                                const StringMap* namespace_labels);
-
-// Negative when KillWait leaves no time at all.
-Seconds LongestGracePeriod(const Config& config, Seconds kill_wait);
 
 // The job that the pod asks to follow, if any.
 [[nodiscard]] Result<std::optional<JobId>> ParentJobOf(const Pod& pod);

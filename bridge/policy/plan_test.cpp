@@ -20,6 +20,7 @@ profileConfig:
   names:
     allow: {accounts: [Lab], partitions: [a, b], qos: [normal, low], reservations: [r]}
   pools: {pool: {maxCpus: 2}}
+  holds: {gracePeriod: {overKillWait: hold, max: 2m}}
   denies:
     denyAnnotations: [priority, constraint, account, example.com/fast]
     defaultAnnotations: {sunk.coreweave.com/account: lab}
@@ -313,7 +314,7 @@ TEST_F(PlanTest, LimitsHoldForValuesAndForDefaults) {
       {"denies", "example.com/fast=1", "forbids annotation example.com/fast"},
       {"denies", "s/account=other", "forbids"},
       {"denies", "s/account=lab", "(accepted)"},
-      {"nope", "", "the known profiles are denies, names, pins, pools, strict, users"},
+      {"nope", "", "the known profiles are denies, holds, names, pins, pools, strict, users"},
   };
   for (const auto& [profile, annotations, outcome] : cases) {
     EXPECT_THAT(Refusal(annotations, profile), HasSubstr(outcome)) << annotations;
@@ -369,6 +370,24 @@ TEST_F(PlanTest, ClaimsAndMigResourcesBecomeGres) {
   EXPECT_EQ(Request().gpus, 3U);
   EXPECT_EQ(Request().gpu_type, "1g.5gb");
   EXPECT_THAT(Request("k/gres=nic:mlx:1").other_gres, testing::ElementsAre("nic:mlx:2"));
+}
+
+TEST_F(PlanTest, ALongGracePeriodNeedsAChoiceAndHasAMaximum) {
+  pod_.grace_period = Seconds(120);
+  EXPECT_THAT(Refusal(), HasSubstr("gracePeriod.overKillWait set to shorten or hold"));
+  EXPECT_EQ(Warnings("", "holds"), "");
+  around_.epilog_timeout = Seconds(100);
+  EXPECT_THAT(Warnings("", "holds"), HasSubstr("gets 84 s of its grace period of 120"));
+  pod_.grace_period = Seconds(121);
+  EXPECT_THAT(Refusal("", "holds"), HasSubstr("gracePeriod.max is 120 s: set it to 120 or less"));
+}
+
+TEST_F(PlanTest, OnlyAControllersPodCanBeReplaced) {
+  EXPECT_THAT(Warnings("b/before-time-limit=replace"), HasSubstr("no controller"));
+  pod_.controller = {"apps/v1", "ReplicaSet", "web"};
+  EXPECT_TRUE(Try("b/before-time-limit=Replace")->replace_before_time_limit);
+  EXPECT_FALSE(Try("b/before-time-limit=none")->replace_before_time_limit);
+  EXPECT_THAT(Refusal("b/before-time-limit=true"), HasSubstr("use replace or none"));
 }
 
 }  // namespace

@@ -39,6 +39,16 @@ struct PoolLimits {
   bool operator==(const PoolLimits&) const = default;
 };
 
+// What becomes of a pod whose grace period is too long for KillWait. See docs/services.md.
+enum class OverKillWait { kRefuse, kShorten, kHold };
+
+// `gracePeriod`. What is absent comes from the level above.
+struct GraceSettings {
+  std::optional<OverKillWait> over_kill_wait;
+  std::optional<Seconds> max;
+  bool operator==(const GraceSettings&) const = default;
+};
+
 // One entry of `profileConfig`.
 struct Profile {
   std::string name;
@@ -47,6 +57,7 @@ struct Profile {
   StringMap pinned;  // `pod.metadata.annotations`
   std::string scheduler_name;
   std::optional<Seconds> grace_period;
+  GraceSettings grace;  // `gracePeriod`
   std::string runtime_class;
   std::string priority_class;
   StringMap node_selector;

@@ -349,7 +349,7 @@ bool IsInherited(Setting setting) {
 }
 
 bool HasOwner(const Pod& pod) {
-  return pod.controller || pod.labels.contains(names::kPodGroup) ||
+  return pod.controller || pod.scheduling_group || pod.labels.contains(names::kPodGroup) ||
          pod.labels.contains(names::kLwsName);
 }
 

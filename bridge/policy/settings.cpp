@@ -150,6 +150,9 @@ Value Canonical(std::string_view key, std::string_view value) {
     case Setting::kPool:
       if (const auto pools = text::ParseBool(value)) return *pools ? "true" : "false";
       return Fail("use \"true\" or \"false\"");
+    case Setting::kBeforeTimeLimit:
+      if (text::Contains({"replace", "none"}, text::Lower(value))) return text::Lower(value);
+      return Fail("use replace or none");
     case Setting::kParentJob:
       if (Value id = Whole(value, 1, kMostId)) return id;
       return Fail("use a job's numeric id, the value of $SLURM_JOB_ID");

@@ -58,6 +58,10 @@ bool Contains(const std::vector<std::string>& list, std::string_view item) {
   return std::find(list.begin(), list.end(), item) != list.end();
 }
 
+bool Mentions(std::string_view text, std::initializer_list<std::string_view> words) {
+  return std::ranges::any_of(words, [&](auto word) { return text.find(word) != text.npos; });
+}
+
 bool HasControlCharacter(std::string_view text) {
   unsigned char previous = 0;
   for (const unsigned char c : text) {

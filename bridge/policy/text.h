@@ -16,6 +16,8 @@ std::string Lower(std::string_view text);
 std::vector<std::string> Split(std::string_view text, std::string_view separators = ",");
 std::string Join(const std::vector<std::string>& pieces, std::string_view separator = ", ");
 bool Contains(const std::vector<std::string>& list, std::string_view item);
+// Whether any of the words stands anywhere in the text.
+bool Mentions(std::string_view text, std::initializer_list<std::string_view> words);
 
 bool HasControlCharacter(std::string_view text);
 // In double quotes, shortened, and with anything but printable ASCII escaped.

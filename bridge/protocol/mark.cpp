@@ -38,14 +38,19 @@ std::string TimeField(std::string_view name, std::optional<Time> time) {
   return time ? fmt::format(" {}={}", name, time->time_since_epoch() / Seconds(1)) : "";
 }
 
-PoolSeat SeatIn(std::string_view mark) {
+std::string NumberField(std::string_view name, std::uint32_t number) {
+  return number != 0 ? fmt::format(" {}={}", name, number) : "";
+}
+
+SharedSeat SeatIn(std::string_view mark) {
   const auto amount = [&](std::string_view name) {
     return std::clamp<std::int64_t>(ParseNumber<std::int64_t>(FieldOf(mark, name)).value_or(0), 0,
                                     Portion::kMost);
   };
   return {{amount("millicpus"), amount("bytes")},
           TimeFieldOf(mark, "seated").value_or(Time()),
-          TimeFieldOf(mark, "until")};
+          TimeFieldOf(mark, "until"),
+          NumberFieldOf(mark, "gpus")};
 }
 
 // The text between the mark's brackets. The last one counts, so a mark within the user's own
@@ -59,11 +64,11 @@ std::string_view MarkIn(std::string_view comment) {
 }  // namespace
 
 std::string MarkComment(std::string_view user_comment, const JobMark& mark) {
-  return fmt::format("{}{}{}by={} key={} ns={} pod={} grace={} parent={}{}{}{}]", user_comment,
+  return fmt::format("{}{}{}by={} key={} ns={} pod={} grace={} parent={}{}{}{}{}]", user_comment,
                      user_comment.empty() ? "" : " ", kOpening, mark.installation, mark.key.value,
                      mark.ns, mark.pod, mark.grace_period.count(), mark.parent.value,
                      mark.terms.empty() ? "" : " terms=", mark.terms,
-                     mark.withdrawn ? " withdrawn=1" : "");
+                     NumberField("members", mark.members), mark.withdrawn ? " withdrawn=1" : "");
 }
 
 std::optional<JobMark> ReadJobMark(std::string_view comment) {
@@ -75,7 +80,8 @@ std::optional<JobMark> ReadJobMark(std::string_view comment) {
                .grace_period = Seconds(NumberFieldOf(text, "grace")),
                .parent = {NumberFieldOf(text, "parent")},
                .terms = std::string(FieldOf(text, "terms")),
-               .withdrawn = NumberFieldOf(text, "withdrawn") != 0};
+               .withdrawn = NumberFieldOf(text, "withdrawn") != 0,
+               .members = NumberFieldOf(text, "members")};
   if (mark.installation.empty() || mark.key.value.empty() || mark.ns.empty()) return std::nullopt;
   return mark;
 }
@@ -89,12 +95,15 @@ std::string FormatPodMark(const PodMark& mark) {
                                  mark.key.value, mark.job.value, mark.slurm_node);
   if (!mark.pod.value.empty()) text += " uid=" + mark.pod.value;
   text += TimeField("submitted", mark.submitted);
-  if (mark.parent.value != 0) text += fmt::format(" parent={}", mark.parent.value);
+  text += NumberField("parent", mark.parent.value);
   if (!mark.terms.empty()) text += " terms=" + mark.terms;
   if (const auto& seat = mark.seat) {
     text += fmt::format(" millicpus={} bytes={}{}{}", seat->portion.millicpus, seat->portion.bytes,
                         TimeField("seated", seat->since), TimeField("until", seat->until));
+    text += NumberField("gpus", seat->gpus);
   }
+  text += NumberField("members", mark.members);
+  if (mark.replace_before_time_limit) text += " replace=1";
   return text;
 }
 
@@ -109,7 +118,9 @@ std::optional<PodMark> ReadPodMark(const Pod& pod) {
                .parent = {NumberFieldOf(text, "parent")},
                .terms = std::string(FieldOf(text, "terms"))};
   mark.submitted = TimeFieldOf(text, "submitted");
-  if (KindOf(mark.key) == WorkloadKind::kPool) mark.seat = SeatIn(text);
+  mark.replace_before_time_limit = NumberFieldOf(text, "replace") != 0;
+  if (KindOf(mark.key) == WorkloadKind::kGang) mark.members = NumberFieldOf(text, "members");
+  if (KindOf(mark.key) == WorkloadKind::kPool || mark.members != 0) mark.seat = SeatIn(text);
   const bool own_uid = mark.pod.value.empty() || mark.pod == pod.uid;
   const bool own_key =
       KindOf(mark.key) != WorkloadKind::kLonePod || mark.key.value == pod.uid.value;

@@ -17,18 +17,20 @@ struct JobMark {
   std::string ns;
   std::string pod;  // Empty for a gang or a pool.
   Seconds grace_period{0};
-  JobId parent;            // 0 when it follows no job.
-  std::string terms;       // What the pods of a gang or a pool agree on.
-  bool withdrawn = false;  // Berth itself cancels the job, so its pods are not meant to go.
+  JobId parent;               // 0 when it follows no job.
+  std::string terms;          // What the pods of a gang or a pool agree on.
+  bool withdrawn = false;     // Berth itself cancels the job, so its pods are not meant to go.
+  std::uint32_t members = 0;  // Of a gang that does not have one node for each.
   bool operator==(const JobMark&) const = default;
 };
 
-// What a pooled pod has of its job.
-struct PoolSeat {
+// What a pod has of a job whose nodes it may share: a pool's, or a gang's with `members`.
+struct SharedSeat {
   Portion portion;
   Time since;
-  std::optional<Time> until;  // The end of the pod's own time limit.
-  bool operator==(const PoolSeat&) const = default;
+  std::optional<Time> until;  // The end of a pooled pod's own time limit.
+  std::uint32_t gpus = 0;
+  bool operator==(const SharedSeat&) const = default;
 };
 
 // The value of a bound pod's berth.slurm/placeholder annotation. It repeats what Berth needs of the
@@ -42,7 +44,9 @@ struct PodMark {
   std::optional<Time> submitted;  // The job's, if Slurm had said by then.
   JobId parent;
   std::string terms;
-  std::optional<PoolSeat> seat;  // Present exactly if the key is a pool's.
+  std::optional<SharedSeat> seat;  // Present exactly if the key is a pool's, or it has `members`.
+  std::uint32_t members = 0;
+  bool replace_before_time_limit = false;
   bool operator==(const PodMark&) const = default;
 };
 

@@ -42,8 +42,21 @@ TEST(Marks, ASeatInAPoolIsRead) {
       "berth/1 by=b key=pool-1 job=12 node=n1 uid=6beb9889 millicpus=100 bytes=67108865 seated=100 "
       "until=700";
   const PodMark mark = ReadPodMark(Annotated(text)).value();
-  EXPECT_EQ(mark.seat, (PoolSeat{{100, 67108865}, Time(Seconds(100)), Time(Seconds(700))}));
+  EXPECT_EQ(mark.seat, (SharedSeat{{100, 67108865}, Time(Seconds(100)), Time(Seconds(700))}));
   EXPECT_EQ(FormatPodMark(mark), text);
+}
+
+TEST(Marks, AMembersPartOfASharedNodeIsRead) {
+  const std::string text =
+      "berth/1 by=b key=gang-1 job=12 node=n1 uid=6beb9889 millicpus=100 bytes=5 seated=100 gpus=2 "
+      "members=3 replace=1";
+  const PodMark mark = ReadPodMark(Annotated(text)).value();
+  EXPECT_EQ(mark.seat, (SharedSeat{{100, 5}, Time(Seconds(100)), std::nullopt, 2}));
+  EXPECT_TRUE(mark.members == 3 && mark.replace_before_time_limit);
+  EXPECT_EQ(FormatPodMark(mark), text);
+  EXPECT_EQ(
+      ReadJobMark("[berth/1 by=b key=gang-1 ns=team pod= grace=1 parent=0 members=3]")->members,
+      3U);
 }
 
 TEST(Marks, AForgedSeatCannotMakeRoom) {

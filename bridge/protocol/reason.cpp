@@ -57,13 +57,14 @@ constexpr CauseFacts kCauses[] = {
     {Cause::kParentEnded, "ParentEnded", "SlurmParentJobEnded"},
     {Cause::kResized, "Resized", "ResizedBeyondPlaceholder"},
     {Cause::kGangNotBound, "GangNotBound", "GangNotBound"},
+    {Cause::kReplaced, "Replaced", "ReplacedBeforeTimeLimit"},
 };
 
 constexpr bool ListsEveryCauseInOrder() {
   for (std::size_t i = 0; i < std::size(kCauses); ++i) {
     if (kCauses[i].cause != static_cast<Cause>(i)) return false;
   }
-  return std::end(kCauses)[-1].cause == Cause::kGangNotBound;
+  return std::end(kCauses)[-1].cause == Cause::kReplaced;
 }
 static_assert(ListsEveryCauseInOrder());
 

@@ -51,6 +51,7 @@ enum class Cause {
   kParentEnded,
   kResized,
   kGangNotBound,
+  kReplaced,
 };
 
 // The reason of the event that tells a pod of it.

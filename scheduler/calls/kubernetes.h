@@ -16,9 +16,11 @@ class Kubernetes {
   virtual ApiResult<void> Bind(const Pod& pod, const std::string& node,
                                const StringMap& annotations) = 0;
   virtual ApiResult<PodPtr> SetUnscheduled(const core::ExplainPod& explanation) = 0;
-  // These two name its uid alone.
+  // These three name its uid alone.
   virtual ApiResult<void> SetDisruptionTarget(const Pod& pod, const Reason& reason) = 0;
-  virtual ApiResult<void> Delete(const Pod& pod) = 0;
+  virtual ApiResult<void> Delete(const Pod& pod, std::optional<Seconds> grace_period) = 0;
+  // A disruption budget that allows none is a refusal.
+  virtual ApiResult<void> Evict(const Pod& pod) = 0;
 
   virtual ApiResult<PodPtr> ReadPod(const std::string& ns, const std::string& name) = 0;
   virtual ApiResult<std::vector<PodPtr>> ListPods(const std::string& ns) = 0;

@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "bridge/model/annotations.h"
@@ -7,6 +9,9 @@ namespace berth::calls {
 namespace {
 
 using Kind = ApiError::Kind;
+
+// Kubernetes 1.37 serves v1beta1, 1.36 v1alpha2, and 1.35 v1alpha1.
+constexpr std::string_view kSchedulingVersions[] = {"v1", "v1beta1", "v1alpha2", "v1alpha1"};
 
 template <typename T>
 bool FailedAs(const ApiResult<T>& result, Kind kind) {
@@ -18,9 +23,15 @@ bool FailedAs(const ApiResult<T>& result, Kind kind) {
 core::BindAnswered Perform(Kubernetes& api, const core::BindPod& action) {
   StringMap annotations{{std::string(names::kJobId), std::to_string(action.mark.job.value)},
                         {std::string(names::kPlaceholder), FormatPodMark(action.mark)}};
-  // With the webhook off, a pod may have come with indexes of its own.
-  if (!action.gpu_indexes.empty() || action.pod->annotations.contains(names::kGpuIndexes)) {
-    annotations.emplace(names::kGpuIndexes, action.gpu_indexes);
+  if (!action.gpu_indexes.empty()) annotations.emplace(names::kGpuIndexes, action.gpu_indexes);
+  if (const auto& place = action.place) {
+    annotations.emplace(names::kRank, std::to_string(place->rank));
+    annotations.emplace(names::kSize, std::to_string(place->size));
+    annotations.emplace(names::kNodes, place->nodes);
+  }
+  // With the webhook off, a pod may have come with values of its own.
+  for (const std::string_view key : names::kWrittenByBinding) {
+    if (action.pod->annotations.contains(key)) annotations.emplace(key, "");
   }
   return {action, api.Bind(*action.pod, action.node, annotations)};
 }
@@ -45,10 +56,14 @@ core::PodEvicted Perform(Kubernetes& api, const core::EvictPod& action) {
   const ApiResult<void> marked = api.SetDisruptionTarget(*action.pod, action.reason);
   // A Job's failure policy reads the condition, so it is worth another try; a refusal is not.
   if (FailedAs(marked, Kind::kNoAnswer)) return {action, marked, marked};
-  const ApiResult<void> deleted = api.Delete(*action.pod);
+  const ApiResult<void> deleted = api.Delete(*action.pod, action.grace_period);
   // Either says that the pod of that uid is gone.
   if (FailedAs(deleted, Kind::kNotFound) || FailedAs(deleted, Kind::kConflict)) return {action};
   return {action, marked, deleted};
+}
+
+core::PodReplaced Perform(Kubernetes& api, const core::ReplacePod& action) {
+  return {action, api.Evict(*action.pod)};
 }
 
 core::VolumesPrepared Perform(Kubernetes& api, const core::PrepareVolumes& action) {
@@ -60,7 +75,17 @@ core::VolumesPrepared Perform(Kubernetes& api, const core::PrepareVolumes& actio
 }
 
 core::OwnerRead Perform(Kubernetes& api, const core::ReadOwner& action) {
-  return {action.owner, api.ReadOwner(action.owner)};
+  if (action.owner.api_version != core::kSchedulingApi) {
+    return {action.owner, api.ReadOwner(action.owner)};
+  }
+  core::OwnerRead answer{action.owner};
+  core::OwnerName name = action.owner;
+  for (const std::string_view version : kSchedulingVersions) {
+    name.api_version = fmt::format("{}/{}", core::kSchedulingApi, version);
+    answer.owner = api.ReadOwner(name);
+    if (!FailedAs(answer.owner, Kind::kNotFound)) break;
+  }
+  return answer;
 }
 
 core::OrphanChecked Perform(Kubernetes& api, const core::CheckOrphan& action) {

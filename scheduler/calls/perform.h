@@ -23,6 +23,7 @@ core::DrainChanged Perform(slurm::Slurm& slurm, const core::UndrainNode& action)
 core::BindAnswered Perform(Kubernetes& api, const core::BindPod& action);
 core::PodExplained Perform(Kubernetes& api, const core::ExplainPod& action);
 core::PodEvicted Perform(Kubernetes& api, const core::EvictPod& action);
+core::PodReplaced Perform(Kubernetes& api, const core::ReplacePod& action);
 core::VolumesPrepared Perform(Kubernetes& api, const core::PrepareVolumes& action);
 core::DevicesPrepared Perform(Kubernetes& api, const core::PrepareDevices& action);
 core::OwnerRead Perform(Kubernetes& api, const core::ReadOwner& action);

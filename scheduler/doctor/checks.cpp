@@ -6,6 +6,7 @@
 #include <map>
 
 #include "bridge/model/gpus.h"
+#include "bridge/policy/grace_period.h"
 #include "bridge/policy/plan.h"
 #include "bridge/policy/text.h"
 #include "scheduler/doctor/gpu_checks.h"
@@ -105,14 +106,20 @@ class Examiner {
           fmt::format("KillWait is {} s, which leaves no pod any time to stop", assumed.count()),
           "raise KillWait in slurm.conf, or lower scheduler.terminationOffset"};
     }
+    const auto longest_under = [&](const Profile* profile) {
+      const GraceRule rule = GraceRuleOf(config_, profile);
+      return rule.over_kill_wait == OverKillWait::kRefuse ? longest : std::max(longest, rule.max);
+    };
     for (const auto& [name, profile] : config_.profiles) {
-      if (profile.grace_period.value_or(longest) <= longest) continue;
+      if (profile.grace_period.value_or(longest) <= longest_under(&profile)) continue;
       return {kFailure,
               fmt::format("the grace period of profile {} is too long for KillWait", name),
-              fmt::format("set its terminationGracePeriodSeconds to {} or less", longest.count())};
+              fmt::format("set its terminationGracePeriodSeconds to {} or less, or see its "
+                          "gracePeriod.overKillWait and gracePeriod.max",
+                          longest_under(&profile).count())};
     }
     return {kOk, fmt::format("{} s, so terminationGracePeriodSeconds may be up to {}",
-                             assumed.count(), longest.count())};
+                             assumed.count(), longest_under(nullptr).count())};
   }
 
   Finding Hold() const {

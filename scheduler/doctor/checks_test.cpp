@@ -95,6 +95,20 @@ const std::vector<Case> kCases = {
     {"kill-wait", kFailure, "24 or less", [](Site& s) { s.Tenants().grace_period = Seconds(25); }},
     {"kill-wait", kFailure, "raise KillWait", [](Site& s) { s.Settings().kill_wait = Seconds(5); }},
     {"kill-wait", kFailure, "it is 30 s", [](Site& s) { s.config.slurm.kill_wait = Seconds(31); }},
+    {"kill-wait", kOk, "up to 600",
+     [](Site& s) { s.config.grace.over_kill_wait = OverKillWait::kShorten; }},
+    {"grace-period", kOk, "up to 600 s",
+     [](Site& s) { s.Tenants().grace = {OverKillWait::kHold}; }},
+    {"grace-period", kWarning, "to 616 or more",
+     [](Site& s) {
+       s.Tenants().grace = {OverKillWait::kHold};
+       s.Settings().epilog_timeout = Seconds(300);
+     }},
+    {"grace-period", kWarning, "acts as shorten",
+     [](Site& s) {
+       s.Tenants().grace = {OverKillWait::kHold};
+       s.config.placeholder.kind = PlaceholderKind::kBatch;
+     }},
     {"guard", kWarning, "batch placeholders", [](Site& s) { s.Settings().epilogs = {"/other"}; }},
     {"guard", kFailure, "Epilog=",
      [](Site& s) {

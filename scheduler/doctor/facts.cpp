@@ -192,6 +192,7 @@ class Inspector {
                                    {ns, "apps", "statefulsets", "get"}});
       if (config_.observe) continue;
       rights.insert(rights.end(), {{ns, "", "pods/binding", "create"},
+                                   {ns, "", "pods/eviction", "create"},
                                    {ns, "", "pods/status", "patch"},
                                    {ns, "", "pods", "delete"},
                                    {ns, "", "events", "create"},

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "bridge/policy/grace_period.h"
 #include "bridge/policy/text.h"
 #include "scheduler/core/slurm_view/placeholder_kind.h"
 
@@ -26,6 +27,33 @@ class SiteExaminer {
             kind ? "no Epilog is the guard, so Slurm may reuse a node while its pod still runs"
                  : "no Epilog is the guard, so Berth uses batch placeholders, which start slowly",
             "install berth-epilog on every node and add Epilog=/usr/libexec/berth/berth-epilog"};
+  }
+
+  Finding GracePeriods() const {
+    const Seconds usual = LongestGracePeriod(config_, settings_.kill_wait);
+    std::vector<GraceRule> rules{GraceRuleOf(config_, nullptr)};
+    for (const auto& [name, profile] : config_.profiles)
+      rules.push_back(GraceRuleOf(config_, &profile));
+    std::erase_if(rules, [&](const GraceRule& rule) {
+      return rule.over_kill_wait != OverKillWait::kHold || rule.max <= usual;
+    });
+    if (rules.empty()) return {kOk, "no node is held beyond KillWait"};
+    const GraceRule longest = std::ranges::max(rules, {}, &GraceRule::max);
+    if (config_.placeholder.kind.value_or(core::ChooseKind(settings_).kind) ==
+        PlaceholderKind::kBatch) {
+      return {kWarning,
+              "batch placeholders cannot hold a node beyond KillWait, so hold acts as shorten",
+              "use allocation placeholders, which need the guard"};
+    }
+    if (const Seconds held = LongestHold(config_, longest, settings_.epilog_timeout);
+        held < longest.max) {
+      return {kWarning,
+              fmt::format("Slurm's Epilog time-out allows a pod {} s, and gracePeriod.max is {} s",
+                          std::max(held, usual).count(), longest.max.count()),
+              fmt::format("raise EpilogTimeout, or PrologEpilogTimeout, to {} or more",
+                          (*settings_.epilog_timeout + longest.max - held).count())};
+    }
+    return {kOk, fmt::format("the guard holds a node for up to {} s", longest.max.count())};
   }
 
   Finding Epilog() const {
@@ -177,7 +205,8 @@ std::vector<Finding> ExamineSite(const Config& config, const Facts& facts) {
       {"prolog", &SiteExaminer::Prolog},         {"job-submit", &SiteExaminer::Plugins},
       {"rate-limit", &SiteExaminer::RateLimit},  {"memory", &SiteExaminer::Memory},
       {"time-limit", &SiteExaminer::TimeLimits}, {"complete-wait", &SiteExaminer::CompleteWait},
-      {"users", &SiteExaminer::Users},           {"trial", &SiteExaminer::Trials}};
+      {"users", &SiteExaminer::Users},           {"grace-period", &SiteExaminer::GracePeriods},
+      {"trial", &SiteExaminer::Trials}};
   std::vector<Finding> findings;
   for (const auto& [name, check] : kSiteChecks) {
     findings.push_back(facts.settings ? (SiteExaminer(config, facts).*check)() : Needs("slurm"));

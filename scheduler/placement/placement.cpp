@@ -164,10 +164,13 @@ void Placement::Occupy(const PodPtr& pod, const JobRequest* request, const std::
   TakeRoom(*world_, {pod, slurm_node, node, share});
 }
 
-void Placement::Occupy(const PodPtr& pod, Portion portion, std::uint32_t user_id,
-                       const std::string& slurm_node, const std::string& node) {
-  const Share share{
-      .cpu = portion.millicpus, .memory = portion.bytes * placement::kOne, .user_id = user_id};
+void Placement::Occupy(const PodPtr& pod, Portion portion, std::uint32_t gpus,
+                       const JobRequest* request, const std::string& slurm_node,
+                       const std::string& node) {
+  Share share = request ? Share::Of(*request) : Share();
+  share.cpu = portion.millicpus;
+  share.memory = portion.bytes * placement::kOne;
+  share.gpus = gpus * placement::kOne;
   TakeRoom(*world_, {pod, slurm_node, node, share});
 }
 
@@ -206,6 +209,20 @@ std::vector<NodeRoom> Placement::RoomFor(const Pod& pod, const JobRequest& reque
                                          const std::vector<std::string>& excluded) const {
   world_->RefreshMapping();
   return placement::SurveyRoom(*world_, pod, request, excluded);
+}
+
+bool Placement::MayShareNode(const Pod& a, const Pod& b) const {
+  // A node may have just one device of a kind that Slurm does not count, such as an IMEX channel.
+  const auto has_uncounted = [&](const Pod& pod) {
+    return placement::Wants(*world_, pod).HasUncounted();
+  };
+  return !placement::KeepApart(*world_, a, b) && !(has_uncounted(a) && has_uncounted(b));
+}
+
+bool Placement::CouldEverHold(const std::vector<PodPtr>& pods, const Pod& crowd,
+                              const JobRequest& request) const {
+  world_->RefreshMapping();
+  return placement::CouldEverHold(*world_, pods, crowd, request);
 }
 
 std::optional<std::vector<std::size_t>> Placement::Arrange(

@@ -115,7 +115,7 @@ class Placement {
   void Occupy(const PodPtr& pod, const JobRequest* request, const std::string& slurm_node,
               const std::string& node);
   // The same for a pod that has only a portion of its placeholder.
-  void Occupy(const PodPtr& pod, Portion portion, std::uint32_t user_id,
+  void Occupy(const PodPtr& pod, Portion portion, std::uint32_t gpus, const JobRequest* request,
               const std::string& slurm_node, const std::string& node);
   // Keeps devices that Check has chosen from other pods, until Vacate.
   void Promise(const PodUid& uid, const DevicePlan& devices);
@@ -146,6 +146,13 @@ class Placement {
   // Each node that is in service, in the request's partitions, and not in the sorted `excluded`.
   std::vector<NodeRoom> RoomFor(const Pod& pod, const JobRequest& request,
                                 const std::vector<std::string>& excluded) const;
+
+  // Whether the two pods' own rules let them be on one node.
+  bool MayShareNode(const Pod& a, const Pod& b) const;
+  // Whether enough nodes suit all of `pods`, and would have room for the request and for `crowd` if
+  // Slurm's jobs were gone.
+  bool CouldEverHold(const std::vector<PodPtr>& pods, const Pod& crowd,
+                     const JobRequest& request) const;
 
   // The place in `slurm_nodes` for each pod, by its selectors alone. Empty if they cannot all have
   // one.

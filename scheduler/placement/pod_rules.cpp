@@ -173,6 +173,14 @@ std::optional<Objection> PodRules::Judge(const Node& node) const {
   return std::nullopt;
 }
 
+bool KeepApart(const Cluster& cluster, const Pod& a, const Pod& b) {
+  const auto avoids = [&](const Pod& owner, const Pod& other) {
+    const auto spreads = [&](const auto& rule) { return SpreadSelects(owner, rule, other); };
+    return Repels(cluster, owner, other) || std::ranges::any_of(owner.spread, spreads);
+  };
+  return PortsClash(a.host_ports, b.host_ports) || avoids(a, b) || avoids(b, a);
+}
+
 bool DependsOnUnsettled(const Cluster& cluster, const Pod& pod) {
   for (const Pod* other : cluster.unsettled_repellers) {
     if (other->uid != pod.uid && Repels(cluster, *other, pod)) return true;

@@ -51,6 +51,9 @@ class PodRules {
   std::vector<Spread> spreads_;
 };
 
+// Whether a rule of either pod may forbid the other its node.
+bool KeepApart(const Cluster& cluster, const Pod& a, const Pod& b);
+
 // Whether the place of some unsettled placeholder will decide where this pod may go.
 bool DependsOnUnsettled(const Cluster& cluster, const Pod& pod);
 

@@ -216,9 +216,13 @@ bool RepelsItsLike(const Pod& pod) {
          });
 }
 
-std::int64_t CountRoom(const Host& host, const Amounts& demand) {
+Amounts SpareOn(const Host& host) {
   Amounts spare = host.allocatable;
   spare.Add(host.used, -1);
+  return spare;
+}
+
+std::int64_t CountRoom(const Amounts& spare, const Amounts& demand) {
   Milli room = spare.pods / demand.pods;
   if (demand.cpu > 0) room = std::min(room, spare.cpu / demand.cpu);
   if (demand.memory > 0) room = std::min(room, spare.memory / demand.memory);
@@ -238,10 +242,36 @@ std::vector<NodeRoom> SurveyRoom(const Cluster& cluster, const Pod& pod, const J
   for (const Slot* slot : cluster.slots) {
     if (!reach.Covers(*slot) || Has(excluded, *slot) || !StateOf(slot->node).empty()) continue;
     // A cloud node has no Node until it has booted.
-    const std::int64_t room = slot->host ? CountRoom(*slot->host, demand) : kUsualPodsOfKubelet;
+    const std::int64_t room =
+        slot->host ? CountRoom(SpareOn(*slot->host), demand) : kUsualPodsOfKubelet;
     rooms.push_back({&slot->node, std::min(room, most)});
   }
   return rooms;
+}
+
+bool CouldEverHold(const Cluster& cluster, const std::vector<PodPtr>& pods, const Pod& crowd,
+                   const JobRequest& request) {
+  const Reach reach(cluster.PartitionsOf(request), request);
+  const Amounts demand = Amounts::OfPod(crowd.requests);
+  const auto could_hold = [&](const Slot& slot) {
+    const SlurmNode& node = slot.node;
+    if (node.cpus < request.cpus || node.gpus < request.gpus) return false;
+    if (node.counts_memory && node.memory_mib < request.memory_mib) return false;
+    if (!slot.host) return node.cloud;
+    Amounts spare = SpareOn(*slot.host);
+    spare.Add(slot.held, +1);
+    const auto selects = [&](const PodPtr& pod) { return Selects(*pod, *slot.host->node); };
+    return CountRoom(spare, demand) > 0 && std::ranges::all_of(pods, selects);
+  };
+  std::uint32_t found = 0;
+  for (const Slot* slot : cluster.slots) {
+    const bool is_required = Has(reach.required, *slot);
+    if (!is_required && found >= request.min_nodes) continue;
+    const bool holds = reach.Covers(*slot) && !Has(reach.excluded, *slot) && could_hold(*slot);
+    if (is_required && !holds) return false;
+    found += holds ? 1 : 0;
+  }
+  return found >= request.min_nodes;
 }
 
 Feasibility Survey(const Cluster& cluster, const Question& question) {
@@ -250,7 +280,8 @@ Feasibility Survey(const Cluster& cluster, const Question& question) {
   const auto differs = [&](const PodPtr& pod) {
     return pod->node_selector != question.pods[0]->node_selector;
   };
-  if (together.verdict != Feasibility::Verdict::kInfeasible ||
+  const bool one_node_each = question.pods.size() == question.request.min_nodes;
+  if (together.verdict != Feasibility::Verdict::kInfeasible || !one_node_each ||
       !question.request.required_nodes.empty() || std::ranges::none_of(question.pods, differs)) {
     return together;
   }

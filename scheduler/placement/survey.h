@@ -22,6 +22,9 @@ Feasibility Survey(const Cluster& cluster, const Question& question);
 std::vector<NodeRoom> SurveyRoom(const Cluster& cluster, const Pod& pod, const JobRequest& request,
                                  const std::vector<std::string>& excluded);
 
+bool CouldEverHold(const Cluster& cluster, const std::vector<PodPtr>& pods, const Pod& crowd,
+                   const JobRequest& request);
+
 std::string DescribeUnavailable(const Cluster& cluster, const JobRequest& request);
 
 }  // namespace berth::placement

@@ -79,6 +79,8 @@ json Preconditions(const std::string& uid, std::uint64_t version) {
 
 json Preconditions(const Pod& pod) { return Preconditions(pod.uid.value, pod.resource_version); }
 
+json DeleteOptionsFor(const Pod& pod) { return {{"preconditions", {{"uid", pod.uid.value}}}}; }
+
 kube::Request StatusPatch(const std::string& path, json metadata, std::vector<json> conditions) {
   const json patch = {{"metadata", std::move(metadata)},
                       {"status", {{"conditions", std::move(conditions)}}}};
@@ -143,9 +145,20 @@ ApiResult<void> ApiServer::SetDisruptionTarget(const Pod& pod, const Reason& rea
       Send(StatusPatch(PathOf(pod), {{"uid", pod.uid.value}}, std::vector(1, condition))));
 }
 
-ApiResult<void> ApiServer::Delete(const Pod& pod) {
-  return OutcomeOf(
-      Send({"DELETE", PathOf(pod), DumpJson({{"preconditions", {{"uid", pod.uid.value}}}})}));
+ApiResult<void> ApiServer::Delete(const Pod& pod, std::optional<Seconds> grace_period) {
+  json options = DeleteOptionsFor(pod);
+  if (grace_period) options["gracePeriodSeconds"] = grace_period->count();
+  return OutcomeOf(Send({"DELETE", PathOf(pod), DumpJson(options)}));
+}
+
+ApiResult<void> ApiServer::Evict(const Pod& pod) {
+  const json eviction = {{"apiVersion", "policy/v1"},
+                         {"kind", "Eviction"},
+                         {"metadata", {{"name", pod.name}}},
+                         {"deleteOptions", DeleteOptionsFor(pod)}};
+  const kube::Response response = Send({"POST", PathOf(pod) + "/eviction", DumpJson(eviction)});
+  if (response.status != kTooManyRequests) return OutcomeOf(response);
+  return tl::unexpected(ApiError{ApiError::Kind::kRefused, response.Problem()});
 }
 
 ApiResult<PodPtr> ApiServer::ReadPod(const std::string& ns, const std::string& name) {

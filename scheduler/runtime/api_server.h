@@ -14,7 +14,8 @@ class ApiServer final : public calls::Kubernetes {
                        const StringMap& annotations) override;
   ApiResult<PodPtr> SetUnscheduled(const core::ExplainPod& explanation) override;
   ApiResult<void> SetDisruptionTarget(const Pod& pod, const Reason& reason) override;
-  ApiResult<void> Delete(const Pod& pod) override;
+  ApiResult<void> Delete(const Pod& pod, std::optional<Seconds> grace_period) override;
+  ApiResult<void> Evict(const Pod& pod) override;
   ApiResult<PodPtr> ReadPod(const std::string& ns, const std::string& name) override;
   ApiResult<std::vector<PodPtr>> ListPods(const std::string& ns) override;
   ApiResult<core::Owner> ReadOwner(const core::OwnerName& owner) override;

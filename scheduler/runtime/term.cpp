@@ -111,7 +111,7 @@ class RunningTerm final : public Term {
     if (kIsOneOf<Action, ReadJob, ReadParent, EndJob, DrainNode, UndrainNode>)
       return slurm_control_;
     if (kIsOneOf<Action, BindPod, PrepareDevices>) return bindings_;
-    if (kIsOneOf<Action, ExplainPod, SetNodeCondition, CheckOrphan>) return conditions_;
+    if (kIsOneOf<Action, ExplainPod, ReplacePod, SetNodeCondition, CheckOrphan>) return conditions_;
     return kube_control_;
   }
 
@@ -160,7 +160,9 @@ class RunningTerm final : public Term {
   void Count(const core::BindAnswered& answer) {
     if (answer.result) context_.metrics.CountBinding(Now() - answer.asked.first_seen);
   }
-  void Count(const core::PodEvicted& answer) {
+  template <typename Answer>
+  requires kIsOneOf<Answer, core::PodEvicted, core::PodReplaced>
+  void Count(const Answer& answer) {
     if (answer.result)
       context_.metrics.CountEviction(std::string(EventReasonOf(answer.asked.reason.cause)));
   }

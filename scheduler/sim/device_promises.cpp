@@ -4,6 +4,9 @@
 
 #include <algorithm>
 
+#include "bridge/policy/text.h"
+#include "scheduler/sim/gang_promises.h"
+
 namespace berth::sim {
 namespace {
 
@@ -29,6 +32,22 @@ void CheckAgainstNativeJobs(const World& world, const PodLife& life) {
       throw TwoHolders(GpuAt(node, index), life, fmt::format("job {}", id.value));
     }
   }
+}
+
+// Those that the pod's annotation names, and that of no other pod running there.
+std::vector<std::uint32_t> OwnIndexesAmong(std::vector<std::uint32_t> granted, const World& world,
+                                           const PodLife& life, const std::string& node) {
+  std::erase_if(granted, [&](std::uint32_t index) {
+    const auto has_it = [&](const PodLife& it) {
+      return text::Contains(text::Split(ValueOf(it.pod.annotations, names::kGpuIndexes)),
+                            std::to_string(index));
+    };
+    return !has_it(life) || std::ranges::any_of(world.kubernetes.pods, [&](const auto& entry) {
+      const PodLife& other = *entry.second;
+      return other.running && other.job == life.job && other.pod.node_name == node && has_it(other);
+    });
+  });
+  return granted;
 }
 
 }  // namespace
@@ -67,6 +86,10 @@ void CheckDevicesAtBinding(const World& world, const PodLife& life, const std::s
   const auto asked = AmountOf(pod.requests, kNvidiaGpu).RoundedUp() +
                      std::ranges::count(pod.resource_claims, kGpuClass, &PodClaim::name);
   std::vector<std::uint32_t> indexes = life.job->gpus.at(node);
+  if (SharesNodes(*life.job)) {
+    indexes = OwnIndexesAmong(indexes, world, life, node);
+    if (std::ssize(indexes) != asked) throw broken("with GPUs that are not its own");
+  }
   if (asked > 0) indexes.resize(asked);
   std::set<DeviceId> granted;
   for (int i = 0; i < asked; ++i) granted.insert(GpuAt(node, indexes[i]));

@@ -1,5 +1,7 @@
 #include "scheduler/sim/fake_kubernetes.h"
 
+#include <algorithm>
+
 namespace berth::sim {
 namespace {
 
@@ -59,6 +61,7 @@ void FakeKubernetes::Bind(const LifePtr& life, const std::string& node) {
   timeline_.After(timeline_.UpTo(Seconds(2)), [this, life] {
     if (!life->running || !life->exists || life->pod.Finished()) return;
     life->pod.phase = PodPhase::kRunning;
+    life->pod.ready = !life->never_ready;
     Publish(life);
   });
   if (!site_.pods_finish) return;
@@ -70,6 +73,7 @@ void FakeKubernetes::Bind(const LifePtr& life, const std::string& node) {
 void FakeKubernetes::Stop(const LifePtr& life, int exit_code) {
   if (!std::exchange(life->running, false)) return;
   timeline_.Trace("kube: {} stops", life->pod.uid.value);
+  life->stopped_at = timeline_.Now();
   if (!life->exists) pods.erase(life->pod.uid);
   const auto report = [this, life, exit_code, exited = timeline_.ThisSecond()] {
     if (!life->exists) return;
@@ -88,16 +92,33 @@ void FakeKubernetes::StopWithin(const LifePtr& life, Duration time) {
   AtKubelet(life, [=, this] { timeline_.After(time, [=, this] { Stop(life, kKilled); }); });
 }
 
-void FakeKubernetes::Delete(const LifePtr& life) {
+void FakeKubernetes::Delete(const LifePtr& life, std::optional<Seconds> grace_period) {
   Pod& pod = life->pod;
   // The API server does not wait for a pod whose phase is final.
   if (pod.node_name.empty() || pod.Finished()) return Remove(life);
   if (pod.deletion_deadline) return;
   timeline_.Trace("kube: {} is terminating", pod.uid.value);
-  pod.deletion_deadline = timeline_.Now() + pod.grace_period;
+  const Seconds period = grace_period.value_or(pod.grace_period);
+  life->told_to_stop_at = timeline_.Now();
+  pod.deletion_deadline = timeline_.Now() + period;
   Publish(life);
-  StopWithin(life, life->slow_kubelet ? kKillWait + timeline_.UpTo(Seconds(60))
-                                      : timeline_.UpTo(pod.grace_period + Seconds(2)));
+  StopWithin(life, life->slow_kubelet              ? kKillWait + timeline_.UpTo(Seconds(60))
+                   : life->uses_whole_grace_period ? Duration(period)
+                                                   : timeline_.UpTo(period + Seconds(2)));
+}
+
+std::vector<LifePtr> FakeKubernetes::PodsOf(const std::string& controller) const {
+  std::vector<LifePtr> found;
+  for (const auto& [uid, life] : pods) {
+    const Pod& pod = life->pod;
+    const bool is_its = pod.controller && pod.controller->name == controller;
+    if (is_its && life->exists && !pod.Ending()) found.push_back(life);
+  }
+  return found;
+}
+
+int FakeKubernetes::CountReady(const std::string& controller) const {
+  return std::ranges::count_if(PodsOf(controller), [](const LifePtr& it) { return it->pod.ready; });
 }
 
 void FakeKubernetes::ForceDelete(const LifePtr& life) {

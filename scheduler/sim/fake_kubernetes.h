@@ -13,12 +13,16 @@ struct PodLife {
   Pod pod;
   bool exists = true;
   bool running = false;
-  bool slow_kubelet = false;    // It stops long after its grace period.
+  bool slow_kubelet = false;  // It stops long after its grace period.
+  bool uses_whole_grace_period = false;
+  bool never_ready = false;
   bool may_be_evicted = false;  // For a cause that is not its job's doing, such as a resize.
   bool out_of_sight = false;    // It was force-deleted before the present leader began.
   JobPtr job;
   JobPtr parent;
   Time bound_at;
+  std::optional<Time> told_to_stop_at;
+  std::optional<Time> stopped_at;
   std::map<DeviceId, std::string> devices;  // As it was bound, each with its claim's name.
   std::vector<std::string> events;          // Each "REASON: MESSAGE".
 };
@@ -35,8 +39,14 @@ class FakeKubernetes {
   // Stores the edited object under a new resource version.
   void Publish(const LifePtr& life);
   void Bind(const LifePtr& life, const std::string& node);
-  void Delete(const LifePtr& life);
+  // A kubelet goes by the grace period of the first deletion.
+  void Delete(const LifePtr& life, std::optional<Seconds> grace_period = std::nullopt);
+  // Those of a controller's pods that are neither finished nor being deleted.
+  std::vector<LifePtr> PodsOf(const std::string& controller) const;
+  int CountReady(const std::string& controller) const;
   void ForceDelete(const LifePtr& life);
+  // The object alone.
+  void Remove(const LifePtr& life);
   // As a controller that has given up on the pod does, whether or not it runs.
   void DeclareFailed(const LifePtr& life);
   void Stop(const LifePtr& life, int exit_code);
@@ -55,12 +65,12 @@ class FakeKubernetes {
   std::set<std::string> removed_nodes;
   std::map<std::string, Time> restored_at;    // When each removed Node last came back.
   std::map<std::string, core::Owner> owners;  // By name.
-  std::vector<core::Event> history;           // What a watch would deliver.
+  std::map<std::string, int> budgets;  // By controller: the Ready pods that an eviction must leave.
+  std::vector<core::Event> history;    // What a watch would deliver.
   std::function<void()> on_change;
   std::function<void()> on_pod_change = [] {};
 
  private:
-  void Remove(const LifePtr& life);
   void AtKubelet(const LifePtr& life, const std::function<void()>& work);
   void StopWithin(const LifePtr& life, Duration time);
 

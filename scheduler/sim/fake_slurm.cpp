@@ -151,6 +151,14 @@ void FakeSlurm::End(const JobPtr& record, JobState state) {
   }
 }
 
+void FakeSlurm::GiveNotice(const JobPtr& record, Seconds grace_time) {
+  Job& job = record->job;
+  timeline_.Trace("slurm: job {} gets notice", job.id.value);
+  job.preempting = true;
+  job.end = std::min(job.end.value_or(Time::max()), timeline_.ThisSecond() + grace_time);
+  timeline_.After(grace_time, [=, this] { End(record, JobState::kPreempted); });
+}
+
 void FakeSlurm::Suspend(const JobPtr& record) {
   timeline_.Trace("slurm: job {} is suspended", record->job.id.value);
   record->job.state = JobState::kSuspended;

@@ -38,6 +38,8 @@ class FakeSlurm {
   SlurmResult<void> Judge(const Submission& submission, bool only_test);
   JobPtr Submit(const Submission& submission);
   void End(const JobPtr& job, JobState state);
+  // Preempts it after a partition's GraceTime.
+  void GiveNotice(const JobPtr& job, Seconds grace_time);
   void Suspend(const JobPtr& job);
   // As `scontrol update NodeList=` does.
   void Shrink(const JobPtr& job, const std::string& node);

@@ -105,7 +105,7 @@ TEST(Lifecycle, AnObserverWritesNothingButEvents) {
 
 TEST(Gangs, AnIncompleteOneShowsItsCountAndHoldsNothing) {
   Scenario s;
-  s.kubernetes.owners["gang"].size = 3;
+  s.kubernetes.owners["gang"].quorum.size = 3;
   const LifePtr first = s.Create(PodBuilder("a").InGang("gang", 0));
   s.Create(PodBuilder("b").InGang("gang", 1));
   EXPECT_EQ(s.AwaitTold(first, "2 of 3 pods exist").reason.cause, Cause::kGangIncomplete);
@@ -115,7 +115,7 @@ TEST(Gangs, AnIncompleteOneShowsItsCountAndHoldsNothing) {
 
 TEST(Gangs, MembersThatCannotShareAJobAreRefusedUntilTheyCan) {
   Scenario s;
-  s.kubernetes.owners["gang"].size = 2;
+  s.kubernetes.owners["gang"].quorum.size = 2;
   const LifePtr first = s.Create(PodBuilder("a").InGang("gang", 0));
   const LifePtr odd = s.Create(PodBuilder("b").InGang("gang", 1).Account("other"));
   s.AwaitEvent(

@@ -1,8 +1,10 @@
 #include "scheduler/sim/link.h"
 
 #include "scheduler/sim/device_promises.h"
+#include "scheduler/sim/gang_promises.h"
 #include "scheduler/sim/pool_promises.h"
 #include "scheduler/sim/promises.h"
+#include "scheduler/sim/service_promises.h"
 
 namespace berth::sim {
 namespace {
@@ -144,6 +146,7 @@ ApiResult<void> Link::Bind(const Pod& pod, const std::string& node, const String
     CheckBinding(world_, *life, node);
     if (IsPieceOfPool(*named_)) CheckSeatInPool(world_, *life, annotations);
     for (const auto& [key, value] : annotations) life->pod.annotations[key] = value;
+    CheckPlaceInGang(world_, *life, node);
     CheckDevicesAtBinding(world_, *life, node);
     for (const ResourceClaim* claim : world_.dra.ClaimsOf(life->pod)) {
       for (const auto& [request, id] : claim->allocation->devices) life->devices[id] = claim->name;
@@ -166,10 +169,25 @@ ApiResult<void> Link::SetDisruptionTarget(const Pod& pod, const Reason&) {
   return ReachPod(pod, Write::kCondition, false).map([](const LifePtr&) {});
 }
 
-ApiResult<void> Link::Delete(const Pod& pod) {
+ApiResult<void> Link::Delete(const Pod& pod, std::optional<Seconds> grace_period) {
   return ReachPod(pod, Write::kDelete, false).map([&](const LifePtr& life) {
     CheckEviction(world_, *life, named_);
+    if (grace_period) CheckShortenedGrace(world_, *life, *grace_period);
+    world_.kubernetes.Delete(life, grace_period);
+  });
+}
+
+ApiResult<void> Link::Evict(const Pod& pod) {
+  return ReachPod(pod, Write::kDelete, false).and_then([&](const LifePtr& life) -> ApiResult<void> {
+    CheckReplacement(world_, *life);
+    const std::string& controller = pod.controller->name;
+    const bool counts = life->pod.ready && !life->pod.Ending();
+    if (counts &&
+        world_.kubernetes.CountReady(controller) <= world_.kubernetes.budgets[controller]) {
+      return ApiFailure(ApiError::Kind::kRefused, "it would violate the pod's disruption budget");
+    }
     world_.kubernetes.Delete(life);
+    return {};
   });
 }
 
@@ -194,8 +212,10 @@ ApiResult<std::vector<PodPtr>> Link::ListPods(const std::string& ns) {
 
 ApiResult<core::Owner> Link::ReadOwner(const core::OwnerName& owner) {
   return ReachApi().and_then([&]() -> ApiResult<core::Owner> {
+    const bool is_served = !owner.api_version.starts_with(core::kSchedulingApi) ||
+                           owner.api_version == world_.site.scheduling_api;
     const auto found = world_.kubernetes.owners.find(owner.name);
-    if (found != world_.kubernetes.owners.end()) return found->second;
+    if (is_served && found != world_.kubernetes.owners.end()) return found->second;
     return ApiFailure(ApiError::Kind::kNotFound, "not found");
   });
 }

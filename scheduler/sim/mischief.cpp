@@ -3,13 +3,15 @@
 #include <algorithm>
 
 #include "bridge/model/annotations.h"
+#include "scheduler/sim/fake_controllers.h"
 #include "scheduler/sim/pod_builder.h"
 
 namespace berth::sim {
 namespace {
 
 PodBuilder NewPod(World& world, std::string name) {
-  return PodBuilder(std::move(name)).Grace(Seconds(world.timeline.Between(1, 24)));
+  return PodBuilder(std::move(name))
+      .Grace(Seconds(world.timeline.Between(1, world.site.services ? 60 : 24)));
 }
 
 LifePtr Create(World& world, Pod pod) {
@@ -61,6 +63,7 @@ void CreatePooledPods(World& world, const JobPtr& parent) {
 
 // There are few names, so that they are used again.
 void CreatePod(World& world, Replica&) {
+  if (world.site.services && world.timeline.Percent(30)) return FillService(world);
   if (world.site.pools && world.timeline.Percent(75)) return CreatePooledPods(world, nullptr);
   const std::string name = fmt::format("pod-{}", world.timeline.Between(1, 8));
   for (const auto& [uid, life] : world.kubernetes.pods) {
@@ -86,48 +89,9 @@ void CreateSandbox(World& world, Replica&) {
   Create(world, NewPod(world, name).Following(parent->job.id))->parent = parent;
 }
 
-std::vector<LifePtr> MembersOf(World& world, const std::string& gang) {
-  std::vector<LifePtr> members;
-  for (const auto& [uid, life] : world.kubernetes.pods) {
-    const Pod& pod = life->pod;
-    const bool counts = life->exists && !pod.Finished() && !pod.deletion_deadline;
-    if (counts && pod.controller && pod.controller->name == gang) members.push_back(life);
-  }
-  return members;
-}
+void FillGang(World& world, Replica&) { FillAnyGang(world); }
 
-// Plays a controller, which makes the members that are missing. A gang with none takes a new shape.
-void Fill(World& world, const std::string& gang) {
-  Timeline& chance = world.timeline;
-  const std::vector<LifePtr> members = MembersOf(world, gang);
-  PodBuilder shape = PodBuilder("").Grace(Seconds(10)).Cpus(chance.Between(1, 2));
-  if (members.empty()) {
-    world.kubernetes.owners[gang].size = chance.Between(2, 3);
-    if (chance.Percent(40)) shape.Mebibytes(3072);
-    if (chance.Percent(20)) shape.Gpus(1);
-    if (world.site.dra && chance.Percent(40)) shape.ClaimFrom(kChannelClass);
-    if (chance.Percent(20)) shape.Account("research");
-  } else {
-    shape = PodBuilder::Like(members.front()->pod);
-  }
-  for (std::uint32_t rank = 0; rank < world.kubernetes.owners[gang].size; ++rank) {
-    const std::string stem = fmt::format("{}-{}-", gang, rank);
-    const auto has_rank = [&](const LifePtr& life) { return life->pod.name.starts_with(stem); };
-    if (std::ranges::any_of(members, has_rank) || chance.Percent(10)) continue;
-    const std::string name = stem + std::to_string(world.kubernetes.history.size());
-    Create(world, PodBuilder(shape).Named(name).InGang(gang, rank));
-  }
-}
-
-std::string AnyGang(World& world) { return fmt::format("gang{}", world.timeline.Between(1, 2)); }
-
-void FillGang(World& world, Replica&) { Fill(world, AnyGang(world)); }
-
-void RecreateGang(World& world, Replica&) {
-  const std::string gang = AnyGang(world);
-  for (const LifePtr& member : MembersOf(world, gang)) world.kubernetes.Delete(member);
-  Fill(world, gang);
-}
+void RecreateGang(World& world, Replica&) { RecreateAnyGang(world); }
 
 void DeletePod(World& world, Replica&) {
   if (const LifePtr life = AnyPod(world)) world.kubernetes.Delete(life);
@@ -171,6 +135,9 @@ void EndJob(World& world, Replica&) {
   const JobPtr job = AnyLiveJob(world);
   if (!job) return;
   const bool preempt = job->job.state == JobState::kRunning && world.timeline.Percent(60);
+  if (preempt && world.timeline.Percent(30)) {
+    return world.slurm.GiveNotice(job, Seconds(world.timeline.Between(1, 40)));
+  }
   world.slurm.End(job, preempt ? JobState::kPreempted : JobState::kCancelled);
 }
 

@@ -14,15 +14,8 @@ class PodBuilder {
       : pod_{.ns = "default", .name = std::move(name), .scheduler_name = "slurm-scheduler"} {
     Cpus(1).Mebibytes(64).Grace(Seconds(10));
   }
-  // With the same requests and account.
-  static PodBuilder Like(const Pod& other) {
-    PodBuilder builder("");
-    builder.pod_.requests = other.requests;
-    builder.pod_.extended_requests = other.extended_requests;
-    for (const PodClaim& claim : other.resource_claims) builder.ClaimFrom(claim.claim_template);
-    const std::string account(ValueOf(other.annotations, kAccount));
-    return account.empty() ? builder : builder.Account(account);
-  }
+
+  explicit PodBuilder(Pod pod) : pod_(std::move(pod)) {}
 
   PodBuilder& Named(std::string name) {
     pod_.name = std::move(name);
@@ -50,9 +43,12 @@ class PodBuilder {
   PodBuilder& Minutes(int limit) {
     return Annotate("sunk.coreweave.com/timeout", std::to_string(limit));
   }
+  PodBuilder& Millicpus(std::int64_t count) {
+    pod_.requests["cpu"] = {count};
+    return *this;
+  }
   PodBuilder& InPool(std::int64_t millicpus) {
-    pod_.requests["cpu"] = {millicpus};
-    return Annotate(names::kPool, "true");
+    return Millicpus(millicpus).Annotate(names::kPool, "true");
   }
   PodBuilder& User(std::uint32_t id) {
     return Annotate("sunk.coreweave.com/user-id", std::to_string(id));
@@ -63,6 +59,19 @@ class PodBuilder {
   PodBuilder& InGang(const std::string& gang, std::uint32_t rank) {
     pod_.controller = {"batch/v1", "Job", gang, gang};
     return Annotate(names::kGang, "true").Annotate(names::kCompletionIndex, std::to_string(rank));
+  }
+  PodBuilder& InPodGroup(const std::string& group) { return Label(names::kPodGroup, group); }
+  PodBuilder& OfReplicaSet(const std::string& set) {
+    pod_.controller = {"apps/v1", "ReplicaSet", set, set};
+    return Label(names::kTemplateHash, set);
+  }
+  PodBuilder& ReplacedBeforeTimeLimit() { return Annotate(names::kBeforeTimeLimit, "replace"); }
+  PodBuilder& MaxNodes(int count) {
+    return Annotate("slurmjob.slinky.slurm.net/max-nodes", std::to_string(count));
+  }
+  PodBuilder& Label(std::string_view key, std::string value) {
+    pod_.labels[std::string(key)] = std::move(value);
+    return *this;
   }
   PodBuilder& Annotate(std::string_view key, std::string value) {
     pod_.annotations[std::string(key)] = std::move(value);

@@ -4,7 +4,9 @@
 
 #include "scheduler/core/workloads/gang.h"
 #include "scheduler/sim/device_promises.h"
+#include "scheduler/sim/gang_promises.h"
 #include "scheduler/sim/pool_promises.h"
+#include "scheduler/sim/service_promises.h"
 
 namespace berth::sim {
 namespace {
@@ -22,7 +24,9 @@ bool TakesJobs(const World& world, const std::string& name) {
 }
 
 bool Serves(const World& world, const SlurmJob& job, const Pod& pod) {
-  return IsPlaceholder(job) && job.mark->key == core::WorkloadOf(world.site.config, pod);
+  if (!IsPlaceholder(job)) return false;
+  return job.mark->key.value == pod.uid.value ||
+         job.mark->key == core::WorkloadOf(world.site.config, pod);
 }
 
 bool HasHadTimeToReact(const World& world, Time since) {
@@ -123,7 +127,7 @@ void CheckBinding(const World& world, const PodLife& life, const std::string& no
       job->submission.request.account) {
     throw broken("which is for another account");
   }
-  if (pooled) return;
+  if (pooled || SharesNodes(*job)) return;
   for (const auto& [uid, other] : world.kubernetes.pods) {
     if (other->running && other->job == job && other->pod.node_name == node) {
       throw broken(fmt::format("where {} still runs", uid.value));
@@ -135,6 +139,10 @@ void CheckEviction(const World& world, const PodLife& life, const JobPtr& named)
   if (life.parent && life.parent->job.Ended()) return;
   if (life.job && (life.job->taken_back || life.may_be_evicted)) return;
   if (const auto end = EndOfTimeInPool(life); end && *end <= world.timeline.Now()) return;
+  if (IsShortOfTime(world, life)) return;
+  // A gang of a fixed size is replaced whole.
+  if (life.job && KindOf(life.job->mark->key) == WorkloadKind::kGang && MayBeReplaced(world, life))
+    return;
   // A gang gives its job back if a member cannot be bound.
   if (life.job && life.job->had_a_binding_refused && life.pod.controller) return;
   const auto was_cancelled_for_it = [&](const JobPtr& job) {

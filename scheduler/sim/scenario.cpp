@@ -74,7 +74,7 @@ std::vector<LifePtr> Scenario::CreateMany(int count, PodBuilder shape) {
 }
 
 std::vector<LifePtr> Scenario::CreateGang(const std::string& gang, int size, PodBuilder shape) {
-  kubernetes.owners[gang].size = size;
+  kubernetes.owners[gang].quorum.size = size;
   std::vector<LifePtr> members;
   for (int rank = 0; rank < size; ++rank) {
     members.push_back(Create(shape.Named(fmt::format("{}-{}", gang, rank)).InGang(gang, rank)));

@@ -1,5 +1,7 @@
 #include "scheduler/sim/simulation.h"
 
+#include "bridge/policy/text.h"
+#include "scheduler/sim/gang_promises.h"
 #include "scheduler/sim/mischief.h"
 #include "scheduler/sim/pool_promises.h"
 #include "scheduler/sim/promises.h"
@@ -28,6 +30,11 @@ Site SiteByChance(Timeline& timeline) {
   if (timeline.Percent(25)) config.scheduler.orphan_job_sweep.interval = Seconds(1);
   config.nodes.sync_cordon = timeline.Percent(30);
   config.gang_all_jobs = timeline.Percent(30);
+  site.services = timeline.Percent(40);
+  if (site.services) {
+    config.grace = {timeline.Percent(50) ? OverKillWait::kHold : OverKillWait::kShorten,
+                    Seconds(60)};
+  }
   return site;
 }
 
@@ -90,6 +97,17 @@ class Simulation {
     for (const auto& [uid, life] : world_.kubernetes.all_pods) {
       if (life->job) ++(life->pod.controller ? coverage.gang_bindings : coverage.bindings);
       if (life->job && IsPieceOfPool(*life->job)) ++coverage.pooled_bindings;
+      if (life->job && SharesNodes(*life->job)) ++coverage.sharing_members;
+      if (life->job && life->pod.labels.contains(names::kPodGroup) &&
+          life->job->mark->key.value == uid.value) {
+        ++coverage.members_beyond_minimum;
+      }
+      const auto has_event = [&](std::string_view words) {
+        return std::ranges::any_of(life->events,
+                                   [&](auto& it) { return text::Mentions(it, {words}); });
+      };
+      coverage.replacements += has_event("ReplacedBeforeTimeLimit") ? 1 : 0;
+      coverage.shortened_stops += has_event("of its grace period") ? 1 : 0;
       coverage.devices += static_cast<int>(life->devices.size());
     }
     return coverage;

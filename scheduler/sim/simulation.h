@@ -13,6 +13,10 @@ struct Coverage {
   int gang_bindings = 0;
   int pooled_bindings = 0;
   int devices = 0;
+  int sharing_members = 0;
+  int members_beyond_minimum = 0;
+  int replacements = 0;
+  int shortened_stops = 0;
   bool operator==(const Coverage&) const = default;
 };
 

@@ -15,11 +15,19 @@ TEST(Simulation, ThePromisesHoldForAThousandSeeds) {
     total.gang_bindings += outcome->gang_bindings;
     total.pooled_bindings += outcome->pooled_bindings;
     total.devices += outcome->devices;
+    total.sharing_members += outcome->sharing_members;
+    total.members_beyond_minimum += outcome->members_beyond_minimum;
+    total.replacements += outcome->replacements;
+    total.shortened_stops += outcome->shortened_stops;
   }
   EXPECT_GT(total.bindings, 3 * kSeeds);
   EXPECT_GT(total.gang_bindings, 3 * kSeeds);
   EXPECT_GT(total.pooled_bindings, 3 * kSeeds);
   EXPECT_GT(total.devices, 2 * kSeeds);
+  EXPECT_GT(total.sharing_members, kSeeds / 2);
+  EXPECT_GT(total.members_beyond_minimum, kSeeds / 2);
+  EXPECT_GT(total.replacements, kSeeds / 20);
+  EXPECT_GT(total.shortened_stops, kSeeds / 20);
 }
 
 TEST(Simulation, ASeedReplays) {

@@ -23,7 +23,9 @@ struct Site {
   std::uint32_t max_job_id = 1000;  // A low one has ids used again.
   bool dra = false;                 // A DRA driver publishes the GPUs, and not a device plugin.
   bool pools = false;               // Most of the pods that come by chance ask for one.
-  bool pods_finish = false;         // By themselves, within 90 s.
+  bool services = false;            // Some of them are a Deployment's, or have long grace periods.
+  std::string scheduling_api = "scheduling.k8s.io/v1alpha2";
+  bool pods_finish = false;  // By themselves, within 90 s.
 };
 
 }  // namespace berth::sim

@@ -47,6 +47,7 @@ struct World {
   Time slurm_hung_until;  // As when munge hangs: calls wait, before or after they take effect.
   Time api_down_until;
   Time disturbed_until;
+  std::map<std::string, std::vector<Pod>> templates;  // By controller, one for each of its pods.
   std::map<PosixName, PosixIds> users;
   std::map<Write, std::string> refusals;  // With the refuser's words.
 };

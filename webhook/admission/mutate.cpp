@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "bridge/kube/codec.h"
+#include "bridge/policy/grace_period.h"
 #include "bridge/policy/text.h"
 #include "webhook/admission/rules.h"
 
@@ -47,7 +48,10 @@ void SetGracePeriod(json& object, const Pod& pod, const Profile& profile, const 
   Seconds period = profile.grace_period.value_or(pod.grace_period);
   const Seconds kill_wait = KillWaitOf(context).value_or(kSlurmDefaultKillWait);
   const Seconds longest = LongestGracePeriod(context.config, kill_wait);
-  const bool lowered = period == kDefaultGracePeriod && period > longest && longest >= Seconds(0) &&
+  const GraceRule rule = GraceRuleOf(context.config, &profile);
+  const bool refused =
+      period > longest && (rule.over_kill_wait == OverKillWait::kRefuse || period > rule.max);
+  const bool lowered = period == kDefaultGracePeriod && refused && longest >= Seconds(0) &&
                        IsBerthName(pod.scheduler_name, context);
   if (lowered) period = longest;
   if (period == pod.grace_period) return;

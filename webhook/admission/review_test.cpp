@@ -126,6 +126,13 @@ TEST_F(ReviewTest, SettlesTheGracePeriod) {
   }
 }
 
+TEST_F(ReviewTest, LeavesTheDefaultGracePeriodWhereALongOneIsAllowed) {
+  config_.grace.over_kill_wait = OverKillWait::kShorten;
+  Outcome outcome = Admit(PodWith(R"({"spec": {"schedulerName": "slurm-scheduler"}})"));
+  EXPECT_EQ(outcome.object["spec"]["terminationGracePeriodSeconds"], 30);
+  EXPECT_EQ(outcome.warnings, "");
+}
+
 TEST_F(ReviewTest, RejectTellsAClientsValueFromADefault) {
   Impose("strict");
   EXPECT_EQ(Admit(PodWith()).refusal, "");

@@ -30,7 +30,7 @@ void CheckBerthsAnnotations(const Pod& pod, const Pod& old, Findings& findings) 
   }
 }
 
-// Placeholders hold whole CPUs and MiB, and a seat in a pool its exact portion. Neither can grow.
+// Placeholders hold whole CPUs and MiB, and a shared seat its exact portion. Neither can grow.
 void CheckResize(const Pod& pod, const Pod& old, Findings& findings) {
   const Portion before = Portion::RequestedBy(old);
   Quantity cpu = Quantity::Whole(before.Cpus());

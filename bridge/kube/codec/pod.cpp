@@ -192,6 +192,19 @@ void DecodeConstraints(const json& spec, Pod& pod) {
   }
 }
 
+std::shared_ptr<const SchedulingGroup> SchedulingGroupOf(const json& spec) {
+  if (const json& group = Field(spec, "schedulingGroup"); group.is_object()) {
+    return std::make_shared<const SchedulingGroup>(
+        SchedulingGroup{.name = TextOf(Field(group, "podGroupName"))});
+  }
+  const json& reference = Field(spec, "workloadRef");
+  if (!reference.is_object()) return nullptr;
+  return std::make_shared<const SchedulingGroup>(
+      SchedulingGroup{.name = TextOf(Field(reference, "podGroup")),
+                      .workload = TextOf(Field(reference, "name")),
+                      .replica = TextOf(Field(reference, "podGroupReplicaKey"))});
+}
+
 PodPhase PhaseOf(const std::string& phase) {
   if (phase.empty() || phase == "Pending") return PodPhase::kPending;
   if (phase == "Running") return PodPhase::kRunning;
@@ -234,6 +247,8 @@ bool KubeletReportsStop(const json& status) {
 void DecodeStatus(const json& status, Pod& pod) {
   pod.phase = PhaseOf(TextOf(Field(status, "phase")));
   pod.stop_reported = pod.Finished() && KubeletReportsStop(status);
+  pod.ready =
+      TextOf(Field(FindBy(Field(status, "conditions"), "type", "Ready"), "status")) == "True";
   pod.ip = TextOf(Field(status, "podIP"));
   const json& failure = FirstFailure(status);
   pod.exit_code = static_cast<int>(NumberOf(Field(failure, "exitCode")));
@@ -298,6 +313,7 @@ Pod DecodePod(const json& object) {
   pod.active_deadline = ActiveDeadlineOf(spec);
   pod.runtime_class = TextOf(Field(spec, "runtimeClassName"));
   pod.priority_class = TextOf(Field(spec, "priorityClassName"));
+  pod.scheduling_group = SchedulingGroupOf(spec);
   pod.gated = !ItemsOf(Field(spec, "schedulingGates")).empty();
   pod.requests = WorkloadRequests(spec, status);
   pod.guaranteed = IsGuaranteed(spec, status, pod.requests);

@@ -149,14 +149,15 @@ items:
       expression: "!(request.userInfo.username in SCHEDULER_USERS)"
     validations:
     - expression: >-
-        ['sunk.coreweave.com/slurm-job-id', 'berth.slurm/placeholder', 'berth.slurm/gpu-indexes'].all(key,
+        ['sunk.coreweave.com/slurm-job-id', 'berth.slurm/placeholder', 'berth.slurm/gpu-indexes',
+         'berth.slurm/rank', 'berth.slurm/size', 'berth.slurm/nodes'].all(key,
           object.metadata.?annotations[?key].orValue('') ==
           (oldObject == null ? '' : oldObject.metadata.?annotations[?key].orValue('')))
       reason: Forbidden
       message: >-
         only Berth may set, change or remove the annotations sunk.coreweave.com/slurm-job-id,
-        berth.slurm/placeholder and berth.slurm/gpu-indexes: leave them out of a new pod, and alone
-        on an existing one
+        berth.slurm/placeholder, berth.slurm/gpu-indexes, berth.slurm/rank, berth.slurm/size and
+        berth.slurm/nodes: leave them out of a new pod, and alone on an existing one
     - expression: >-
         oldObject == null || !oldObject.metadata.?labels[?'berth.slurm/profile'].hasValue() ||
         object.metadata.?labels[?'berth.slurm/profile'].orValue('') ==

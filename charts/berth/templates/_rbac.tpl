@@ -34,12 +34,13 @@ subjects:
 - {apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [get]}
 - {apiGroups: [leaderworkerset.x-k8s.io], resources: [leaderworkersets], verbs: [get]}
 - {apiGroups: [scheduling.x-k8s.io], resources: [podgroups], verbs: [get]}
+- {apiGroups: [scheduling.k8s.io], resources: [podgroups, workloads], verbs: [get]}
 {{- range .Values.scheduler.extraOwners }}
 - {apiGroups: {{ toJson .apiGroups }}, resources: {{ toJson .resources }}, verbs: [get]}
 {{- end }}
 {{- if ne (.Values.scheduler.config.mode | default "") "observe" }}
 - {apiGroups: [""], resources: [pods], verbs: [delete]}
-- {apiGroups: [""], resources: [pods/binding], verbs: [create]}
+- {apiGroups: [""], resources: [pods/binding, pods/eviction], verbs: [create]}
 - {apiGroups: [""], resources: [pods/status, persistentvolumeclaims], verbs: [patch]}
 - {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [create, patch]}
 - {apiGroups: [resource.k8s.io], resources: [resourceclaims/status, resourceclaims/binding], verbs: [patch]}

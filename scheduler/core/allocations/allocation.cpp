@@ -5,6 +5,9 @@
 
 #include <algorithm>
 
+#include "bridge/model/number.h"
+#include "bridge/policy/text.h"
+
 namespace berth::core {
 namespace {
 
@@ -130,6 +133,7 @@ void Allocation::ClaimFor(const PodPtr& pod, const PodMark& mark) {
     identity_.key = mark_.key = mark.key;
     mark_.parent = mark.parent;
     mark_.terms = mark.terms;
+    mark_.members = mark.members;
     mark_.grace_period = std::max(mark_.grace_period, pod->grace_period);
     if (slurm_.RecoveredAt()) {
       known_at_ = context_.NextTicket();
@@ -138,9 +142,17 @@ void Allocation::ClaimFor(const PodPtr& pod, const PodMark& mark) {
   }
   if (pod->Stopped()) return;
   const bool expected = seats.Find(pod->uid) != nullptr;
-  if (expected && !IsPooled()) seats.Free(Seats::UnseenOn(mark.slurm_node));
+  if (expected && !SharesNodes()) seats.Free(Seats::UnseenOn(mark.slurm_node));
   Seat seat{pod, mark.slurm_node, pod->node_name, context_.Now(), /*hearsay=*/true};
-  if (mark.seat) seat.portion = mark.seat->portion;
+  if (mark.seat) {
+    seat.portion = mark.seat->portion;
+    seat.gpus = mark.seat->gpus;
+    for (const std::string& index : text::Split(ValueOf(pod->annotations, names::kGpuIndexes))) {
+      if (const auto number = ParseNumber<std::uint32_t>(index))
+        seat.gpu_indexes.push_back(*number);
+    }
+  }
+  seat.rank = ParseNumber<std::uint32_t>(ValueOf(pod->annotations, names::kRank));
   seats.Reserve(std::move(seat), order_ ? &order_->request : nullptr);
   seats.Take(pod->uid);
   if (!Is(State::kReady) || !IsDescribed()) return;
@@ -247,9 +259,12 @@ void Allocation::Confirm() {
   if (KindOf(Key()) == WorkloadKind::kLonePod) {
     seats.FreeUnseen();
   } else {
+    // Where pods share nodes, one that is missing may be on any of them.
+    const bool may_be_anywhere = IsPooled() || seats.All().size() < mark_.members;
     for (const std::string& node : job_.nodes) {
       const auto is_there = [&](const auto& entry) { return entry.second.slurm_node == node; };
-      if (IsPooled() || std::ranges::none_of(seats.All(), is_there)) seats.TakeForUnseenPod(node);
+      const bool is_vacant = !SharesNodes() && std::ranges::none_of(seats.All(), is_there);
+      if (may_be_anywhere || is_vacant) seats.TakeForUnseenPod(node);
     }
   }
   if (job_.state != JobState::kRunning) return;
@@ -267,8 +282,8 @@ bool Allocation::IsStranger(const Seat& seat) const {
 void Allocation::CheckSeat(const Seat& seat) {
   if (!IsLive() || !seat.pod || !seat.MayRun() || seat.slurm_node.empty()) return;
   if (IsStranger(seat)) return;
-  // A pool's amounts are checked together.
-  const NodeGrant needs = seat.portion ? NodeGrant() : NeedsOf(*seat.pod);
+  // Portions are checked together.
+  const NodeGrant needs = seat.portion ? NodeGrant{.gpus = seat.gpus} : NeedsOf(*seat.pod);
   if (Grants(seat.slurm_node, needs)) return;
   Revoke({Cause::kJobShrunk,
           fmt::format(
@@ -280,9 +295,13 @@ void Allocation::CheckSeat(const Seat& seat) {
 void Allocation::CheckLoad() {
   const Portion grant = Portion::Of(job_.per_node);
   if (!IsLive() || seats.Load().FitsIn(grant)) return;
+  std::map<std::string, Portion> by_node;
   Portion load;
   for (const auto& [uid, seat] : seats.All()) {
-    if (seat.portion && seat.MayRun() && !IsStranger(seat)) load = load + *seat.portion;
+    if (!seat.portion || !seat.MayRun() || IsStranger(seat)) continue;
+    Portion& sum = by_node[seat.slurm_node];
+    sum = sum + *seat.portion;
+    load = Widest(load, sum);
   }
   if (load.FitsIn(grant)) return;
   Revoke({Cause::kJobShrunk,
@@ -366,6 +385,19 @@ void Allocation::ObserveGres(const Job& job) {
 const std::vector<Gres>& Allocation::GresOn(const std::string& slurm_node) const {
   static const auto* const none = new std::vector<Gres>();
   return gres_ && gres_->contains(slurm_node) ? gres_->at(slurm_node) : *none;
+}
+
+std::vector<Gres> Allocation::GresLeftFor(const PodUid& uid, const std::string& slurm_node) const {
+  std::vector<Gres> left = GresOn(slurm_node);
+  for (Gres& gres : left) {
+    for (const auto& [holder, seat] : seats.All()) {
+      if (gres.name != kGpuGres || holder == uid || seat.slurm_node != slurm_node) continue;
+      for (const std::uint32_t index : seat.gpu_indexes)
+        gres.count -= std::erase(gres.indexes, index);
+    }
+  }
+  std::erase_if(left, [](const Gres& gres) { return gres.count == 0; });
+  return left;
 }
 
 bool Allocation::IsLive() const {

@@ -14,6 +14,13 @@
 
 namespace berth::core {
 
+// What a member has of its gang's job, where members may share a node.
+struct Part {
+  Portion portion;
+  std::uint32_t gpus = 0;
+  std::size_t place = 0;  // Of its node, among the job's.
+};
+
 // What a workload asks of Slurm. It is a wish: pods are judged by the grant.
 struct Order {
   std::vector<PodPtr> pods;
@@ -23,6 +30,8 @@ struct Order {
   std::vector<std::string> within;  // Its parent's nodes, if it has one.
   std::optional<Time> parent_end;
   std::optional<Pooling> pooling;
+  std::vector<Part> parts;  // For each of `pods`, if the mark has `members`.
+  PodPtr crowd;             // Stands for the members that share the fullest node, if any do.
 };
 
 // Slurm itself ends an allocation whose submitter has timed out or died: as CANCELLED if it was
@@ -31,6 +40,11 @@ bool MayHaveEndedUnanswered(const Job& job);
 
 // Whether the job's mark says that Berth itself gave it back.
 bool WasWithdrawn(const Job& job);
+
+// What a warning of its time limit adds for this pod. It may be empty.
+std::string AdviceOnTimeLimit(const Pod& pod);
+
+inline Time Halfway(Time start, Time end) { return start + (end - start) / 2; }
 
 // One Slurm job of Berth's, what Slurm last said that it grants, and the seats on that.
 class Allocation {
@@ -73,7 +87,6 @@ class Allocation {
   void RecordOutcome(const Pod& pod);
   void AdvanceEnding(bool pods_wait);
   void Handle(const JobEnded& event);
-  void AdvanceWarnings();
   // Drains the pod's node, if Berth can be sure that it is the right one. Returns whether it does.
   bool DrainFor(const PodUid& uid);
   // Until when Slurm keeps other jobs off the seat; empty if for as long as need be.
@@ -85,6 +98,17 @@ class Allocation {
   // By when the seat of an unseen pod is free; empty while that cannot be told.
   std::optional<Time> UnseenStoppedBy(const Seat& seat) const;
 
+  // notice.cpp: an end that is foreseen, and the time that a pod gets to stop.
+  void AdvanceWarnings();
+  // When a pod whose grace period is too long for KillWait must be told to stop.
+  std::optional<Time> EarlyStopOf(const Pod& pod) const;
+  Reason ReasonForEarlyStop() const;
+  // The grace period that there is still time for, if that is less than the pod's.
+  std::optional<Seconds> ShortenedGraceOf(const Seat& seat) const;
+  // Pods are leaving because its end is near, so it takes no more, unless the end is put off.
+  void Retire() { retired_for_ = job_.end; }
+  bool IsRetired() const { return retired_for_ && retired_for_ == job_.end; }
+
   AllocationId Id() const { return id_; }
   template <typename... States>
   bool Is(States... states) const {
@@ -95,6 +119,8 @@ class Allocation {
   // Whether the job has ended in Slurm, or never began.
   bool IsOver() const;
   bool IsPooled() const { return KindOf(Key()) == WorkloadKind::kPool; }
+  // Whether a node of it may have several pods.
+  bool SharesNodes() const { return IsPooled() || mark_.members != 0; }
   bool IsInherited() const { return origin_ == Origin::kEarlierLeader; }
   bool IsAdopted() const { return origin_ != Origin::kOwnSubmission; }
   bool IsListed() const { return presence_ == Presence::kSeen; }
@@ -125,6 +151,8 @@ class Allocation {
   // Only a read tells which devices the job has.
   bool KnowsGres() const { return gres_.has_value(); }
   const std::vector<Gres>& GresOn(const std::string& slurm_node) const;
+  // The same, less the GPUs that other pods' seats have there.
+  std::vector<Gres> GresLeftFor(const PodUid& uid, const std::string& slurm_node) const;
 
   void Log(std::string_view what, LogFields fields = {}, LogLevel level = LogLevel::kInfo);
   void ReportRefusal(const std::string& write, const std::string& words);
@@ -157,6 +185,11 @@ class Allocation {
   Reason ReasonFromSlurm() const;
   void AdvanceUnseenSeats();
   void BeginEnding(std::string why);
+  Seconds KillWait() const;
+  bool OutlastsKillWait(Seconds grace_period) const;
+  // The grace period that there is time for once the job has ended.
+  Seconds AllowanceFor(const Pod& pod) const;
+  std::string DescribeComingEnd() const;
 
   Context& context_;
   SlurmView& slurm_;
@@ -188,6 +221,7 @@ class Allocation {
   bool used_ = false;
   std::optional<Failure> first_failure_;
   std::optional<Cause> warned_of_;
+  std::optional<Time> retired_for_;
   std::optional<Reason> revocation_;
   std::optional<Time> seen_ending_;
   Call end_;

@@ -174,8 +174,9 @@ void Allocations::DiscoverOrphans(bool inherited) {
     const auto stands_for_it = [&](const Allocation* it) { return IsSameJob(it->Identity(), job); };
     if (std::ranges::any_of(LookUp(by_job_, job.id), stands_for_it)) continue;
     if (!context_.own_jobs.Include(job)) continue;
-    // With the comment gone, its pods may have had the longest grace period that Slurm allows.
-    const JobMark unknown{.installation = context_.installation, .grace_period = slurm_.KillWait()};
+    // With the comment gone, its pods may have had the longest grace period that Berth allows.
+    const JobMark unknown{.installation = context_.installation,
+                          .grace_period = slurm_.LongestStop()};
     Allocation& orphan =
         Add(AllocationState::kUnclaimed, context_.own_jobs.MarkOf(job).value_or(unknown));
     orphan.Discover(job, inherited);

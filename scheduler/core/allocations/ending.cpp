@@ -47,7 +47,8 @@ void Allocation::Revoke(Reason reason) {
   Enter(State::kRevoked);
   const Cause cause = revocation_->cause;
   const bool by_berth = cause == Cause::kJobWithdrawn || cause == Cause::kParentEnded ||
-                        cause == Cause::kGangNotBound || cause == Cause::kJobUnmarked;
+                        cause == Cause::kGangNotBound || cause == Cause::kReplaced ||
+                        cause == Cause::kJobUnmarked;
   if (!by_berth) Log("Slurm ended placeholder", {{"reason", revocation_->message}});
 }
 
@@ -92,14 +93,17 @@ std::optional<Time> Allocation::HeldUntil(const Seat& seat) const {
     return fits ? std::nullopt : std::optional(now);
   }
   if (!job_.completing) return now;
-  return std::min(*seen_ending_, job_.end.value_or(now)) +
-         std::min(slurm_.KillWait(), slurm_.Settings()->kill_wait) -
+  Seconds hold = KillWait();
+  if (seat.pod) {
+    hold = std::max(hold, AllowanceFor(*seat.pod) + context_.config.scheduler.termination_offset);
+  }
+  return std::min(*seen_ending_, job_.end.value_or(now)) + hold -
          (job_.kind == PlaceholderKind::kBatch ? kBatchDrainLead : Seconds(0));
 }
 
 bool Allocation::DrainFor(const PodUid& uid) {
   const Seat& seat = *seats.Find(uid);
-  if (!nodes_.Knows(seat.slurm_node)) return false;
+  if (nodes_.Find(seat.slurm_node) == nullptr) return false;
   // A pod's mark is only as trustworthy as its creator, so it alone never gets a node drained.
   if (seat.hearsay && !Grants(seat.slurm_node, {}) &&
       context_.placement.NodeOf(seat.slurm_node) != seat.node) {
@@ -121,8 +125,9 @@ bool Allocation::IsReleased() const {
 }
 
 std::optional<Time> Allocation::UnseenStoppedBy(const Seat& seat) const {
-  // A forged mark could name any grace period; a real one was under the KillWait of its day.
-  const Seconds longest = slurm_.KillWait() * (Is(State::kUnclaimed) ? 10 : 1);
+  // A forged mark could name any grace period; a real one was under the limits of its day.
+  const Seconds longest =
+      std::max(slurm_.KillWait() * (Is(State::kUnclaimed) ? 10 : 1), slurm_.LongestStop());
   const Duration wait = std::min(mark_.grace_period, longest) + kForceDeleteMargin;
   const LateBindings& late = context_.late_bindings;
   const bool may_be_pooled = IsPooled() || Key().value.empty();
@@ -140,7 +145,9 @@ void Allocation::AdvanceUnseenSeats() {
   for (const auto& [uid, seat] : seats.All()) {
     if (seat.pod) continue;
     const auto stopped_by = UnseenStoppedBy(seat);
-    if (!stopped_by && seat.state.Is(SeatState::kTaken)) DrainFor(uid);
+    const bool outlasts_hold = job_.completing && OutlastsKillWait(mark_.grace_period) &&
+                               !context_.WaitUntil(Key(), HeldUntil(seat).value_or(Time::max()));
+    if ((!stopped_by || outlasts_hold) && seat.state.Is(SeatState::kTaken)) DrainFor(uid);
     if (!context_.WaitUntil(Key(), stopped_by.value_or(context_.Now() + Seconds(1)))) {
       stopped.push_back(uid);
       seats.FreeDevicesOfUnseen(uid);
@@ -188,7 +195,9 @@ void Allocation::AdvanceEnding(bool pods_wait) {
   const Cause cause = revocation_->cause;
   EndJob end{id_, identity_};
   // The next leader takes a completed job to have no pod left, other than under a drain of Berth's.
-  if (used_ && IsReleased() && (cause == Cause::kJobEnded || cause == Cause::kParentEnded)) {
+  const bool ran_its_course =
+      cause == Cause::kJobEnded || cause == Cause::kParentEnded || cause == Cause::kReplaced;
+  if (used_ && IsReleased() && ran_its_course) {
     end.exit_code = first_failure_ ? first_failure_->exit_code : 0;
   } else {
     end.withdrawn = pods_wait;
@@ -204,23 +213,6 @@ void Allocation::Handle(const JobEnded& event) {
     ReportRefusal("end", error.message);
   }
   context_.agenda.Touch(Key());
-}
-
-void Allocation::AdvanceWarnings() {
-  if (!used_ || !job_.end || !Is(State::kReady)) return;
-  const Cause coming = job_.preempting ? Cause::kJobPreempted : Cause::kJobTimedOut;
-  const Time due = *job_.end - context_.config.scheduler.time_limit_warning;
-  if (warned_of_ == coming || (!job_.preempting && context_.WaitUntil(Key(), due))) return;
-  warned_of_ = coming;
-  const std::string message = fmt::format(
-      "Slurm job {} {} at {}, and the pod will be deleted then", identity_.id.value,
-      job_.preempting ? "will be preempted" : "reaches its time limit", FormatTime(*job_.end));
-  Log("warned of the end of placeholder", {{"reason", message}});
-  for (const auto& [uid, seat] : seats.All()) {
-    if (!seat.pod || !seat.MayRun()) continue;
-    context_.Warn(seat.pod, job_.preempting ? "SlurmPreemptionWarning" : "SlurmTimeLimitWarning",
-                  message);
-  }
 }
 
 }  // namespace berth::core

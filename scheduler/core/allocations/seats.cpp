@@ -43,18 +43,32 @@ void Seats::Reserve(Seat seat, const JobRequest* request) {
   if (const Seat* earlier = Find(uid); earlier && earlier->slurm_node == seat.slurm_node) {
     seat.state = earlier->state;
     seat.hearsay = earlier->hearsay;
-    load_ = load_ - earlier->portion.value_or(Portion());
+    seat.rank = seat.rank ? seat.rank : earlier->rank;
+    CountLoad(*earlier, -1);
   } else {
     Free(uid);
   }
+  CountLoad(seat, +1);
   if (seat.portion) {
-    load_ = load_ + *seat.portion;
-    context_.placement.Occupy(seat.pod, *seat.portion, request ? request->user_id : 0,
-                              seat.slurm_node, seat.node);
+    context_.placement.Occupy(seat.pod, *seat.portion, seat.gpus, request, seat.slurm_node,
+                              seat.node);
   } else if (!seat.slurm_node.empty()) {
     context_.placement.Occupy(seat.pod, request, seat.slurm_node, seat.node);
   }
   seats_.insert_or_assign(uid, std::move(seat));
+}
+
+void Seats::CountLoad(const Seat& seat, int sign) {
+  if (!seat.portion) return;
+  Portion& load = loads_[seat.slurm_node];
+  load = load + *seat.portion * sign;
+  if (load == Portion()) loads_.erase(seat.slurm_node);
+}
+
+Portion Seats::Load() const {
+  Portion most;
+  for (const auto& [node, load] : loads_) most = Widest(most, load);
+  return most;
 }
 
 void Seats::Refresh(const PodPtr& pod) {
@@ -90,7 +104,7 @@ void Seats::Free(PodUid uid) {
   const auto freed = seats_.extract(uid);
   if (!freed) return;
   const Seat& seat = freed.mapped();
-  load_ = load_ - seat.portion.value_or(Portion());
+  CountLoad(seat, -1);
   if (seat.state.Is(SeatState::kOverdue)) nodes_.Unclaim(seat.slurm_node, ClaimName(uid));
   if (seat.pod && !seat.slurm_node.empty()) context_.placement.Vacate(uid);
   if (!seat.pod) FreeDevicesOfUnseen(uid);

@@ -36,9 +36,13 @@ struct Seat {
   std::string slurm_node;
   std::string node;
   Time since;
-  bool hearsay = false;            // Only the pod's own mark says that it is on this node.
-  WorkloadKey doubter;             // The pod's workload, while the seat has no node.
-  std::optional<Portion> portion;  // In a pool. Any other seat is its node's whole grant.
+  bool hearsay = false;  // Only the pod's own mark says that it is on this node.
+  WorkloadKey doubter;   // The pod's workload, while the seat has no node.
+  // Where pods may share a node. Any other seat is its node's whole grant.
+  std::optional<Portion> portion;
+  std::uint32_t gpus = 0;  // With a portion.
+  std::vector<std::uint32_t> gpu_indexes;
+  std::optional<std::uint32_t> rank;  // In a gang, from its Binding on.
   Machine<SeatState> state{SeatState::kReserved};
   JobId gpu_rival;  // The last native job that its pod was warned of.
 
@@ -56,6 +60,10 @@ class Seats {
   void Refresh(const PodPtr& pod);
   // The pod may be running from now on.
   void Take(const PodUid& uid);
+  void SetGpuIndexes(const PodUid& uid, std::vector<std::uint32_t> indexes) {
+    seats_.at(uid).gpu_indexes = std::move(indexes);
+  }
+  void SetRank(const PodUid& uid, std::uint32_t rank) { seats_.at(uid).rank = rank; }
   void TakeForUnseenPod(const std::string& slurm_node);
   void FreeDevicesOfUnseen(const PodUid& uid);
   // Returns whether the pod has yet to be warned of it.
@@ -73,17 +81,18 @@ class Seats {
   const std::map<PodUid, Seat>& All() const { return seats_; }
   // Whether a pod may be running on any seat.
   bool AnyTaken() const;
-  // The sum of the portions.
-  Portion Load() const { return load_; }
+  // The most that the portions on one node add up to.
+  Portion Load() const;
 
  private:
   std::string ClaimName(const PodUid& uid) const;
+  void CountLoad(const Seat& seat, int sign);
 
   Context& context_;
   Nodes& nodes_;
   const Ticket serial_ = context_.NextTicket();
   std::map<PodUid, Seat> seats_;
-  Portion load_;
+  std::map<std::string, Portion> loads_;  // By node.
 };
 
 }  // namespace berth::core

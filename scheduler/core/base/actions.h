@@ -94,6 +94,13 @@ struct UndrainNode {
   std::string reason;
 };
 
+// What a member is told of its gang.
+struct PlaceInGang {
+  std::uint32_t rank = 0;
+  std::uint32_t size = 0;
+  std::string nodes;  // With commas. Rank 0 is on the first.
+};
+
 // With the pod's uid and resource version as preconditions. Answered by BindAnswered.
 struct BindPod {
   PodPtr pod;
@@ -101,6 +108,7 @@ struct BindPod {
   PodMark mark;
   Time first_seen;
   std::string gpu_indexes;  // Such as "1,3"; empty if it has none.
+  std::optional<PlaceInGang> place;
 };
 
 // Sets PodScheduled=False and the wait record, with the same preconditions. Answered by
@@ -114,6 +122,14 @@ struct ExplainPod {
 
 // Sets DisruptionTarget, then deletes the pod of that uid. Answered by PodEvicted.
 struct EvictPod {
+  PodPtr pod;
+  JobId job;
+  Reason reason;
+  std::optional<Seconds> grace_period;  // In place of the pod's own, which is longer.
+};
+
+// Asks the Eviction API, which a disruption budget can refuse. Answered by PodReplaced.
+struct ReplacePod {
   PodPtr pod;
   JobId job;
   Reason reason;
@@ -185,7 +201,7 @@ struct Report {
 using Action =
     std::variant<SubmitJob, TestJob, RetestJob, LookUpName, ReadJob, ReadParent, ListJobs,
                  ReadCluster, EndJob, ExcludeNodes, DrainNode, UndrainNode, BindPod, ExplainPod,
-                 EvictPod, PrepareVolumes, PrepareDevices, ReadOwner, CheckOrphan, RecordEvent,
-                 SetNodeCondition, PublishStatus, AnswerHold, Report>;
+                 EvictPod, ReplacePod, PrepareVolumes, PrepareDevices, ReadOwner, CheckOrphan,
+                 RecordEvent, SetNodeCondition, PublishStatus, AnswerHold, Report>;
 
 }  // namespace berth::core

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "bridge/policy/plan.h"
 #include "scheduler/core/base/agenda.h"
 #include "scheduler/core/base/call.h"
 #include "scheduler/core/base/events.h"
@@ -36,6 +37,15 @@ class Context {
     if (call.InFlight() || WaitUntil(key, call.NotBefore())) return false;
     call.Begin();
     return true;
+  }
+
+  const StringMap* NamespaceLabelsOf(const Pod& pod) const {
+    const Namespace* ns = placement.FindNamespace(pod.ns);
+    return ns == nullptr ? nullptr : &ns->labels;
+  }
+  // Null too for one that has left the configuration.
+  const Profile* ProfileFor(const Pod& pod) const {
+    return ProfileOf(config, pod.labels, NamespaceLabelsOf(pod)).value_or(nullptr);
   }
 
   void Ask(Action action) { actions_.push_back(std::move(action)); }

@@ -144,6 +144,11 @@ struct PodEvicted {
   ApiResult<void> result;
 };
 
+struct PodReplaced {
+  ReplacePod asked;
+  ApiResult<void> result;
+};
+
 struct VolumesPrepared {
   PodUid pod;
   ApiResult<void> result;
@@ -170,6 +175,6 @@ using Event = std::variant<Tick, Synced, PodChanged, PodDeleted, ObjectChanged, 
                            HoldAsked, JobSubmitted, JobTested, JobRetested, NameLookedUp, JobRead,
                            ParentRead, JobsListed, ClusterRead, SlurmStalled, JobEnded,
                            NodesExcluded, DrainChanged, BindAnswered, PodExplained, PodEvicted,
-                           VolumesPrepared, DevicesPrepared, OwnerRead, OrphanChecked>;
+                           PodReplaced, VolumesPrepared, DevicesPrepared, OwnerRead, OrphanChecked>;
 
 }  // namespace berth::core

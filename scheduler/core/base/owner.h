@@ -1,12 +1,16 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 
 #include "bridge/model/pod.h"
 
 namespace berth::core {
+
+// The API group of Kubernetes' own PodGroups and Workloads. A pod does not say in which version.
+inline constexpr std::string_view kSchedulingApi = "scheduling.k8s.io";
 
 // A Kubernetes object that says more about a pod's workload.
 struct OwnerName {
@@ -17,10 +21,19 @@ struct OwnerName {
   auto operator<=>(const OwnerName&) const = default;
 };
 
+// How many pods must start together.
+struct Quorum {
+  std::uint32_t size = 0;
+  std::string unreadable;  // What it asks for that Berth cannot do, if anything.
+};
+
 struct Owner {
   StringMap annotations;
-  std::uint32_t size = 0;  // Pods that a Job runs at once from now on; a PodGroup's minMember.
-  bool leader_starts_first = false;  // A LeaderWorkerSet's LeaderReady start-up policy.
+  Quorum quorum;  // Pods that a Job runs at once from now on; a PodGroup's minimum.
+  std::map<std::string, Quorum> groups;  // A Workload's, by name.
+  // It makes no more pods until its first runs: a LeaderWorkerSet under LeaderReady, or a
+  // StatefulSet under OrderedReady.
+  bool first_pod_starts_alone = false;
   std::optional<Seconds> active_deadline;
   std::optional<OwnerReference> controller;  // The next in the chain.
 };

@@ -162,7 +162,11 @@ bool Nodes::HasSettled(const Entry& entry) const {
   const bool had_seats =
       id && (id == entry.claimed_for || (job && job->state != JobState::kCompleted));
   const Time since = std::max(kubelet->ready_since, had_seats ? Time() : *slurm_.RecoveredAt());
-  return context_.Now() >= since + slurm_.KillWait() + kForceDeleteMargin;
+  Seconds longest = id ? slurm_.LongestStop() : slurm_.KillWait();
+  if (const auto mark = job ? context_.own_jobs.MarkOf(*job) : std::nullopt) {
+    longest = std::clamp(mark->grace_period, slurm_.KillWait(), longest);
+  }
+  return context_.Now() >= since + longest + kForceDeleteMargin;
 }
 
 const SlurmNode* Nodes::Find(const std::string& node) const {

@@ -40,7 +40,6 @@ class Nodes {
   std::vector<IdleDrain> IdleDrains() const;
   void Lift(const std::string& node);
 
-  bool Knows(const std::string& node) const { return nodes_.contains(node); }
   // Null if it is not known.
   const SlurmNode* Find(const std::string& node) const;
   bool IsOutOfService(const std::string& node) const;

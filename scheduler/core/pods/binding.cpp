@@ -11,11 +11,26 @@ namespace {
 // A conflict is routine, but this many in a row are somebody's way of refusing.
 constexpr int kConflictsThatAreRoutine = 5;
 
+// A pod that shares its node has only its own part of the job's GPUs there.
+Fit CheckNode(const Placement& placement, const Pod& pod, const Allocation& allocation,
+              const std::string& slurm_node, const JobRequest& request,
+              const std::optional<Part>& part) {
+  if (!part || allocation.IsPooled()) {
+    return placement.Check(pod, request, slurm_node, allocation.GresOn(slurm_node));
+  }
+  JobRequest own = request;
+  own.gpus = part->gpus;
+  own.exact_gpus = request.exact_gpus && part->gpus > 0;
+  Fit fit = placement.Check(pod, own, slurm_node, allocation.GresLeftFor(pod.uid, slurm_node));
+  if (fit.devices.gpu_indexes.size() > part->gpus) fit.devices.gpu_indexes.resize(part->gpus);
+  return fit;
+}
+
 }  // namespace
 
 Fit ManagedPod::Prepare(Allocation& allocation, const std::string& slurm_node,
-                        const JobRequest& request, std::optional<Portion> portion) {
-  Fit fit = context_.placement.Check(*pod_, request, slurm_node, allocation.GresOn(slurm_node));
+                        const JobRequest& request, const std::optional<Part>& part) {
+  Fit fit = CheckNode(context_.placement, *pod_, allocation, slurm_node, request, part);
   const Seat* seat = allocation.seats.Find(pod_->uid);
   if (fit.verdict == Fit::Verdict::kNo) {
     Unprepare();
@@ -25,11 +40,14 @@ Fit ManagedPod::Prepare(Allocation& allocation, const std::string& slurm_node,
                               .slurm_node = slurm_node,
                               .node = fit.node,
                               .since = context_.Now(),
-                              .portion = portion},
+                              .portion = part ? std::optional(part->portion) : std::nullopt,
+                              .gpus = part ? part->gpus : 0},
                              &request);
     if (Is(State::kWaiting)) Enter(State::kPreparing);
   }
-  gpu_indexes_ = fmt::format("{}", fmt::join(fit.devices.gpu_indexes, ","));
+  if (fit.verdict != Fit::Verdict::kNo) {
+    allocation.seats.SetGpuIndexes(pod_->uid, fit.devices.gpu_indexes);
+  }
   awaits_devices_ = fit.devices.claims.empty();
   if (!awaits_devices_) context_.placement.Promise(pod_->uid, fit.devices);
   if (!fit.volume_steps.empty() || !fit.devices.claims.empty() || !pod_->extended_claim.empty()) {
@@ -65,8 +83,10 @@ void ManagedPod::Unprepare() {
 
 bool ManagedPod::AwaitTurnToBind() { return !context_.WaitUntil(key_, bind_.NotBefore()); }
 
-void ManagedPod::Bind(Allocation& allocation, std::optional<Duration> limit) {
+void ManagedPod::Bind(Allocation& allocation, std::optional<Duration> limit,
+                      std::optional<PlaceInGang> place) {
   allocation.seats.Take(pod_->uid);
+  if (place) allocation.seats.SetRank(pod_->uid, place->rank);
   Enter(State::kBinding);
   bind_.Begin();
   offered_version_ = pod_->resource_version;
@@ -77,14 +97,18 @@ void ManagedPod::Bind(Allocation& allocation, std::optional<Duration> limit) {
                .slurm_node = seat.slurm_node,
                .pod = pod_->uid,
                .parent = allocation.Mark().parent,
-               .terms = allocation.Mark().terms};
+               .terms = allocation.Mark().terms,
+               .members = allocation.Mark().members,
+               .replace_before_time_limit = replace_before_time_limit};
   if (allocation.IsDescribed()) mark.submitted = allocation.Identity().submitted;
   if (seat.portion) {
     mark.seat = {*seat.portion, std::chrono::floor<Seconds>(context_.Now())};
+    mark.seat->gpus = seat.gpus;
     if (limit) mark.seat->until = mark.seat->since + *limit;
   }
-  pool_seat_ = mark.seat;
-  context_.Ask(BindPod{pod_, seat.node, std::move(mark), first_seen_, gpu_indexes_});
+  share_ = mark.seat;
+  context_.Ask(BindPod{pod_, seat.node, std::move(mark), first_seen_,
+                       fmt::format("{}", fmt::join(seat.gpu_indexes, ",")), std::move(place)});
 }
 
 void ManagedPod::Doubt(Allocation& allocation) {

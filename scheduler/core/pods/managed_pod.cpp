@@ -2,11 +2,15 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 namespace berth::core {
 namespace {
 
 // The API server gives up on a request after a minute, so a Binding cannot land later than this.
 constexpr Seconds kLongestDoubt{90};
+
+constexpr std::size_t kMostWarnings = 20;
 
 }  // namespace
 
@@ -57,17 +61,18 @@ void ManagedPod::ObserveBound(PodPtr pod, const PodMark& mark) {
     Unprepare();
     allocation = &around_.allocations.ClaimFor(pod_, mark);
     FreeSeats(allocation);
-    pool_seat_ = mark.seat;
+    share_ = mark.seat;
+    replace_before_time_limit = mark.replace_before_time_limit;
     if (unbound) Enter(State::kBound);
-  } else if (before->requests != pod_->requests && !pool_seat_) {
+  } else if (before->requests != pod_->requests && !share_) {
     ObserveResize(*allocation);
   }
   allocation->Refresh(pod_);
-  if (pool_seat_ && !Portion::RequestedBy(*pod_).FitsIn(pool_seat_->portion)) {
+  if (share_ && !Portion::RequestedBy(*pod_).FitsIn(share_->portion)) {
     Evict({Cause::kResized,
            fmt::format("The pod was resized beyond its seat in Slurm job {}, which has {}. Create "
                        "a new pod with the larger requests",
-                       allocation->JobNumber().value, Describe(pool_seat_->portion))},
+                       allocation->JobNumber().value, Describe(share_->portion))},
           allocation->JobNumber());
   }
   if (!pod_->Finished()) return;
@@ -94,7 +99,8 @@ void ManagedPod::ObserveResize(Allocation& allocation) {
 void ManagedPod::Leave() {
   if (Is(State::kPreparing, State::kBinding, State::kInDoubt)) Enter(State::kWaiting);
   if (Is(State::kBound, State::kEvicting)) Enter(State::kStopping);
-  if (Allocation* allocation = pool_seat_ ? Seated() : nullptr) LogEndInPool(*allocation);
+  const bool pooled = share_ && KindOf(key_) == WorkloadKind::kPool;
+  if (Allocation* allocation = pooled ? Seated() : nullptr) LogEndInPool(*allocation);
   Enter(State::kGone);
 }
 
@@ -133,8 +139,13 @@ void ManagedPod::Handle(const PodExplained& event) {
 }
 
 void ManagedPod::Warn(std::vector<std::string> warnings) {
-  if (std::exchange(warned_, true)) return;
-  for (std::string& warning : warnings) context_.Warn(pod_, "SlurmWarning", std::move(warning));
+  for (std::string& warning : warnings) {
+    const std::size_t hash = std::hash<std::string>()(warning);
+    if (warnings_given_.size() == kMostWarnings || std::ranges::count(warnings_given_, hash) > 0)
+      continue;
+    warnings_given_.push_back(hash);
+    context_.Warn(pod_, "SlurmWarning", std::move(warning));
+  }
 }
 
 }  // namespace berth::core

@@ -19,6 +19,13 @@ struct Surrounds {
   Allocations& allocations;
 };
 
+// A pod's tie to its gang. It lasts while the pod is in a workload of its own, beside the gang.
+struct Membership {
+  WorkloadKey gang;
+  bool has_been_apart = false;
+  bool needs_no_others = false;  // The gang's minimum is one.
+};
+
 // A pod that Berth is responsible for, from waiting to stopped. Whether it may be running is not
 // kept here: its seat says so.
 class ManagedPod {
@@ -34,7 +41,7 @@ class ManagedPod {
   void ObserveDeletion(bool seen_unbound);
   // It will never run on a job of this workload.
   void Leave();
-  // It passes, with no seat, to a piece of a pool or back.
+  // It passes, with no seat, to a piece of a pool or out of its gang, or back.
   void MoveTo(const WorkloadKey& key) { key_ = key; }
   void Explain(const std::optional<Reason>& reason, Ties ties);
   void Handle(const PodExplained& event);
@@ -43,7 +50,7 @@ class ManagedPod {
   // Checks it against the node and, unless that is hopeless, reserves the seat and
   // prepares its volumes and claims.
   Fit Prepare(Allocation& allocation, const std::string& slurm_node, const JobRequest& request,
-              std::optional<Portion> portion = std::nullopt);
+              const std::optional<Part>& part = std::nullopt);
   void Unprepare();
   // Takes back what was prepared for a seat that it no longer has, whichever leader did that.
   // `may_return`: a job may yet give it the same node.
@@ -51,7 +58,8 @@ class ManagedPod {
   // If this is false, its workload is reconciled when it may be true.
   bool AwaitTurnToBind();
   // `limit` is a pooled pod's own time limit, which its job does not enforce.
-  void Bind(Allocation& allocation, std::optional<Duration> limit = std::nullopt);
+  void Bind(Allocation& allocation, std::optional<Duration> limit,
+            std::optional<PlaceInGang> place);
   // An earlier Berth may have sent a Binding for that job, and it may yet land.
   void Doubt(Allocation& allocation);
   void Handle(const VolumesPrepared& event) { Preparing().Handle(pod_, event); }
@@ -73,15 +81,23 @@ class ManagedPod {
   // Of two pods, the one with the lower value came first.
   std::pair<Time, Ticket> Seniority() const { return {pod_->created, arrival_}; }
   bool IsToBeEvicted() const { return eviction_ != nullptr; }
+  // Whether it is bound, and nobody has asked it to stop.
+  bool Stays() const { return Is(State::kBound) && !eviction_ && !pod_->Ending(); }
   bool IsOverdue() const;
+  // The allocation on which it has a seat, if any.
+  Allocation* Seated() const;
+  const std::optional<SharedSeat>& Share() const { return share_; }
   // Why its Bindings to that allocation keep being turned down, if they do.
   const Reason* ObjectionOn(const Allocation& allocation) const;
 
   // The parent job that it has been seen to follow while that ran; 0 if none.
   JobId Followed() const { return followed_; }
   void Follow(JobId parent) { followed_ = parent; }
-  // Warnings about its request are given once.
+  // Each warning about its request is given once.
   void Warn(std::vector<std::string> warnings);
+
+  bool replace_before_time_limit = false;
+  std::unique_ptr<Membership> membership;  // Null unless it belongs to a gang.
 
  private:
   struct Eviction {
@@ -100,12 +116,11 @@ class ManagedPod {
   };
 
   void Enter(State state);
-  // The allocation on which it has a seat, if any.
-  Allocation* Seated() const;
   void FreeSeats(const Allocation* except = nullptr);
   Preparation& Preparing();
   void ObserveResize(Allocation& allocation);
   void ObserveStop();
+  void AdvanceEarlyStop(Allocation& allocation);
   void AdvanceEviction(const Allocation* allocation);
   std::optional<Time> StoppedBy(const Seat* seat) const;
   std::optional<Time> DrainTime(const Allocation& allocation, const Seat& seat) const;
@@ -121,18 +136,17 @@ class ManagedPod {
   const Time first_seen_;
   const Ticket arrival_ = context_.NextTicket();
   JobId followed_;
-  bool warned_ = false;
+  std::vector<std::size_t> warnings_given_;  // Their hashes.
   Explainer explainer_{context_, key_};
 
   std::unique_ptr<Preparation> preparation_;  // Most pods need none.
   bool awaits_devices_ = false;               // Its seat has been promised none so far.
-  std::string gpu_indexes_;
   Call bind_;
   std::uint64_t offered_version_ = 0;  // The one that the last Binding named.
   Time doubted_since_ = first_seen_;
   std::unique_ptr<BindFailure> bind_failure_;
 
-  std::optional<PoolSeat> pool_seat_;  // As its Binding has it.
+  std::optional<SharedSeat> share_;  // As its Binding has it.
   bool warned_of_limit_ = false;
   std::unique_ptr<Eviction> eviction_;
   Call evict_;

@@ -41,6 +41,13 @@ void ManagedPod::Evict(Reason reason, JobId job) {
   context_.agenda.Touch(key_);
 }
 
+void ManagedPod::AdvanceEarlyStop(Allocation& allocation) {
+  const auto due = allocation.EarlyStopOf(*pod_);
+  if (!due || !Is(State::kBound) || context_.WaitUntil(key_, *due)) return;
+  allocation.Retire();
+  if (!pod_->deletion_deadline) Evict(allocation.ReasonForEarlyStop(), allocation.JobNumber());
+}
+
 void ManagedPod::AdvanceEviction(const Allocation* allocation) {
   if (allocation != nullptr && Is(State::kBound)) {
     const JobId job = allocation->JobNumber();
@@ -56,7 +63,15 @@ void ManagedPod::AdvanceEviction(const Allocation* allocation) {
   }
   if (eviction_ && Is(State::kWaiting, State::kBound)) Enter(State::kEvicting);
   if (Is(State::kEvicting) && context_.TryBegin(key_, evict_)) {
-    context_.Ask(EvictPod{pod_, eviction_->job, eviction_->reason});
+    EvictPod evict{pod_, eviction_->job, eviction_->reason};
+    if (allocation != nullptr) {
+      evict.grace_period = allocation->ShortenedGraceOf(*allocation->seats.Find(pod_->uid));
+    }
+    if (evict.grace_period) {
+      evict.reason.message += fmt::format(". Slurm leaves the pod {} s of its grace period of {}",
+                                          evict.grace_period->count(), pod_->grace_period.count());
+    }
+    context_.Ask(std::move(evict));
   }
 }
 
@@ -104,7 +119,8 @@ void ManagedPod::Advance() {
       return Leave();
     }
   }
-  if (allocation && pool_seat_ && pool_seat_->until) AdvanceTimeLimit(*allocation);
+  if (allocation && share_ && share_->until) AdvanceTimeLimit(*allocation);
+  if (allocation) AdvanceEarlyStop(*allocation);
   AdvanceEviction(allocation);
   if (!seat || !seat->state.Is(SeatState::kTaken) || seat->slurm_node.empty()) return;
   const std::optional<Time> drain_at = DrainTime(*allocation, *seat);

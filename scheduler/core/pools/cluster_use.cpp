@@ -9,8 +9,7 @@ namespace {
 
 // As AssocMaxJobsLimit and QOSGrpCpuLimit do. One that limits each job waits for nobody.
 bool WaitsAtSharedLimit(const std::string& reason) {
-  const auto has = [&](const char* word) { return reason.find(word) != reason.npos; };
-  return (has("Max") || has("Grp")) && !has("PerJob") && !has("PerNode");
+  return text::Mentions(reason, {"Max", "Grp"}) && !text::Mentions(reason, {"PerJob", "PerNode"});
 }
 
 }  // namespace

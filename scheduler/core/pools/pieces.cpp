@@ -40,7 +40,7 @@ bool HasRoomFor(const Allocation& piece, const Pod& pod, const Booking& booking)
 bool Pieces::Admits(const Allocation& piece, const Pod& pod, const Booking& booking) const {
   const Job& job = piece.Record();
   if (!piece.Is(AllocationState::kStarting, AllocationState::kReady) || !piece.IsDescribed() ||
-      !piece.IsListed() || job.preempting || job.nodes.size() != 1) {
+      !piece.IsListed() || job.preempting || piece.IsRetired() || job.nodes.size() != 1) {
     return false;
   }
   // Anybody can forge a mark, but not the owner.
@@ -50,9 +50,8 @@ bool Pieces::Admits(const Allocation& piece, const Pod& pod, const Booking& book
   // Nothing tells how much room an unseen pod takes.
   const std::string& node = job.nodes.front();
   if (piece.seats.Find(Seats::UnseenOn(node)) || around_.nodes.IsOutOfService(node)) return false;
-  const Namespace* ns = context_.placement.FindNamespace(pod.ns);
   return HasRoomFor(piece, pod, booking) && LastsLongEnough(job, booking, context_.Now()) &&
-         JudgeGranted(context_.config, pod, ns ? &ns->labels : nullptr, job);
+         JudgeGranted(context_.config, pod, context_.NamespaceLabelsOf(pod), job);
 }
 
 bool Pieces::HasRetired(const Piece& piece) const {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "bridge/policy/grace_period.h"
 #include "scheduler/core/slurm_view/placeholder_kind.h"
 
 namespace berth::core {
@@ -131,6 +132,8 @@ void SlurmView::Handle(const SlurmStalled& event) {
 std::string SlurmView::CertainDefaultPartition() const {
   return settings_->job_submit_plugins.empty() ? settings_->default_partition : "";
 }
+
+Seconds SlurmView::LongestStop() const { return berth::LongestStop(context_.config, KillWait()); }
 
 Seconds SlurmView::KillWait() const {
   return context_.config.slurm.kill_wait.value_or(settings_->kill_wait);

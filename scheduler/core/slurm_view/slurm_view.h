@@ -31,6 +31,8 @@ class SlurmView {
   const std::optional<SlurmSettings>& Settings() const { return settings_; }
   PlaceholderKind Kind() const { return kind_; }
   Seconds KillWait() const;
+  // No pod that Berth admits takes longer to stop.
+  Seconds LongestStop() const;
   // Empty where a plugin may choose another.
   std::string CertainDefaultPartition() const;
   const std::vector<Job>& Jobs() const { return *jobs_; }

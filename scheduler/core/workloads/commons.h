@@ -1,8 +1,10 @@
 #pragma once
 
 #include "scheduler/core/pools/pieces.h"
+#include "scheduler/core/workloads/gang_rolls.h"
 #include "scheduler/core/workloads/owner_pauses.h"
 #include "scheduler/core/workloads/rejections.h"
+#include "scheduler/core/workloads/services.h"
 #include "scheduler/core/workloads/shared_reads.h"
 #include "scheduler/core/workloads/submission_line.h"
 #include "scheduler/core/workloads/unknown_users.h"
@@ -25,7 +27,8 @@ struct Commons {
         owners(around.context),
         names(around.context),
         pool_lines(around.context),
-        pieces(around) {}
+        pieces(around),
+        services(around.context) {}
 
   void ForgetUnused() {
     rejections.ForgetUnused();
@@ -44,6 +47,8 @@ struct Commons {
   SharedReads<LookUpName, PosixName, std::optional<PosixIds>> names;
   Lines pool_lines;
   Pieces pieces;
+  Services services;
+  GangRolls gangs;
   std::vector<Move> moves;
 };
 

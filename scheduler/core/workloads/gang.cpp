@@ -4,8 +4,10 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <set>
 
 #include "bridge/model/annotations.h"
+#include "bridge/model/hostlist.h"
 #include "bridge/model/number.h"
 #include "bridge/policy/text.h"
 #include "bridge/protocol/mark.h"
@@ -21,6 +23,35 @@ std::optional<std::uint32_t> NumberIn(const StringMap& map, std::string_view key
 bool AsksForGang(const Pod& pod) {
   return text::Trim(ValueOf(pod.annotations, names::kGang)) == "true" ||
          !text::Trim(ValueOf(pod.annotations, names::kSegment)).empty();
+}
+
+bool IsOfJob(const Pod& pod) {
+  return pod.controller && pod.controller->kind == "Job" &&
+         pod.controller->api_version == "batch/v1";
+}
+
+// What tells the gangs of one owner apart.
+std::string InstanceOf(const Pod& pod, const OwnerName& owner) {
+  if (owner.kind == "Job") return pod.controller->uid;
+  if (owner.kind != "Workload") return std::string(ValueOf(pod.labels, names::kLwsGroupIndex));
+  return fmt::format("{}/{}", pod.scheduling_group->name, pod.scheduling_group->replica);
+}
+
+Result<std::uint32_t> SizeIn(const Pod& member, const OwnerName& name, const Owner& owner) {
+  Quorum quorum = owner.quorum;
+  if (name.kind == "Workload") {
+    const auto group = owner.groups.find(member.scheduling_group->name);
+    if (group == owner.groups.end()) {
+      return Fail(fmt::format("{} has no pod group {}: correct spec.workloadRef.podGroup",
+                              Describe(name), text::Quote(member.scheduling_group->name)));
+    }
+    quorum = group->second;
+  }
+  if (quorum.unreadable.empty()) return std::max(quorum.size, 1U);
+  return Fail(fmt::format(
+      "Berth cannot follow {}, which has {}. Remove that, or set {}: \"false\" to have its pods "
+      "placed one by one",
+      Describe(name), quorum.unreadable, names::kGang));
 }
 
 // What a gang's members must agree on. Marks hold a digest of the values, so add to the end, and
@@ -79,11 +110,14 @@ std::optional<OwnerName> GroupOf(const Pod& pod) {
   if (const auto group = ValueOf(pod.labels, names::kPodGroup); !group.empty()) {
     return OwnerName{"scheduling.x-k8s.io/v1alpha1", "PodGroup", pod.ns, std::string(group)};
   }
-  if (pod.controller && pod.controller->kind == "Job" &&
-      pod.controller->api_version == "batch/v1") {
-    return NameOf(pod.ns, pod.controller);
+  const bool opts_out = text::Trim(ValueOf(pod.annotations, names::kGang)) == "false";
+  if (const auto& group = pod.scheduling_group;
+      group && !opts_out && !(IsOfJob(pod) && AsksForGang(pod))) {
+    const std::string api(kSchedulingApi);
+    return group->workload.empty() ? OwnerName{api, "PodGroup", pod.ns, group->name}
+                                   : OwnerName{api, "Workload", pod.ns, group->workload};
   }
-  return std::nullopt;
+  return IsOfJob(pod) ? NameOf(pod.ns, pod.controller) : std::nullopt;
 }
 
 WorkloadKey WorkloadOf(const Config& config, const Pod& pod) {
@@ -91,11 +125,8 @@ WorkloadKey WorkloadOf(const Config& config, const Pod& pod) {
   if (!owner || (owner->kind == "Job" && !config.gang_all_jobs && !AsksForGang(pod))) {
     return {pod.uid.value};
   }
-  const std::string_view instance = owner->kind == "Job"
-                                        ? std::string_view(pod.controller->uid)
-                                        : ValueOf(pod.labels, names::kLwsGroupIndex);
   return {std::string(kGangKeyPrefix) +
-          Digest(fmt::format("{} {}", Describe(*owner), instance), 32)};
+          Digest(fmt::format("{} {}", Describe(*owner), InstanceOf(pod, *owner)), 32)};
 }
 
 std::string Describe(const OwnerName& owner) {
@@ -104,8 +135,14 @@ std::string Describe(const OwnerName& owner) {
 
 Result<std::uint32_t> GangSize(const Pod& member, const Result<Owner>& owner) {
   const OwnerName name = GroupOf(member).value();
+  if (name.name.empty()) {
+    return Fail(fmt::format(
+        "spec.schedulingGroup has no podGroupName, so it is a kind of gang that Berth cannot read. "
+        "Name a PodGroup, or set {}: \"false\" to have the pods placed one by one",
+        names::kGang));
+  }
   if (name.kind != "LeaderWorkerSet") {
-    if (owner) return std::max(owner->size, 1U);
+    if (owner) return SizeIn(member, name, *owner);
     return Fail(fmt::format(
         "Berth cannot read {}, which gives the gang's size: {}. Create it, or let Berth read it",
         Describe(name), owner.error()));
@@ -116,7 +153,7 @@ Result<std::uint32_t> GangSize(const Pod& member, const Result<Owner>& owner) {
     return Fail(fmt::format("pod {} belongs to {}, but its annotation {} is not a whole number",
                             member.name, Describe(name), names::kLwsSize));
   }
-  if (*size > 1 && owner && owner->leader_starts_first) {
+  if (*size > 1 && owner && owner->first_pod_starts_alone) {
     return Fail(fmt::format(
         "{} has startupPolicy LeaderReady: its workers appear only after the leader runs, so the "
         "gang can never be whole. Use startupPolicy LeaderCreated",
@@ -125,9 +162,42 @@ Result<std::uint32_t> GangSize(const Pod& member, const Result<Owner>& owner) {
   return *size;
 }
 
+bool HasElasticGang(const Pod& member) {
+  const auto group = GroupOf(member);
+  return group && (group->kind == "PodGroup" || group->kind == "Workload");
+}
+
+std::string ObstacleToCompletion(const Pod& member, const Result<Owner>& controller) {
+  const auto has = [&](std::string_view key) { return member.annotations.contains(key); };
+  const auto exclusive_placement = [](std::string_view kind, std::string_view key) {
+    return fmt::format(
+        "Its {} has exclusive placement, under which the workers are made only after the leader is "
+        "bound. Remove the annotation {}. To keep a group within one block of nodes, use {}",
+        kind, key, names::kSegment);
+  };
+  if (has(names::kLwsExclusive))
+    return exclusive_placement("LeaderWorkerSet", names::kLwsExclusive);
+  // With node selectors of its own, a JobSet makes all of its pods at once.
+  if (has(names::kJobSetExclusive) && !has(names::kJobSetNodeSelector)) {
+    return exclusive_placement("JobSet", names::kJobSetExclusive);
+  }
+  if (!controller || !controller->first_pod_starts_alone) return "";
+  return fmt::format(
+      "StatefulSet {} makes each pod only after the one before is Ready. Give it "
+      "podManagementPolicy: Parallel",
+      member.controller->name);
+}
+
 std::optional<std::uint32_t> RankOf(const Pod& pod) {
   const auto worker = NumberIn(pod.labels, names::kLwsWorkerIndex);
   return worker ? worker : NumberIn(pod.annotations, names::kCompletionIndex);
+}
+
+std::uint32_t CountRequiredNodes(const JobRequest& request) {
+  if (request.required_nodes.empty()) return 0;
+  // Policy has refused any list that does not expand.
+  const auto nodes = ExpandHostList(request.required_nodes).value();
+  return std::set(nodes.begin(), nodes.end()).size();
 }
 
 Result<void> Accommodate(JobRequest& shared, const JobRequest& member) {

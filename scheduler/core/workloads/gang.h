@@ -16,7 +16,8 @@ namespace berth::core {
 // A pod's own uid, unless it is a member of a gang.
 WorkloadKey WorkloadOf(const Config& config, const Pod& pod);
 
-// The LeaderWorkerSet, PodGroup or Job that the pod belongs to, which may make it one of a gang.
+// The LeaderWorkerSet, PodGroup, Workload or Job that the pod belongs to, which may make it one of
+// a gang.
 std::optional<OwnerName> GroupOf(const Pod& pod);
 // Empty too for a controller that hands down no settings.
 std::optional<OwnerName> NameOf(const std::string& ns,
@@ -26,8 +27,15 @@ std::string Describe(const OwnerName& owner);
 // How many members the gang of `member` has when it is whole.
 [[nodiscard]] Result<std::uint32_t> GangSize(const Pod& member, const Result<Owner>& owner);
 
+// Whether its gang's size is only a minimum, as a PodGroup's is.
+bool HasElasticGang(const Pod& member);
+// What keeps the other members from being made until this one is bound, and the fix. Mostly empty.
+std::string ObstacleToCompletion(const Pod& member, const Result<Owner>& controller);
+
 // The position that the pod's controller gave it, if any.
 std::optional<std::uint32_t> RankOf(const Pod& pod);
+
+std::uint32_t CountRequiredNodes(const JobRequest& request);
 
 // Widens `shared` so that each of its nodes could take `member` too.
 [[nodiscard]] Result<void> Accommodate(JobRequest& shared, const JobRequest& member);

@@ -24,6 +24,7 @@ bool CanServe(const Allocation& orphan, const Order& order) {
   // Anybody can forge a mark, but not the owner.
   if (job.user_id != request.user_id || mark.key != order.mark.key) return false;
   if (mark.parent != order.mark.parent || mark.grace_period < order.mark.grace_period) return false;
+  if (mark.members != order.mark.members) return false;
   if (!mark.terms.empty() && mark.terms != order.mark.terms) return false;
   const std::size_t nodes = running ? job.nodes.size() : job.node_count;
   const bool gang = KindOf(mark.key) == WorkloadKind::kGang;
@@ -35,7 +36,7 @@ bool CanServe(const Allocation& orphan, const Order& order) {
 
 void Workload::AdvanceIntake() {
   if (std::ranges::none_of(pods_, [](const auto& entry) { return entry.second.Waits(); })) return;
-  if (!commons_.moves.empty() || (!Live() && SeekSeatForFounder())) return;
+  if (!commons_.moves.empty() || returns_to_gang_ || (!Live() && SeekSeatForFounder())) return;
   const bool unsure = std::ranges::any_of(pods_, [](const auto& entry) {
     return entry.second.Is(PodState::kBinding, PodState::kInDoubt);
   });

@@ -26,7 +26,8 @@ std::optional<Workload::Lineage> Workload::LookAtLineage(const Pod& pod) {
   std::vector<OwnerName> seen;
   // A group that the pod names by a label comes before the controllers.
   for (std::optional<OwnerName> name : {GroupOf(pod), NameOf(pod.ns, pod.controller)}) {
-    while (name && seen.size() < kMostOwners && std::ranges::count(seen, *name) == 0) {
+    while (name && !name->name.empty() && seen.size() < kMostOwners &&
+           std::ranges::count(seen, *name) == 0) {
       seen.push_back(*name);
       auto owner = LookAtOwner(*name);
       if (!owner) return std::nullopt;

@@ -1,8 +1,8 @@
 // A pooled pod's way to a seat on a piece that is there, or to a new piece that it founds.
 
 #include <algorithm>
-#include <array>
 
+#include "bridge/policy/text.h"
 #include "scheduler/core/workloads/workload.h"
 
 namespace berth::core {
@@ -14,11 +14,6 @@ constexpr Seconds kWaitForRoom{2};
 constexpr Seconds kWaitForTurn{60};
 // After this, a retired piece is better than none.
 constexpr Seconds kWaitForReplacement{10};
-
-bool Mentions(const std::string& words, std::initializer_list<const char*> signs) {
-  return std::ranges::any_of(signs,
-                             [&](const char* sign) { return words.find(sign) != words.npos; });
-}
 
 }  // namespace
 
@@ -132,7 +127,8 @@ bool Workload::FindFounder(Allocation& queued) {
 // Slurm has rejected a piece. Returns whether a smaller or a shorter one is tried at once.
 bool Workload::AskForLess(const JobRequest& asked, const std::string& slurms_words) {
   Booking* booking = FoundersBooking();
-  if (booking == nullptr || Mentions(slurms_words, {"MaxSubmit", "GrpSubmit", "MaxJobCount"})) {
+  if (booking == nullptr ||
+      text::Mentions(slurms_words, {"MaxSubmit", "GrpSubmit", "MaxJobCount"})) {
     return false;
   }
   Growth& growth = booking->line->growth;
@@ -155,12 +151,12 @@ bool Workload::ShrinkQueuedPiece(Allocation& queued) {
   bool cut = false;
   if (SpeaksOfTimeLimit(why)) {
     cut = growth.CutTime(asked, pod);
-  } else if (Mentions(why, {"Mem"})) {
+  } else if (text::Mentions(why, {"Mem"})) {
     cut = growth.CutMemory(asked, pod, now);
-  } else if (Mentions(why, {"Cpu", "CPU", "Billing", "PartitionConfig", "BadConstraints"})) {
+  } else if (text::Mentions(why, {"Cpu", "CPU", "Billing", "PartitionConfig", "BadConstraints"})) {
     cut = growth.CutCpus(asked, pod, now);
   } else if (asked.cpus > pod.portion.Cpus() &&
-             (WaitsForNodes(why) || Mentions(why, {"ReqNode"}))) {
+             (WaitsForNodes(why) || text::Mentions(why, {"ReqNode"}))) {
     const Time due = queued.InStateSince() + (why == "Priority" ? kWaitForTurn : kWaitForRoom);
     cut = !context_.WaitUntil(key_, due) && growth.CutCpus(asked, pod, now);
   }

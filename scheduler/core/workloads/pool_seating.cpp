@@ -16,9 +16,8 @@ constexpr Duration kShortestIdleness{500};
 
 void Workload::AdvancePiece(Allocation& piece) {
   if (!pods_.empty()) {
-    const Pod& any = *pods_.begin()->second.Object();
-    const auto profile = ProfileOf(context_.config, any.labels, NamespaceLabelsOf(any));
-    if (profile && *profile) idle_timeout_ = (*profile)->pool.idle_timeout;
+    const Profile* profile = context_.ProfileFor(*pods_.begin()->second.Object());
+    if (profile != nullptr) idle_timeout_ = profile->pool.idle_timeout;
   }
   SeatInPiece(piece);
   piece.exclusions.Settle();
@@ -66,8 +65,8 @@ bool Workload::SeatOneInPiece(Allocation& piece, ManagedPod& pod, Booking& booki
     if (founds) GiveBack(piece, "it has too little room or time for the pod", kRareRetry);
     return founds;
   }
-  const Fit fit =
-      pod.Prepare(piece, piece.Record().nodes.front(), booking.request, booking.pooling.portion);
+  const Fit fit = pod.Prepare(piece, piece.Record().nodes.front(), booking.request,
+                              Part{booking.pooling.portion});
   if (fit.verdict == Fit::Verdict::kNo) {
     // A node that is still booting may yet turn out to fit.
     if (founds && !piece.Record().starting) {
@@ -98,7 +97,7 @@ bool Workload::SeatOneInPiece(Allocation& piece, ManagedPod& pod, Booking& booki
     if (booking.request.time_limit_minutes && booking.pooling.minutes) {
       limit = std::chrono::minutes(*booking.pooling.minutes);
     }
-    pod.Bind(piece, limit);
+    pod.Bind(piece, limit, std::nullopt);
   }
   return true;
 }

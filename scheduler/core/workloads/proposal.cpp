@@ -49,27 +49,6 @@ void Workload::AwaitDevices(const Pod& pod, const DeviceProblem& problem) {
              gang ? fmt::format("Gang member {}: {}", pod.name, problem.message) : problem.message};
 }
 
-// Cuts `members` down to one whole gang, or says why there is none.
-bool Workload::GatherGang(std::vector<ManagedPod*>& members) {
-  const Pod& first = *members.front()->Object();
-  const auto group = LookAtOwner(GroupOf(first).value());
-  if (!group) return false;
-  const auto size = GangSize(first, *group);
-  if (!size) {
-    Postpone({Cause::kInvalidGang, size.error()});
-    return false;
-  }
-  if (members.size() < *size) {
-    Postpone({Cause::kGangIncomplete,
-              fmt::format("Waiting for the rest of the gang of {}: {} of {} pods exist. Nothing is "
-                          "held in Slurm until all do",
-                          Describe(*GroupOf(first)), members.size(), *size)});
-    return false;
-  }
-  members.resize(*size);
-  return true;
-}
-
 // A pod that outlives its parent goes. One that never had a live parent was given a wrong id.
 void Workload::RefuseForParent(JobId id, const ParentStanding& standing) {
   const std::optional<Job>& job = standing.job;
@@ -85,11 +64,6 @@ void Workload::RefuseForParent(JobId id, const ParentStanding& standing) {
             fmt::format("{} names job {}, which {}. Name a running job, as $SLURM_JOB_ID does "
                         "inside one",
                         names::kParentJob, id.value, what)});
-}
-
-const StringMap* Workload::NamespaceLabelsOf(const Pod& pod) const {
-  const Namespace* ns = context_.placement.FindNamespace(pod.ns);
-  return ns == nullptr ? nullptr : &ns->labels;
 }
 
 std::optional<Result<Plan>> Workload::PlanFor(ManagedPod& member, const Job* parent) {
@@ -114,21 +88,28 @@ std::optional<Result<Plan>> Workload::PlanFor(ManagedPod& member, const Job* par
   };
   auto plan = PlanPlaceholder(context_.config, pod,
                               {.kill_wait = around_.slurm.KillWait(),
+                               .guarded = around_.slurm.Kind() == PlaceholderKind::kAllocation,
+                               .epilog_timeout = settings.epilog_timeout,
                                .default_partition = around_.slurm.CertainDefaultPartition(),
                                .partitions = settings.partitions,
                                .plugin_may_route = !settings.job_submit_plugins.empty(),
-                               .namespace_labels = NamespaceLabelsOf(pod),
+                               .namespace_labels = context_.NamespaceLabelsOf(pod),
                                .owners = std::move(lineage->owners),
                                .parent = parent,
                                .now = context_.Now(),
                                .look_up = look_up,
                                .device_gres = std::move(*device_gres),
                                .gets_exact_gpus = gets_exact_gpus,
-                               .in_gang = kind_ == WorkloadKind::kGang,
+                               .in_gang = member.membership != nullptr,
                                .uses_dra = context_.placement.UsesDra(pod)});
   if (awaits_read_) return std::nullopt;
   if (!plan) return Fail(plan.error());
   plan->warnings.insert(plan->warnings.end(), lineage->warnings.begin(), lineage->warnings.end());
+  if (member.membership && kind_ != WorkloadKind::kGang) {
+    if (const auto fitted = FitToOneNode(member, *plan); !fitted) return Fail(fitted.error());
+  }
+  member.replace_before_time_limit = plan->replace_before_time_limit;
+  if (member.replace_before_time_limit) commons_.services.Note(pod, std::nullopt);
   member.Warn(std::move(plan->warnings));
   if (implied_limit_refused_ && plan->request.implied_minutes) {
     plan->request.implied_minutes.reset();
@@ -165,6 +146,7 @@ std::optional<Order> Workload::Propose() {
   }
   if (gang && !GatherGang(members)) return std::nullopt;
 
+  std::vector<Plan> plans;
   for (ManagedPod* member : members) {
     const PodPtr& pod = member->Object();
     const auto planned = PlanFor(*member, parent ? &*parent->job : nullptr);
@@ -184,12 +166,14 @@ std::optional<Order> Workload::Propose() {
                                 "member of the gang the same value",
                                 pod->name, first.name, shared.error()));
     }
+    if (gang) plans.push_back(*plan);
     order.pods.push_back(pod);
     order.uids.insert(pod->uid);
     order.mark.grace_period = std::max(order.mark.grace_period, pod->grace_period);
   }
   if (gang) {
-    order.request.min_nodes = order.request.max_nodes = members.size();
+    if (const auto laid = LayOut(order, plans); !laid)
+      return refuse(Cause::kInvalidGang, laid.error());
     order.mark.terms = TermsOf(order.request);
   } else if (order.pooling) {
     order.mark.terms = TermsOfPool(order);

@@ -37,7 +37,7 @@ void Workload::AdvanceQueued(Allocation& allocation) {
   if (exclusions.TryPrepareUpdate(key_)) {
     std::vector<PodPtr> pods;
     for (const PodPtr& ordered : order.pods) pods.push_back(pods_.at(ordered->uid).Object());
-    Feasibility feasible = Evaluate(pods, order, request, /*heed_unsettled=*/false);
+    Feasibility feasible = Evaluate(std::move(pods), order, request, /*heed_unsettled=*/false);
     if (feasible.verdict == Feasibility::Verdict::kInfeasible) {
       const std::string why = "no node can take the pod now";
       // The next job may well be sent to the same place.

@@ -5,21 +5,9 @@
 
 #include <algorithm>
 
-#include "bridge/policy/text.h"
-#include "scheduler/core/workloads/gang.h"
 #include "scheduler/core/workloads/workload.h"
 
 namespace berth::core {
-namespace {
-
-// A job from before marks had terms can still be compared with what Slurm granted.
-bool AgreesWithRecord(const Job& job, const JobRequest& request) {
-  return (request.account.empty() || text::Lower(request.account) == text::Lower(job.account)) &&
-         (request.partition.empty() ||
-          text::Contains(text::Split(request.partition), job.partition));
-}
-
-}  // namespace
 
 bool IsCommitted(const Allocation& allocation) {
   return allocation.WasUsed() || std::ranges::any_of(allocation.seats.All(), [](const auto& entry) {
@@ -88,12 +76,15 @@ bool Workload::JudgeGrant(Allocation& allocation) {
                                    "job_submit plugins and AuthInfo",
                                    job.user_id, order.request.user_id));
   }
-  for (const PodPtr& ordered : order.pods) {
-    const NodeGrant needs = NeedsOf(*pods_.at(ordered->uid).Object());
-    if (job.per_node.cpus > 0 && Covers(job.per_node, needs) &&
-        job.nodes.size() >= order.pods.size()) {
-      continue;
+  const std::size_t nodes = order.parts.empty() ? order.pods.size() : order.request.min_nodes;
+  for (std::size_t member = 0; member < order.pods.size(); ++member) {
+    const Pod& pod = *pods_.at(order.pods[member]->uid).Object();
+    if (!order.parts.empty() && !Portion::RequestedBy(pod).FitsIn(order.parts[member].portion)) {
+      GiveBack(allocation, "the pod was resized", kSoonRetry);
+      return false;
     }
+    const NodeGrant needs = order.parts.empty() ? NeedsOf(pod) : NeedsOf(order.request);
+    if (job.per_node.cpus > 0 && Covers(job.per_node, needs) && job.nodes.size() >= nodes) continue;
     // The reply to a submission tells only a part of the grant.
     if (!allocation.IsDescribed()) {
       if (!allocation.IsBeingRead()) allocation.WantRead();
@@ -107,8 +98,7 @@ bool Workload::JudgeGrant(Allocation& allocation) {
         allocation, "it is too small",
         fmt::format("Slurm granted {} on each of {} nodes, but pod {} needs {} on one of "
                     "{}. Check job_submit plugins, and edits of the job",
-                    Describe(job.per_node), job.nodes.size(), ordered->name, Describe(needs),
-                    order.pods.size()));
+                    Describe(job.per_node), job.nodes.size(), pod.name, Describe(needs), nodes));
   }
   return JudgeByPolicy(allocation);
 }
@@ -116,7 +106,7 @@ bool Workload::JudgeGrant(Allocation& allocation) {
 bool Workload::JudgeByPolicy(Allocation& allocation) {
   for (const PodPtr& pod : allocation.Ordered()->pods) {
     const auto judged =
-        JudgeGranted(context_.config, *pod, NamespaceLabelsOf(*pod), allocation.Record());
+        JudgeGranted(context_.config, *pod, context_.NamespaceLabelsOf(*pod), allocation.Record());
     if (judged) continue;
     return RefuseGrant(
         allocation, "policy does not allow it",
@@ -132,61 +122,6 @@ bool Workload::RefuseGrant(Allocation& allocation, const std::string& why,
   allocation.Withdraw(why);
   PostponeAfterWaste({Cause::kUnfitGrant, message}, kRareRetry);
   return false;
-}
-
-// Pairs waiting pods with the job's free nodes. A pod's rank is its place in Slurm's order.
-std::vector<Workload::Assignment> Workload::Assign(const Allocation& allocation, bool committed) {
-  const std::vector<std::string>& nodes = allocation.Record().nodes;
-  std::vector<bool> taken(nodes.size());
-  for (const auto& [uid, seat] : allocation.seats.All()) {
-    if (!seat.MayRun()) continue;
-    // A pod in doubt since a restart may be on any of them.
-    if (seat.slurm_node.empty()) return {};
-    const auto held = std::ranges::find(nodes, seat.slurm_node);
-    if (held != nodes.end()) taken[held - nodes.begin()] = true;
-  }
-  std::vector<Assignment> assignments;
-  for (ManagedPod* pod : WaitingPods()) {
-    // A pod that has come in another's place waits for that pod's node, if it has that pod's rank.
-    std::size_t place = RankOf(*pod->Object()).value_or(nodes.size());
-    if (place >= nodes.size() || kind_ != WorkloadKind::kGang || (taken[place] && !committed)) {
-      place = std::find(taken.begin(), taken.end(), false) - taken.begin();
-    }
-    if (place == nodes.size() || taken[place] ||
-        !(committed || allocation.IsOrderedFor(pod->Object()->uid))) {
-      pod->Unprepare();
-      continue;
-    }
-    taken[place] = true;
-    assignments.push_back({pod, nodes[place]});
-  }
-  if (kind_ == WorkloadKind::kGang) {
-    std::vector<std::string> spare;
-    for (std::size_t place = 0; place < nodes.size(); ++place) {
-      if (!taken[place]) spare.push_back(nodes[place]);
-    }
-    HeedSelectors(assignments, spare);
-  }
-  return assignments;
-}
-
-// Members may have nodeSelectors of their own. Those come before ranks.
-void Workload::HeedSelectors(std::vector<Assignment>& assignments,
-                             const std::vector<std::string>& spare) const {
-  const auto suits = [&](const Assignment& it) {
-    return context_.placement.Arrange({it.pod->Object()}, {it.slurm_node}).has_value();
-  };
-  if (std::ranges::all_of(assignments, suits)) return;
-  std::vector<PodPtr> pods;
-  std::vector<std::string> nodes;
-  for (const auto& [pod, slurm_node] : assignments) {
-    pods.push_back(pod->Object());
-    nodes.push_back(slurm_node);
-  }
-  nodes.insert(nodes.end(), spare.begin(), spare.end());
-  const auto places = context_.placement.Arrange(pods, nodes);
-  for (std::size_t i = 0; places && i < pods.size(); ++i)
-    assignments[i].slurm_node = nodes[(*places)[i]];
 }
 
 // A device plugin and Slurm choose devices independently, so such a GPU pod must know of every
@@ -221,12 +156,12 @@ void Workload::SeatTogether(Allocation& allocation) {
   const bool ready = allocation.Is(AllocationState::kReady);
   if (ready && AwaitNeighbours(allocation)) return;
   const bool booting = allocation.Record().starting;
-  const std::vector<Assignment> assignments = Assign(allocation, /*committed=*/false);
+  const std::vector<Assignment> assignments = AssignTogether(allocation);
   std::string waiting_for;
   const Reason* objection = nullptr;
   bool their_turn = true;
-  for (const auto& [pod, slurm_node] : assignments) {
-    const Fit fit = pod->Prepare(allocation, slurm_node, allocation.Ordered()->request);
+  for (const auto& [pod, slurm_node, rank, part, request] : assignments) {
+    const Fit fit = pod->Prepare(allocation, slurm_node, *request, part);
     // A node that is still booting may yet turn out to fit.
     if (fit.verdict == Fit::Verdict::kNo && !booting) {
       ++misfits_;
@@ -251,67 +186,10 @@ void Workload::SeatTogether(Allocation& allocation) {
     reason_ = *objection;
   }
   if (!their_turn) return;
-  for (const Assignment& assignment : assignments) assignment.pod->Bind(allocation);
-}
-
-// The request of a member that came after the job was made, if the job can carry it.
-std::optional<Result<JobRequest>> Workload::RequestOfLatecomer(const Allocation& allocation,
-                                                               ManagedPod& pod) {
-  const Job& job = allocation.Record();
-  const JobMark& mark = allocation.Mark();
-  const auto planned = PlanFor(pod, around_.slurm.Listed(mark.parent));
-  if (!planned) return std::nullopt;
-  if (!*planned) return Fail(planned->error());
-  const JobRequest& request = (*planned)->request;
-  const bool agrees = mark.terms.empty()
-                          ? AgreesWithRecord(job, request)
-                          : AgreesToTerms(mark.terms, job.per_node.gpus > 0, request);
-  if (!agrees || request.user_id != job.user_id || !Covers(job.per_node, NeedsOf(*pod.Object()))) {
-    return Fail("its annotations or requests differ from those that the job was made for");
-  }
-  return allocation.Ordered() ? allocation.Ordered()->request : request;
-}
-
-// The gang is running, or partly so: each waiting member takes a free node when it can.
-void Workload::SeatLatecomers(Allocation& allocation) {
-  if (kind_ != WorkloadKind::kGang || !allocation.Is(AllocationState::kReady)) return;
-  const std::uint32_t job = allocation.JobNumber().value;
-  const std::vector<Assignment> assignments = Assign(allocation, /*committed=*/true);
-  if (assignments.size() < WaitingPods().size()) {
-    reason_ = {
-        Cause::kSeatTaken,
-        fmt::format("Waiting for another member of the gang to leave its node in Slurm job {}",
-                    job)};
-  }
-  if (assignments.empty() || context_.WaitUntil(key_, backoff_.Until())) return;
-  const Time deadline = allocation.InStateSince() + context_.config.scheduler.node_wait_timeout;
-  for (const auto& [pod, slurm_node] : assignments) {
-    const std::string& name = pod->Object()->name;
-    const auto planned = RequestOfLatecomer(allocation, *pod);
-    if (!planned) return;
-    const Result<JobRequest>& request = *planned;
-    if (!request) {
-      pod->Unprepare();
-      reason_ = {Cause::kInvalidGang, fmt::format("Pod {} cannot join its gang in Slurm job {}: {}",
-                                                  name, job, request.error())};
-      continue;
-    }
-    if (const Reason* objection = pod->ObjectionOn(allocation)) {
-      reason_ = *objection;
-      // A gang that has never been whole is of no use to the members that were bound.
-      if (allocation.IsOrderedFor(pod->Object()->uid) && !context_.WaitUntil(key_, deadline)) {
-        return allocation.Revoke(
-            {Cause::kGangNotBound,
-             fmt::format("Berth gave Slurm job {} back, since pod {} could not be bound: {}", job,
-                         name, objection->message)});
-      }
-    }
-    const Fit fit = pod->Prepare(allocation, slurm_node, *request);
-    if (fit.verdict != Fit::Verdict::kFits) {
-      SayStarting(allocation, fit.why);
-    } else if (pod->AwaitTurnToBind()) {
-      pod->Bind(allocation);
-    }
+  std::optional<PlaceInGang> place = DescribeGang(allocation, assignments);
+  for (const Assignment& assignment : assignments) {
+    if (place) place->rank = assignment.rank;
+    assignment.pod->Bind(allocation, std::nullopt, place);
   }
 }
 

@@ -2,9 +2,7 @@
 
 #include <fmt/ranges.h>
 
-#include <algorithm>
-#include <array>
-
+#include "bridge/policy/text.h"
 #include "scheduler/core/workloads/settings.h"
 #include "scheduler/core/workloads/workload.h"
 
@@ -34,12 +32,12 @@ std::string DescribeRequest(const JobRequest& request) {
 }  // namespace
 
 bool SpeaksOfTimeLimit(const std::string& words) {
-  return std::ranges::any_of(std::array{"MaxWall", "PartitionTimeLimit", "Requested time limit"},
-                             [&](const char* sign) { return words.find(sign) != words.npos; });
+  return text::Mentions(words, {"MaxWall", "PartitionTimeLimit", "Requested time limit"});
 }
 
-Feasibility Workload::Evaluate(const std::vector<PodPtr>& pods, const Order& order,
+Feasibility Workload::Evaluate(std::vector<PodPtr> pods, const Order& order,
                                const JobRequest& request, bool heed_unsettled) const {
+  if (order.crowd) pods.push_back(order.crowd);
   return context_.placement.Evaluate(pods, request, order.within, heed_unsettled,
                                      /*slurm_waits=*/misfits_ < kMisfitsThatShowARule);
 }

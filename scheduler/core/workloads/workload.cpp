@@ -33,7 +33,12 @@ Workload::Workload(const Surrounds& surrounds, Commons& commons, const Sweep& sw
       parent_(context_, surrounds.slurm, key_) {}
 
 ManagedPod& Workload::Add(const PodPtr& pod) {
-  return pods_.try_emplace(pod->uid, around_, key_, pod).first->second;
+  ManagedPod& added = pods_.try_emplace(pod->uid, around_, key_, pod).first->second;
+  const WorkloadKey home =
+      kind_ == WorkloadKind::kLonePod ? WorkloadOf(context_.config, *pod) : key_;
+  if (KindOf(home) == WorkloadKind::kGang)
+    added.membership = std::make_unique<Membership>(Membership{home});
+  return added;
 }
 
 void Workload::Reconcile() {
@@ -45,12 +50,16 @@ void Workload::Reconcile() {
   for (auto& [uid, pod] : pods_) {
     if (!pod.Is(PodState::kGone)) pod.Advance();
     if (pod.IsToBeEvicted()) commons_.pool_lines.Forget(uid);
+    if (pod.replace_before_time_limit) AdvanceReplacement(pod);
+    NoteStanding(pod);
   }
   // 2. The live allocation moves towards its pods being bound.
+  ReturnToGang();
   if (Allocation* live = Live(); live && !live->Is(AllocationState::kUnconfirmed)) {
     AdvanceLive(*live);
   }
   SettleRevocation();
+  OfferVacancies();
   // 3. Allocations that nobody needs are ended.
   const bool pods_wait = std::ranges::any_of(pods_, [](const auto& entry) {
     return entry.second.Object()->node_name.empty() && !entry.second.Is(PodState::kGone);
@@ -129,6 +138,7 @@ void Workload::SettleRevocation() {
 }
 
 void Workload::Recover() {
+  for (const auto& [uid, pod] : pods_) NoteStanding(pod);
   const std::vector<ManagedPod*> waiting = WaitingPods();
   for (Allocation* allocation : around_.allocations.Of(key_)) {
     const bool certainly_its = allocation->Key() == key_;

@@ -13,7 +13,8 @@
 namespace berth::core {
 
 // Pods that are placed together, on one allocation at a time. A pooled pod waits as a lone pod, and
-// moves to the workload of the piece that seats it, or that it founds.
+// moves to the workload of the piece that seats it, or that it founds. A member for which its
+// gang's job has no seat moves to a lone workload.
 class Workload {
  public:
   Workload(const Surrounds& surrounds, Commons& commons, const Sweep& sweep, WorkloadKey key);
@@ -24,6 +25,8 @@ class Workload {
   void Remove(const PodUid& uid) { pods_.erase(uid); }
   // Looks at the state and asks for whatever is missing, so it is safe to call at any time.
   void Reconcile();
+  // Sends each waiting member that already has a job of its own to the workload of that job.
+  void ReleaseMembersWithJobs();
   // Settles what was pending when the last leader went.
   void Recover();
   // Something that its request depends on has changed.
@@ -51,6 +54,14 @@ class Workload {
   struct Assignment {
     ManagedPod* pod;
     std::string slurm_node;
+    std::uint32_t rank = 0;
+    std::optional<Part> part;
+    const JobRequest* request = nullptr;
+  };
+  // A waiting member that its gang's running job could carry.
+  struct Latecomer {
+    ManagedPod* pod;
+    Plan plan;
   };
   struct Lineage {
     std::vector<PodOwner> owners;
@@ -81,11 +92,25 @@ class Workload {
   std::optional<Order> Propose();
   // Empty while a read is pending, or after one has failed for now.
   std::optional<Result<Plan>> PlanFor(ManagedPod& member, const Job* parent);
-  const StringMap* NamespaceLabelsOf(const Pod& pod) const;
   bool AwaitNamespace(const Pod& pod);
   void AwaitDevices(const Pod& pod, const DeviceProblem& problem);
-  bool GatherGang(std::vector<ManagedPod*>& members);
   void RefuseForParent(JobId id, const ParentStanding& standing);
+
+  // gang_proposal.cpp
+  bool GatherGang(std::vector<ManagedPod*>& members);
+  void SayIncomplete(const Pod& first, std::size_t existing, std::uint32_t size);
+  [[nodiscard]] Result<void> LayOut(Order& order, const std::vector<Plan>& plans) const;
+
+  // beyond_minimum.cpp
+  void NoteStanding(const ManagedPod& pod);
+  void SendApart(ManagedPod& member);
+  [[nodiscard]] static Result<void> FitToOneNode(const ManagedPod& member, Plan& plan);
+  void OfferVacancies();
+  void ReturnToGang();
+
+  // replacing.cpp
+  std::optional<Time> LimitIfDue(const ManagedPod& pod, const Allocation& allocation);
+  void AdvanceReplacement(ManagedPod& pod);
 
   // intake.cpp
   void AdvanceIntake();
@@ -98,8 +123,8 @@ class Workload {
   // submission.cpp
   void Submit(Order order);
   void Reject(const JobRequest& request, const std::string& words, const std::string& summary);
-  Feasibility Evaluate(const std::vector<PodPtr>& pods, const Order& order,
-                       const JobRequest& request, bool heed_unsettled) const;
+  Feasibility Evaluate(std::vector<PodPtr> pods, const Order& order, const JobRequest& request,
+                       bool heed_unsettled) const;
   bool DropImpliedLimit(const JobRequest& request, const std::string& slurms_words);
   std::string WithUnavailableNodes(std::string message, const JobRequest& request) const;
 
@@ -127,9 +152,6 @@ class Workload {
 
   // seating.cpp
   void AdvanceSeating(Allocation& allocation);
-  std::vector<Assignment> Assign(const Allocation& allocation, bool committed);
-  void HeedSelectors(std::vector<Assignment>& assignments,
-                     const std::vector<std::string>& spare) const;
   bool JudgeGrant(Allocation& allocation);
   bool JudgeByPolicy(Allocation& allocation);
   bool RefuseGrant(Allocation& allocation, const std::string& why, const std::string& message);
@@ -138,11 +160,28 @@ class Workload {
   bool AwaitGres(Allocation& allocation);
   bool AwaitNeighbours(const Allocation& allocation);
   void SeatTogether(Allocation& allocation);
-  void SeatLatecomers(Allocation& allocation);
-  std::optional<Result<JobRequest>> RequestOfLatecomer(const Allocation& allocation,
-                                                       ManagedPod& pod);
   void SayStarting(const Allocation& allocation, const std::string& why);
   void GiveBack(Allocation& allocation, const std::string& why, Duration first);
+
+  // ranks.cpp
+  std::vector<Assignment> AssignTogether(const Allocation& allocation);
+  std::vector<Assignment> AssignLatecomers(const Allocation& allocation,
+                                           const std::vector<Latecomer>& latecomers,
+                                           std::vector<ManagedPod*>& surplus) const;
+  std::optional<std::string> FindRoom(const Allocation& allocation, const Assignment& latecomer,
+                                      const std::vector<Assignment>& earlier) const;
+  void HeedSelectors(const Allocation& allocation, std::vector<Assignment>& assignments) const;
+  // Its rank is left to the caller. Empty unless this is a gang.
+  std::optional<PlaceInGang> DescribeGang(const Allocation& allocation,
+                                          const std::vector<Assignment>& assignments) const;
+
+  // latecomers.cpp
+  void SeatLatecomers(Allocation& allocation);
+  bool SortLatecomers(const Allocation& allocation, std::vector<Latecomer>& latecomers,
+                      std::vector<ManagedPod*>& surplus);
+  bool IsOfNewRollout(const ManagedPod& pod) const;
+  bool AwaitLargerJob(const Allocation& allocation);
+  void BindLatecomers(Allocation& allocation, const std::vector<Assignment>& assignments);
 
   const Surrounds& around_;
   Context& context_;
@@ -164,6 +203,7 @@ class Workload {
   Backoff waste_;    // Of the jobs that came to nothing.
   int misfits_ = 0;  // Those among them that Slurm started where the kubelet had no room.
   bool implied_limit_refused_ = false;
+  bool returns_to_gang_ = false;
   ParentWatch parent_;
 
   // Of a pool's piece.
@@ -180,6 +220,8 @@ inline constexpr Seconds kQuietStart{2};  // A start that takes less needs no ex
 
 // Whether a pod may already be running on it, so that it can no longer be given back.
 bool IsCommitted(const Allocation& allocation);
+// How many members a gang's job has seats for.
+std::uint32_t CountRanks(const Allocation& allocation);
 // Whether Slurm's words are about a job's time limit.
 bool SpeaksOfTimeLimit(const std::string& words);
 

@@ -16,8 +16,6 @@ bool WasEdited(const Pod& before, const Pod& after) {
          before.tolerations != after.tolerations || before.requests != after.requests;
 }
 
-bool IsEnding(const Pod& pod) { return pod.Finished() || pod.deletion_deadline; }
-
 }  // namespace
 
 Workloads::Workloads(const Surrounds& surrounds)
@@ -55,7 +53,10 @@ void Workloads::RemoveIfGone(PodUid uid) {
   const auto key = key_of_.find(uid);
   if (key == key_of_.end()) return;
   Workload& workload = all_.at(key->second);
-  if (!workload.Pods().at(uid).Is(PodState::kGone)) return;
+  const ManagedPod& pod = workload.Pods().at(uid);
+  if (!pod.Is(PodState::kGone)) return;
+  if (pod.membership) commons_.gangs.Note(pod.membership->gang, uid, /*stays=*/false);
+  commons_.services.Forget(uid);
   commons_.pool_lines.Forget(uid);
   workload.Remove(uid);
   key_of_.erase(key);
@@ -67,7 +68,7 @@ void Workloads::Observe(const PodPtr& pod) {
     version->second = pod->resource_version;
   }
   ManagedPod* managed = Visit(pod->uid);
-  if (managed && IsEnding(*pod) && !IsEnding(*managed->Object())) {
+  if (managed && pod->Ending() && !managed->Object()->Ending()) {
     all_.at(key_of_.at(pod->uid)).NoteEnd(*pod);
   }
   if (pod->node_name.empty()) {
@@ -84,7 +85,7 @@ void Workloads::ObserveUnbound(ManagedPod* managed, const PodPtr& pod) {
   // The answer to its Binding has overtaken the watch.
   if (managed && managed->Is(PodState::kBound)) return;
   // The API server binds no pod that is being deleted, so this also ends any doubt.
-  if (pod->deletion_deadline || pod->Finished()) {
+  if (pod->Ending()) {
     if (managed) managed->Leave();
     return;
   }
@@ -96,9 +97,9 @@ void Workloads::ObserveUnbound(ManagedPod* managed, const PodPtr& pod) {
       commons_.pool_lines.Forget(pod->uid);
     }
     managed->ObserveUnbound(pod);
-    const bool pooled =
-        KindOf(old_key) == WorkloadKind::kPool && KindOf(key) == WorkloadKind::kLonePod;
-    if (key == old_key || pooled || !managed->Waits()) return;
+    const WorkloadKey home =
+        managed->membership ? managed->membership->gang : WorkloadKey{pod->uid.value};
+    if (key == home || !managed->Waits()) return;
     // A label has moved it into or out of a gang.
     managed->Leave();
     RemoveIfGone(pod->uid);
@@ -140,7 +141,7 @@ void Workloads::Handle(const PodDeleted& event) {
   context_.placement.RemovePod(event.uid);
   if (event.last && key_of_.contains(event.uid)) Observe(event.last);
   if (ManagedPod* managed = Visit(event.uid)) {
-    if (!IsEnding(*managed->Object())) all_.at(key_of_.at(event.uid)).NoteEnd(*managed->Object());
+    if (!managed->Object()->Ending()) all_.at(key_of_.at(event.uid)).NoteEnd(*managed->Object());
     managed->ObserveDeletion(event.last && event.last->node_name.empty());
     RemoveIfGone(event.uid);
   }
@@ -213,7 +214,7 @@ void Workloads::Handle(const PodExplained& event) {
 }
 
 void Workloads::Handle(const PodEvicted& event) {
-  const auto& [pod, job, reason] = event.asked;
+  const auto& [pod, job, reason, grace_period] = event.asked;
   if (event.result) {
     context_.Log(
         LogLevel::kInfo, "deleted pod",
@@ -224,6 +225,19 @@ void Workloads::Handle(const PodEvicted& event) {
     }
   }
   if (ManagedPod* managed = Visit(pod->uid)) managed->Handle(event);
+}
+
+void Workloads::Handle(const PodReplaced& event) {
+  const auto& [pod, job, reason] = event.asked;
+  if (event.result) {
+    context_.Log(
+        LogLevel::kInfo, "evicted pod",
+        {{"pod", pod->FullName()}, {"job", std::to_string(job.value)}, {"reason", reason.message}});
+    context_.Ask(RecordEvent{pod, false, std::string(EventReasonOf(reason.cause)), reason.message});
+  }
+  if (const auto refusal = commons_.services.Handle(event)) {
+    context_.ReportRefusal(pod, "evict the pod ahead of its time limit", *refusal);
+  }
 }
 
 void Workloads::ExpectLateBindings() {
@@ -240,6 +254,8 @@ void Workloads::ExpectLateBindings() {
 
 void Workloads::ObserveList(bool first) {
   if (first) {
+    for (auto& [key, workload] : all_) workload.ReleaseMembersWithJobs();
+    MakeMoves();
     ExpectLateBindings();
     commons_.pieces.Inherit();
   }

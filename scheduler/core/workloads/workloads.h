@@ -25,6 +25,7 @@ class Workloads {
   void Handle(const BindAnswered& event);
   void Handle(const PodExplained& event);
   void Handle(const PodEvicted& event);
+  void Handle(const PodReplaced& event);
   void Handle(const OrphanChecked& event) { sweep_.Handle(event); }
   // After the allocations have taken in a list of jobs. `first`: the one that a recovery begins
   // with.

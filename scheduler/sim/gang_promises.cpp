@@ -1,0 +1,48 @@
+#include "scheduler/sim/gang_promises.h"
+
+#include <algorithm>
+
+#include "bridge/model/number.h"
+#include "bridge/policy/text.h"
+#include "scheduler/core/workloads/gang.h"
+
+namespace berth::sim {
+
+bool SharesNodes(const SlurmJob& job) { return job.mark && job.mark->members != 0; }
+
+void CheckPlaceInGang(const World& world, const PodLife& life, const std::string& node) {
+  const Pod& pod = life.pod;
+  const WorkloadKey gang = core::WorkloadOf(world.site.config, pod);
+  if (KindOf(gang) != WorkloadKind::kGang) return;
+  const auto broken = [&](std::string_view why) {
+    return BrokenPromise(1, fmt::format("{} is bound to {} on job {}, {}", pod.uid.value, node,
+                                        life.job->job.id.value, why));
+  };
+  if (life.job->mark->key != gang) {
+    const auto has_run = [&](const auto& entry) {
+      const PodLife& other = *entry.second;
+      return other.job && other.job->mark->key == gang;
+    };
+    const auto& owner = world.kubernetes.owners.at(core::GroupOf(pod)->name);
+    if (owner.quorum.size == 1 || std::ranges::any_of(world.kubernetes.all_pods, has_run)) return;
+    throw broken("before its gang's minimum has started");
+  }
+
+  const std::string_view rank = ValueOf(pod.annotations, names::kRank);
+  const std::size_t size =
+      SharesNodes(*life.job) ? life.job->mark->members : life.job->granted.size();
+  if (ParseNumber<std::uint32_t>(rank).value_or(size) >= size) throw broken("with no rank in it");
+  if (!text::Contains(text::Split(ValueOf(pod.annotations, names::kNodes)), node)) {
+    throw broken("and is told of other nodes");
+  }
+  Portion load = Portion::RequestedBy(pod);
+  for (const auto& [uid, other] : world.kubernetes.pods) {
+    if (!other->running || other->job != life.job) continue;
+    if (ValueOf(other->pod.annotations, names::kRank) == rank)
+      throw broken("with the rank of " + uid.value);
+    if (other->pod.node_name == node) load = load + Portion::RequestedBy(other->pod);
+  }
+  if (!load.FitsIn(Portion::Of(life.job->job.per_node))) throw broken("beyond its grant");
+}
+
+}  // namespace berth::sim

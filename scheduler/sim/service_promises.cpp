@@ -1,0 +1,39 @@
+#include "scheduler/sim/service_promises.h"
+
+#include "scheduler/sim/pool_promises.h"
+
+namespace berth::sim {
+namespace {
+
+// Under KillWait, less the termination offset.
+constexpr Seconds kUsualGrace{24};
+
+}  // namespace
+
+bool IsShortOfTime(const World& world, const PodLife& life) {
+  if (!life.job || !life.job->job.end || life.pod.grace_period <= kUsualGrace) return false;
+  return world.timeline.Now() + life.pod.grace_period >= *life.job->job.end + kUsualGrace;
+}
+
+bool MayBeReplaced(const World& world, const PodLife& life) {
+  if (!life.job || !life.pod.annotations.contains(names::kBeforeTimeLimit)) return false;
+  const SlurmJob& job = *life.job;
+  const auto minutes = job.submission.request.time_limit_minutes;
+  return minutes && world.timeline.Now() >= *job.job.start + Seconds(*minutes * 30);
+}
+
+void CheckShortenedGrace(const World& world, const PodLife& life, Seconds given) {
+  const bool holds = world.site.config.grace.over_kill_wait == OverKillWait::kHold && life.job &&
+                     life.job->job.kind == PlaceholderKind::kAllocation;
+  const bool is_hurried = life.job && (life.job->taken_back || IsShortOfTime(world, life));
+  if (is_hurried && !holds && given >= kUsualGrace) return;
+  throw BrokenPromise(4,
+                      fmt::format("{} gets only {} s to stop", life.pod.uid.value, given.count()));
+}
+
+void CheckReplacement(const World& world, const PodLife& life) {
+  if (MayBeReplaced(world, life) || EndOfTimeInPool(life)) return;
+  throw BrokenPromise(4, life.pod.uid.value + " is evicted, but no time limit is near");
+}
+
+}  // namespace berth::sim
