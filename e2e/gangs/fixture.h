@@ -34,6 +34,21 @@ class GangTest : public ClusterTest {
         .Label("app", group);
   }
 
+  // A leader is llm-GROUP and its workers llm-GROUP-INDEX.
+  static Pod LwsPod(int group, int worker) {
+    const std::string prefix = "leaderworkerset.sigs.k8s.io/";
+    const std::string leader = "llm-" + std::to_string(group);
+    Pod pod(worker == 0 ? leader : leader + "-" + std::to_string(worker));
+    if (worker != 0) pod.Annotate(prefix + "leader-name", leader);
+    return pod.Label("app", leader)
+        .Label(prefix + "name", "llm")
+        .Label(prefix + "group-index", std::to_string(group))
+        .Label(prefix + "group-key", "key-of-" + leader)
+        .Label(prefix + "worker-index", std::to_string(worker))
+        .Label(prefix + "template-revision-hash", "5c5fcdfb44")
+        .Annotate(prefix + "size", "2");
+  }
+
   // An Indexed Job whose pods are labelled app=NAME.
   void MakeJob(const std::string& name, int size, Pod pod) const {
     const std::string count = std::to_string(size);

@@ -151,21 +151,6 @@ class Groups : public GangTest {
         startup_policy + "}");
   }
 
-  // A leader is llm-GROUP and its workers llm-GROUP-INDEX.
-  static Pod LwsPod(int group, int worker) {
-    const std::string prefix = "leaderworkerset.sigs.k8s.io/";
-    const std::string leader = "llm-" + std::to_string(group);
-    Pod pod(worker == 0 ? leader : leader + "-" + std::to_string(worker));
-    if (worker != 0) pod.Annotate(prefix + "leader-name", leader);
-    return pod.Label("app", leader)
-        .Label(prefix + "name", "llm")
-        .Label(prefix + "group-index", std::to_string(group))
-        .Label(prefix + "group-key", "key-of-" + leader)
-        .Label(prefix + "worker-index", std::to_string(worker))
-        .Label(prefix + "template-revision-hash", "5c5fcdfb44")
-        .Annotate(prefix + "size", "2");
-  }
-
   void ExpectAJobEach(const std::string& name) const {
     const std::vector<Object> pods = AwaitPods(name, 2);
     EXPECT_NE(JobOf(pods[0]), JobOf(pods[1]));

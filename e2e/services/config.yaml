@@ -1,0 +1,4 @@
+gracePeriod: {overKillWait: shorten}
+profileConfig:
+  holding:
+    gracePeriod: {overKillWait: hold}
