@@ -25,6 +25,14 @@ inline constexpr std::string_view kSelectedFor = "berth.slurm/selected-for";
 // Annotation of a Node: its GPUs' names or UUIDs, in the order of Slurm's indexes.
 inline constexpr std::string_view kGpuOrder = "berth.slurm/gpu-order";
 
+// slurm-bridge's label of a Node that is to be a Slurm node with no slurmd, and its annotations.
+inline constexpr std::string_view kExternalNode = "scheduler.slinky.slurm.net/external-node";
+inline constexpr std::string_view kExternalPartitions =
+    "scheduler.slinky.slurm.net/external-node-partitions";
+inline constexpr std::string_view kTopologySpec = "topology.slinky.slurm.net/spec";
+// Label of a Node: its name in Slurm.
+inline constexpr std::string_view kSlurmNodeName = "slinky.slurm.net/slurm-nodename";
+
 // The type of the pod condition whose message is a WaitRecord.
 inline constexpr std::string_view kWaited = "berth.slurm/Waited";
 

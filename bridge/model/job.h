@@ -54,6 +54,7 @@ struct JobRequest {
   std::optional<std::uint32_t> implied_minutes;
   // Its pods will use the very GPUs that Slurm grants, so it may go only where they can.
   bool exact_gpus = false;
+  bool external = false;  // It is for nodes with no slurmd.
 
   auto operator<=>(const JobRequest&) const = default;
 };
@@ -115,6 +116,7 @@ struct Job {
   bool preempting = false;    // Slurm has chosen it for preemption; GraceTime is running.
   bool requeued = false;      // At least once.
   bool shares_gpus = false;   // It has shards, or MPS.
+  bool external = false;      // Slurm runs nothing for it on its nodes, not even an Epilog.
   // For each of `nodes`. Only a read of the one job has these, and only while it runs.
   std::vector<std::vector<Gres>> gres;
 

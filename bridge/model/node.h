@@ -26,6 +26,9 @@ struct Node {
   std::string provider_id;
   std::string kubelet_version;
   std::string gpu_order;  // See names::kGpuOrder.
+  std::string internal_ip;
+  std::string external_partitions;  // See names::kExternalPartitions.
+  std::string topology;             // See names::kTopologySpec.
   bool cordoned = false;
   bool ready = false;
   Time ready_since;  // By the clock of whoever last changed `ready`.

@@ -33,9 +33,26 @@ struct SlurmNode {
   Time booted;
   std::vector<Gres> gres;
 
+  bool external = false;  // It has no slurmd. The next three are read only for such a node.
+  bool busy = false;
+  std::vector<std::string> features;  // Sorted.
+  std::string topology;
+
   // It takes no jobs, and has a reason that a drain would overwrite.
   bool OutOfService() const { return drained || (down && !reason.empty()); }
   bool operator==(const SlurmNode&) const = default;
+};
+
+// A node with no slurmd, as Berth registers it. No text has anything that slurm.conf would misread.
+struct ExternalNode {
+  std::string name;
+  std::string address;
+  std::uint32_t cpus = 0;
+  std::uint64_t memory_mib = 0;
+  std::uint32_t gpus = 0;
+  std::string gpu_type;
+  std::vector<std::string> features;  // Sorted.
+  std::string topology;
 };
 
 struct SlurmPartition {
@@ -62,7 +79,9 @@ struct SlurmSettings {
   bool takes_users_from_callers = false;  // AuthInfo=use_client_ids
   std::optional<Seconds> epilog_timeout;
   Seconds complete_wait{0};
-  std::string plugin_folders;  // PluginDir
+  std::string plugin_folders;       // PluginDir
+  bool has_external_nodes = false;  // Whether this release, and Berth's libslurm, can.
+  std::uint32_t max_node_count = 0;
 
   bool HasUnreportedProlog() const { return has_prolog && !prolog_runs_at_allocation; }
   bool operator==(const SlurmSettings&) const = default;

@@ -66,6 +66,7 @@ struct Config {
     StringMap mapping;  // Slurm node name to Node name; overrides what Berth finds.
     bool sync_cordon = false;
     bool publish_condition = false;
+    bool external = false;  // `external.enabled`
   } nodes;
 
   struct Gpus {

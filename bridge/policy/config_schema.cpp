@@ -1,6 +1,5 @@
 #include "bridge/policy/config_schema.h"
 
-#include <arpa/inet.h>
 #include <fmt/core.h>
 
 #include "bridge/policy/pinned_spec.h"
@@ -12,17 +11,11 @@ namespace {
 
 using namespace fields;
 
-bool IsAddress(int family, std::string_view text) {
-  in6_addr address{};
-  return !text::HasControlCharacter(text) &&
-         inet_pton(family, std::string(text).c_str(), &address) == 1;
-}
-
 bool IsCidr(std::string_view cidr) {
   const std::size_t slash = cidr.find('/');
   const bool v6 = cidr.find(':') != std::string_view::npos;
   return slash != std::string_view::npos &&
-         IsAddress(v6 ? AF_INET6 : AF_INET, cidr.substr(0, slash)) &&
+         (v6 ? text::IsIpv6 : text::IsIpv4)(cidr.substr(0, slash)) &&
          text::ParseWhole(cidr.substr(slash + 1), v6 ? 128 : 32);
 }
 
@@ -45,7 +38,7 @@ std::string EndpointOf(std::string_view url) {
   const auto port = rest.empty()            ? 80
                     : rest.starts_with(':') ? text::ParseWhole(rest.substr(1), 65535).value_or(0)
                                             : 0;
-  const bool valid = v6 ? IsAddress(AF_INET6, host) : text::IsDnsName(text::Lower(host));
+  const bool valid = v6 ? text::IsIpv6(host) : text::IsDnsName(text::Lower(host));
   return valid && port != 0 ? fmt::format("{}:{}", host, port) : "";
 }
 
@@ -301,7 +294,8 @@ Codec DescribeConfig(Config& c) {
       {"leaderElection", DescribeLeaderElection(c.leader_election)},
       {"nodes", Section({{"mapping", Map(c.nodes.mapping, kSlurmName, kDnsName)},
                          {"syncCordon", Flag(c.nodes.sync_cordon)},
-                         {"publishCondition", Flag(c.nodes.publish_condition)}})},
+                         {"publishCondition", Flag(c.nodes.publish_condition)},
+                         {"external", Section({{"enabled", Flag(c.nodes.external)}})}})},
       {"gpus", DescribeGpus(c.gpus)},
       {"gracePeriod", DescribeGracePeriod(c.grace)},
       {"gangs", Section({{"jobs", Either(c.gang_all_jobs, "annotated", "always")}})},

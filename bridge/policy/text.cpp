@@ -1,5 +1,6 @@
 #include "bridge/policy/text.h"
 
+#include <arpa/inet.h>
 #include <algorithm>
 #include <numeric>
 #include "bridge/model/number.h"
@@ -144,6 +145,17 @@ std::string Nearest(std::string_view word, const std::vector<std::string>& candi
     nearest = candidate;
   }
   return nearest;
+}
+
+bool IsIpv4(std::string_view text) {
+  in_addr address{};
+  return !HasControlCharacter(text) && inet_pton(AF_INET, std::string(text).c_str(), &address) == 1;
+}
+
+bool IsIpv6(std::string_view text) {
+  in6_addr address{};
+  return !HasControlCharacter(text) &&
+         inet_pton(AF_INET6, std::string(text).c_str(), &address) == 1;
 }
 
 bool IsDnsLabel(std::string_view text) { return IsWord(text, "-", 63); }

@@ -36,6 +36,9 @@ std::size_t Distance(std::string_view a, std::string_view b);
 // `candidates` must not be empty.
 std::string Nearest(std::string_view word, const std::vector<std::string>& candidates);
 
+bool IsIpv4(std::string_view text);
+bool IsIpv6(std::string_view text);
+
 // Kubernetes' rules for names.
 bool IsDnsLabel(std::string_view text);
 bool IsDnsName(std::string_view text);

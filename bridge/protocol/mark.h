@@ -70,6 +70,13 @@ std::string InstallationId(std::string_view instance, std::string_view own_names
 // Hexadecimal digits of the SHA-256.
 std::string Digest(std::string_view text, std::size_t digits);
 
+// The feature by which an installation knows the Slurm nodes that it has registered. Unlike a
+// comment, a feature is there from the call that makes the node.
+inline constexpr std::string_view kRegistrarPrefix = "berth_";
+inline std::string RegistrarFeature(std::string_view installation) {
+  return std::string(kRegistrarPrefix).append(installation);
+}
+
 inline constexpr std::string_view kDrainReasonPrefix =
     "scheduler: k8s pod deletion timeout for job ";
 std::optional<JobId> JobInDrainReason(std::string_view reason);

@@ -87,6 +87,7 @@ Result<void> Description::Describe(const Submission& submission, std::string_vie
   message.pn_min_cpus = request.cpus;
   message.min_cpus = request.cpus * request.min_nodes;
   message.bitflags |= JOB_CPUS_SET;
+  if (request.external) message.bitflags |= versions::kExternalJob;
   message.pn_min_memory = request.memory_mib;
   message.tres_per_node = KeepUnlessEmpty(TresPerNode(request));
 

@@ -14,6 +14,7 @@
 #include "bridge/slurm/errors.h"
 #include "bridge/slurm/memory_rules.h"
 #include "bridge/slurm/messages.h"
+#include "bridge/slurm/node_line.h"
 #include "bridge/slurm/records.h"
 #include "bridge/slurm/slurm.h"
 
@@ -229,6 +230,22 @@ class LibSlurm final : public Slurm {
     return UpdateNode(node, NODE_STATE_UNDRAIN, "");
   }
 
+  SlurmResult<void> CreateNode(const ExternalNode& node) override {
+    std::string line = NodeLineOf(node);
+    update_node_msg_t message;
+    slurm_init_update_node_msg(&message);
+    message.extra = line.data();
+    return Ask([&] { return slurm_create_node(&message); });
+  }
+
+  SlurmResult<void> DeleteNode(const std::string& node) override {
+    std::string name = node;
+    update_node_msg_t message;
+    slurm_init_update_node_msg(&message);
+    message.node_names = name.data();
+    return Ask([&] { return slurm_delete_node(&message); });
+  }
+
  private:
   // What the last reads of the configuration and the nodes showed.
   struct SiteFacts {
@@ -294,7 +311,8 @@ class LibSlurm final : public Slurm {
                .qos = versions::Text(reply->qos),
                .reservation = versions::Text(reply->resv_name),
                .remark = Tidy(versions::Text(reply->job_submit_user_msg)),
-               .nodes = NodesIn(reply->node_list)};
+               .nodes = NodesIn(reply->node_list),
+               .external = (message.bitflags & versions::kExternalJob) != 0};
   }
 
   static SlurmResult<Job> SubmitBatch(job_desc_msg_t& message) {

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <map>
 #include <span>
+#include <sstream>
 
 #include "bridge/model/hostlist.h"
 #include "bridge/slurm/messages.h"
@@ -114,6 +115,7 @@ Job DecodeJob(const slurm_job_info_t& record) {
       .preempting = record.preempt_time != 0,
       .requeued = record.restart_cnt > 0,
       .shares_gpus = HasGpuShares(Text(record.gres_total)),
+      .external = (record.bitflags & versions::kExternalJob) != 0,
   };
   if (record.gres_detail_cnt == job.nodes.size()) {
     for (const char* detail : std::span(record.gres_detail_str, record.gres_detail_cnt)) {
@@ -139,7 +141,7 @@ SlurmNode DecodeNode(const node_info_t& record) {
   const auto base = record.node_state & NODE_STATE_BASE;
   const bool asleep =
       has(NODE_STATE_POWERED_DOWN | NODE_STATE_POWERING_DOWN | NODE_STATE_POWERING_UP);
-  return {
+  SlurmNode node{
       .name = Text(record.name),
       .hostname = Text(record.node_hostname),
       .address = Text(record.node_addr),
@@ -161,7 +163,16 @@ SlurmNode DecodeNode(const node_info_t& record) {
       .reason_since = Time(Seconds(record.reason_time)),
       .booted = Time(Seconds(record.boot_time)),
       .gres = GresIn(Text(record.gres)),
+      .external = has(versions::kExternalNode),
   };
+  if (!node.external) return node;
+  node.busy =
+      base == NODE_STATE_ALLOCATED || base == NODE_STATE_MIXED || has(NODE_STATE_COMPLETING);
+  std::istringstream features(Text(record.features));
+  for (std::string feature; std::getline(features, feature, ',');) node.features.push_back(feature);
+  std::ranges::sort(node.features);
+  node.topology = versions::TopologyOf(record);
+  return node;
 }
 
 std::vector<SlurmNode> DecodeNodes(const node_info_msg_t& nodes,
@@ -179,6 +190,8 @@ std::vector<SlurmNode> DecodeNodes(const node_info_msg_t& nodes,
     const bool counts_here =
         partition.cr_type == 0 ? counts_memory : (partition.cr_type & versions::kCountsMemory) != 0;
     for (const std::string& name : NodesIn(partition.nodes)) {
+      // It has been deleted since the partitions were read.
+      if (versions::kHasExternalNodes && !places.contains(name)) continue;
       const auto [place, hidden] = places.try_emplace(name, decoded.size());
       // 22.05 hides a powered-down cloud node, so that its size is unknown. Partitions name it.
       if (hidden)
@@ -207,6 +220,8 @@ SlurmSettings DecodeSettings(const slurm_conf_t& conf, const partition_info_msg_
       .takes_users_from_callers = Mentions(conf.authinfo, "use_client_ids"),
       .complete_wait = Seconds(conf.complete_wait),
       .plugin_folders = Text(conf.plugindir),
+      .has_external_nodes = versions::kHasExternalNodes,
+      .max_node_count = conf.max_node_cnt,
   };
   if (const auto timeout = versions::EpilogTimeoutOf(conf); timeout < NO_VAL16) {
     settings.epilog_timeout = Seconds(timeout);

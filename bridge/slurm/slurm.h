@@ -46,6 +46,9 @@ class Slurm {
   virtual SlurmResult<void> Drain(const std::string& node, const std::string& reason) = 0;
   // Lifts a drain. Unlike RESUME, it leaves a down node down.
   virtual SlurmResult<void> Undrain(const std::string& node) = 0;
+  virtual SlurmResult<void> CreateNode(const ExternalNode& node) = 0;
+  // Slurm refuses while the node has a job, or is in a reservation.
+  virtual SlurmResult<void> DeleteNode(const std::string& node) = 0;
 };
 
 // Reads SLURM_CONF, or the configless cache. libslurm ends the process when it finds neither.

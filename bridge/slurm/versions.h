@@ -138,6 +138,18 @@ inline int CompleteJob(std::uint32_t id, std::uint32_t status) {
 }
 #endif
 
+// 25.05 has external nodes too, but no way to describe their GPUs.
+#if BERTH_SLURM_FROM(25, 11)
+inline constexpr std::uint64_t kExternalJob = EXTERNAL_JOB;
+inline constexpr std::uint64_t kExternalNode = NODE_STATE_EXTERNAL;
+inline std::string TopologyOf(const node_info_t& node) { return Text(node.topology_str); }
+#else
+inline constexpr std::uint64_t kExternalJob = 0;
+inline constexpr std::uint64_t kExternalNode = 0;
+inline std::string TopologyOf(const node_info_t&) { return ""; }
+#endif
+inline constexpr bool kHasExternalNodes = kExternalNode != 0;
+
 #if BERTH_SLURM_FROM(26, 5)
 inline slurm_step_id_t JobArgument(std::uint32_t id) { return WholeJob(id); }
 inline void FreeConf(slurm_conf_t* conf) { slurm_free_conf(conf); }

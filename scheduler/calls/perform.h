@@ -19,6 +19,8 @@ core::JobEnded Perform(slurm::Slurm& slurm, const core::EndJob& action);
 core::NodesExcluded Perform(slurm::Slurm& slurm, const core::ExcludeNodes& action);
 core::DrainChanged Perform(slurm::Slurm& slurm, const core::DrainNode& action);
 core::DrainChanged Perform(slurm::Slurm& slurm, const core::UndrainNode& action);
+core::NodeWritten Perform(slurm::Slurm& slurm, const core::RegisterNode& action);
+core::NodeWritten Perform(slurm::Slurm& slurm, const core::DeleteNode& action);
 
 core::BindAnswered Perform(Kubernetes& api, const core::BindPod& action);
 core::PodExplained Perform(Kubernetes& api, const core::ExplainPod& action);

@@ -1,3 +1,4 @@
+#include "bridge/policy/text.h"
 #include "scheduler/calls/perform.h"
 #include "scheduler/node/batch_script.h"
 
@@ -97,6 +98,19 @@ core::DrainChanged Perform(Slurm& slurm, const core::UndrainNode& action) {
   return {name, slurm.ReadNode(name).and_then([&](const SlurmNode& node) -> SlurmResult<SlurmNode> {
             if (!node.drained || node.reason != action.reason) return node;
             return slurm.Undrain(name).and_then([&] { return slurm.ReadNode(name); });
+          })};
+}
+
+core::NodeWritten Perform(Slurm& slurm, const core::RegisterNode& action) {
+  return {action.node.name, slurm.CreateNode(action.node)};
+}
+
+core::NodeWritten Perform(Slurm& slurm, const core::DeleteNode& action) {
+  const std::string& name = action.node;
+  return {name, slurm.ReadNode(name).and_then([&](const SlurmNode& node) -> SlurmResult<void> {
+            const bool as_seen = node.OutOfService() && node.reason == action.reason;
+            if (!as_seen || !text::Contains(node.features, action.feature)) return {};
+            return slurm.DeleteNode(name);
           })};
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "scheduler/core/nodes/node_conditions.h"
+#include "scheduler/core/nodes/registrar.h"
 #include "scheduler/core/observer.h"
 #include "scheduler/core/workloads/workloads.h"
 
@@ -18,6 +19,7 @@ class Core::Parts {
   void Handle(const Synced&) { slurm.StartPolling(); }
   void Handle(const SlurmStalled& event) { slurm.Handle(event); }
   void Handle(const DrainChanged& event) { nodes.Handle(event); }
+  void Handle(const NodeWritten& event) { registrar.Handle(event); }
   void Handle(const HoldAsked& event) { allocations.Handle(event); }
   void Handle(const JobRead& event) { allocations.Handle(event); }
   void Handle(const JobEnded& event) { allocations.Handle(event); }
@@ -27,8 +29,9 @@ class Core::Parts {
   void Handle(const ClusterRead& event) {
     const bool reconfigured = event.cluster && slurm.Settings() != event.cluster->settings;
     if (!slurm.Handle(event)) return;
-    if (reconfigured) workloads.Reconsider();
     nodes.Observe(event.cluster->nodes, event.ticket);
+    const bool has_new_node = registrar.Advance(event.cluster->nodes, event.ticket);
+    if (reconfigured || has_new_node) workloads.Reconsider();
     allocations.LiftDrains();
     conditions.Publish(event.cluster->nodes);
   }
@@ -76,6 +79,7 @@ class Core::Parts {
   Context context;
   SlurmView slurm{context};
   Nodes nodes{context, slurm};
+  Registrar registrar{context, slurm, nodes};
   NodeConditions conditions{context};
   Allocations allocations{context, slurm, nodes};
   Workloads workloads{{context, slurm, nodes, allocations}};

@@ -9,6 +9,7 @@
 #include "bridge/policy/grace_period.h"
 #include "bridge/policy/plan.h"
 #include "bridge/policy/text.h"
+#include "scheduler/doctor/external_checks.h"
 #include "scheduler/doctor/gpu_checks.h"
 #include "scheduler/doctor/site_checks.h"
 #include "scheduler/placement/placement.h"
@@ -38,6 +39,8 @@ class Examiner {
     placement_.SetSlurmNodes(*facts.slurm_nodes);
     for (const Node& node : *facts.nodes) placement_.SetNode(node);
     for (const PodPtr& pod : *facts.pods) placement_.SetPod(pod);
+    for (const DeviceClass& it : facts.device_classes) placement_.SetDeviceClass(it);
+    for (const ResourceSlice& slice : facts.slices) placement_.SetResourceSlice(slice);
   }
 
   Finding Reachable() const {
@@ -124,6 +127,8 @@ class Examiner {
 
   Finding Hold() const {
     if (config_.observe) return {kOk, "observe mode holds no node"};
+    if (facts_.settings && HasOnlyExternalNodes(config_, facts_))
+      return {kOk, "no node has a slurmd to call it"};
     if (config_.placeholder.hold_endpoints.empty()) {
       return {kWarning,
               "placeholder.holdUrl is not set, so nodes call the scheduler by its host name",
@@ -183,6 +188,11 @@ class Examiner {
       return {kOk, fmt::format("all {} running Slurm nodes have a Node", awake)};
     return {unmapped.size() == awake ? kFailure : kWarning, FirstFew(unmapped),
             "set nodes.mapping; if slurmd runs in pods, Berth must be able to see them"};
+  }
+
+  Finding ExternalNodes() const {
+    if (!SeesBothSides()) return Needs("slurm, kubernetes and rbac");
+    return ExamineExternalNodes(config_, facts_, placement_);
   }
 
   Finding NodeStates() const {
@@ -354,6 +364,7 @@ std::vector<Finding> Examine(const Config& config, const Facts& facts) {
        {"leader", &Examiner::Leader},
        {"hold", &Examiner::Hold},
        {"webhook", &Examiner::Webhook},
+       {"external-nodes", &Examiner::ExternalNodes},
        {"mapping", &Examiner::Mapping},
        {"node-state", &Examiner::NodeStates},
        {"room", &Examiner::Room},

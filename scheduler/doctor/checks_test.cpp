@@ -27,6 +27,21 @@ struct Site {
     pod.requests[resource] = ParseQuantity(amount).value();
     facts.pods->push_back(std::make_shared<Pod>(pod));
   }
+  Node& AddApplicant() {
+    config.nodes.external = Settings().has_external_nodes = true;
+    Settings().max_node_count = 3;
+    Settings().partitions.push_back({"pods"});
+    return facts.nodes->emplace_back(Node{.name = "n3",
+                                          .labels = {{std::string(names::kExternalNode), "true"}},
+                                          .allocatable = facts.nodes->front().allocatable,
+                                          .internal_ip = "10.0.0.3",
+                                          .external_partitions = "pods",
+                                          .ready = true});
+  }
+  void Register(std::vector<std::string> partitions) {
+    facts.slurm_nodes->push_back(
+        {.name = "n3", .partitions = std::move(partitions), .external = true});
+  }
   // In place of n1's device plugin. Each GPU is a PCI address, by minor number.
   void PublishGpus(const std::vector<std::string>& addresses) {
     facts.nodes->at(0).allocatable.erase("nvidia.com/gpu");
@@ -108,6 +123,55 @@ const std::vector<Case> kCases = {
      [](Site& s) {
        s.Tenants().grace = {OverKillWait::kHold};
        s.config.placeholder.kind = PlaceholderKind::kBatch;
+     }},
+    {"external-nodes", kWarning, "set nodes.external.enabled",
+     [](Site& s) {
+       s.AddApplicant();
+       s.config.nodes.external = false;
+     }},
+    {"external-nodes", kFailure, "25.11 or later",
+     [](Site& s) {
+       s.AddApplicant();
+       s.Settings().has_external_nodes = false;
+     }},
+    {"external-nodes", kFailure, "raise MaxNodeCount",
+     [](Site& s) {
+       s.AddApplicant();
+       s.Settings().max_node_count = 2;
+     }},
+    {"external-nodes", kWarning, "see the scheduler's log", [](Site& s) { s.AddApplicant(); }},
+    {"external-nodes", kWarning, "no partition of Slurm's",
+     [](Site& s) { s.AddApplicant().external_partitions = "pods State=DOWN"; }},
+    {"external-nodes", kWarning, "no InternalIP",
+     [](Site& s) { s.AddApplicant().internal_ip = "10.0.0.3 CPUs=9"; }},
+    {"external-nodes", kWarning, "use TOPOLOGY:UNIT",
+     [](Site& s) { s.AddApplicant().topology = "a:b Weight=1"; }},
+    {"external-nodes", kWarning, "already Slurm node n1",
+     [](Site& s) {
+       s.AddApplicant();
+       s.config.nodes.mapping["n1"] = "n3";
+     }},
+    {"external-nodes", kWarning, "NodeSet=pods Feature=pods",
+     [](Site& s) {
+       s.AddApplicant();
+       s.Register({});
+     }},
+    {"external-nodes", kWarning, "pods mix(es) nodes",
+     [](Site& s) {
+       s.AddApplicant();
+       s.Register({"pods"});
+       s.SlurmNodeAt(0).partitions = {"pods"};
+     }},
+    {"external-nodes", kOk, "1 of 1",
+     [](Site& s) {
+       s.AddApplicant();
+       s.Register({"pods"});
+     }},
+    {"guard", kOk, "no slurmd need no guard",
+     [](Site& s) {
+       s.AddApplicant();
+       s.facts.slurm_nodes->clear();
+       s.Settings().epilogs.clear();
      }},
     {"guard", kWarning, "batch placeholders", [](Site& s) { s.Settings().epilogs = {"/other"}; }},
     {"guard", kFailure, "Epilog=",

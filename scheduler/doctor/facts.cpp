@@ -270,7 +270,8 @@ Facts Gather(const Config& config, kube::Client& client, slurm::Slurm& slurm,
   facts.look_up = [&slurm](const PosixName& name) { return slurm.LookUp(name); };
   facts.user_is_known = slurm.LookUp({user}).has_value();
   facts.now = std::chrono::time_point_cast<Duration>(std::chrono::system_clock::now());
-  if (facts.settings) facts.trials = RunTrials(config, *facts.settings, user, slurm);
+  if (facts.slurm_nodes)
+    facts.trials = RunTrials(config, *facts.settings, *facts.slurm_nodes, user, slurm);
   for (const std::string& endpoint : config.placeholder.hold_endpoints) {
     const auto colon = endpoint.rfind(':');
     if (!CanKnock(endpoint.substr(0, colon))) continue;

@@ -5,6 +5,7 @@
 #include "bridge/policy/grace_period.h"
 #include "bridge/policy/text.h"
 #include "scheduler/core/slurm_view/placeholder_kind.h"
+#include "scheduler/doctor/external_checks.h"
 
 namespace berth::doctor {
 namespace {
@@ -20,6 +21,7 @@ class SiteExaminer {
   Finding Guard() const {
     const auto kind = config_.placeholder.kind;
     if (kind == PlaceholderKind::kBatch) return {kOk, "batch placeholders need no guard"};
+    if (HasOnlyExternalNodes(config_, facts_)) return {kOk, "nodes with no slurmd need no guard"};
     if (std::ranges::any_of(settings_.epilogs, core::NamesGuard)) {
       return {kOk, "slurm.conf names the guard"};
     }
@@ -38,6 +40,8 @@ class SiteExaminer {
       return rule.over_kill_wait != OverKillWait::kHold || rule.max <= usual;
     });
     if (rules.empty()) return {kOk, "no node is held beyond KillWait"};
+    if (HasOnlyExternalNodes(config_, facts_))
+      return {kOk, "with no slurmd, Berth itself holds the nodes"};
     const GraceRule longest = std::ranges::max(rules, {}, &GraceRule::max);
     if (config_.placeholder.kind.value_or(core::ChooseKind(settings_).kind) ==
         PlaceholderKind::kBatch) {

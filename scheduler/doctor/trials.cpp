@@ -1,5 +1,7 @@
 #include "scheduler/doctor/trials.h"
 
+#include <algorithm>
+
 #include "bridge/policy/settings.h"
 #include "bridge/policy/text.h"
 #include "scheduler/core/slurm_view/placeholder_kind.h"
@@ -47,6 +49,15 @@ Result<JobRequest> PlanUnder(Config config, Profile profile, const SlurmSettings
       .map([](Plan plan) { return std::move(plan.request); });
 }
 
+bool HasExternalNodes(const std::string& partitions, const SlurmSettings& settings,
+                      const std::vector<SlurmNode>& nodes) {
+  const auto names = text::Split(partitions.empty() ? settings.default_partition : partitions);
+  return std::ranges::any_of(nodes, [&](const SlurmNode& node) {
+    return node.external &&
+           std::ranges::find_first_of(node.partitions, names) != node.partitions.end();
+  });
+}
+
 }  // namespace
 
 void UnpinSpec(Profile& profile) {
@@ -72,15 +83,18 @@ std::vector<Trial> PlanTrials(const Config& config, const SlurmSettings& setting
 }
 
 std::vector<Trial> RunTrials(const Config& config, const SlurmSettings& settings,
-                             const std::string& user, slurm::Slurm& slurm) {
+                             const std::vector<SlurmNode>& nodes, const std::string& user,
+                             slurm::Slurm& slurm) {
   const PlaceholderKind kind = config.placeholder.kind.value_or(core::ChooseKind(settings).kind);
   std::vector<Trial> trials =
       PlanTrials(config, settings, user, [&](const PosixName& name) { return slurm.LookUp(name); });
   for (Trial& trial : trials) {
-    trial.start = trial.request.and_then([&](const JobRequest& request) {
+    trial.start = trial.request.and_then([&](JobRequest request) {
+      request.external =
+          config.nodes.external && HasExternalNodes(request.partition, settings, nodes);
       return slurm
           .Test({request,
-                 kind,
+                 request.external ? PlaceholderKind::kAllocation : kind,
                  request.comment,
                  1,
                  request.excluded_nodes,

@@ -25,6 +25,7 @@ std::vector<Trial> PlanTrials(const Config& config, const SlurmSettings& setting
                               const std::string& user, const LookUp& look_up);
 // The test makes no job.
 std::vector<Trial> RunTrials(const Config& config, const SlurmSettings& settings,
-                             const std::string& user, slurm::Slurm& slurm);
+                             const std::vector<SlurmNode>& nodes, const std::string& user,
+                             slurm::Slurm& slurm);
 
 }  // namespace berth::doctor

@@ -20,8 +20,8 @@ bool MappedAlike(const Node& a, const Node& b) {
 }
 
 bool MappedAlike(const SlurmNode& a, const SlurmNode& b) {
-  return std::tie(a.hostname, a.address, a.comment, a.instance_id, a.cloud, a.asleep) ==
-         std::tie(b.hostname, b.address, b.comment, b.instance_id, b.cloud, b.asleep);
+  return std::tie(a.hostname, a.address, a.comment, a.instance_id, a.cloud, a.asleep, a.external) ==
+         std::tie(b.hostname, b.address, b.comment, b.instance_id, b.cloud, b.asleep, b.external);
 }
 
 template <typename Map, typename Key>
@@ -93,7 +93,11 @@ void Cluster::Count(Resident& resident, int sign) {
   if (resident.node_name().empty()) return;
 
   Host& host = hosts[resident.node_name()];
-  host.used.Add(Amounts::OfPod(pod.requests), sign);
+  const Amounts amounts = Amounts::OfPod(pod.requests);
+  host.used.Add(amounts, sign);
+  if (!resident.placeholder && !pod.annotations.contains(names::kJobId)) {
+    host.used_by_others.Add(amounts, sign);
+  }
   if (sign > 0) {
     resident.host = &host;
     if (!pod.host_ports.empty()) host.port_users.push_back(&pod);

@@ -21,6 +21,7 @@ struct Slot;
 struct Host {
   Amounts allocatable;
   Amounts used;
+  Amounts used_by_others;  // By pods that have no Slurm job.
   std::optional<Node> node;
   std::vector<const Pod*> port_users;
   std::vector<const Slot*> slots;  // The Slurm nodes that run here.

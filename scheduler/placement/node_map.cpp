@@ -11,7 +11,6 @@
 namespace berth::placement {
 namespace {
 
-constexpr std::string_view kSlinkyNodeName = "slinky.slurm.net/slurm-nodename";
 constexpr std::string_view kSunkPod = "sunk.coreweave.com/pod";
 // Far more than three names need, and too short to nest deeply.
 constexpr std::size_t kLongestComment = 2048;
@@ -70,7 +69,7 @@ void NodeMap::AddNode(const Node& node) {
   add(by_short_name_, ShortName(node.name));
   for (const std::string& address : node.addresses) add(by_address_, address);
   add(by_instance_, std::string_view(node.provider_id).substr(node.provider_id.rfind('/') + 1));
-  add(by_slinky_label_, ValueOf(node.labels, kSlinkyNodeName));
+  add(by_slinky_label_, ValueOf(node.labels, names::kSlurmNodeName));
   add(by_sunk_label_, ValueOf(node.labels, kSunkPod));
 }
 
@@ -129,6 +128,16 @@ Mapping NodeMap::Find(const SlurmNode& node) const {
     if (const Nodes named = Lookup(by_name_, name); !named.empty()) return {.node = named.front()};
     return {.why = fmt::format("nodes.mapping maps Slurm node {} to Node {}, which does not exist",
                                node.name, name)};
+  }
+
+  // Its address, or the start of its name, may by now be another Node's.
+  if (node.external) {
+    Nodes named = Lookup(by_slinky_label_, node.name);
+    if (named.empty()) named = Lookup(by_name_, node.name);
+    if (named.size() > 1)
+      return Ambiguous(node, "the label slinky.slurm.net/slurm-nodename", named);
+    if (named.empty()) return {.why = fmt::format("no Node is named {}", node.name)};
+    return {.node = named.front()};
   }
 
   // A cloud node's name says nothing of the machine that it has this time.

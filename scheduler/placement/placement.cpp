@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "bridge/policy/text.h"
+#include "scheduler/placement/applicants.h"
 #include "scheduler/placement/filter.h"
 #include "scheduler/placement/matching.h"
 #include "scheduler/placement/pairing.h"
@@ -203,6 +204,20 @@ Feasibility Placement::Evaluate(const std::vector<PodPtr>& pods, const JobReques
   }
   question.partitions.clear();
   return placement::Survey(*world_, question);
+}
+
+bool Placement::NeedsExternalJob(const std::vector<PodPtr>& pods, const JobRequest& request,
+                                 const std::vector<std::string>& within) const {
+  if (!world_->config.nodes.external) return false;
+  world_->RefreshMapping();
+  return placement::NeedsExternalJob(*world_,
+                                     {pods, request, within, world_->PartitionsOf(request)});
+}
+
+std::vector<Applicant> Placement::ListApplicants(
+    const std::vector<SlurmPartition>& partitions) const {
+  world_->RefreshMapping();
+  return placement::ListApplicants(*world_, partitions);
 }
 
 std::vector<NodeRoom> Placement::RoomFor(const Pod& pod, const JobRequest& request,

@@ -76,6 +76,15 @@ struct GpuLayout {
   std::string problem;  // Why no pod gets one, if none does.
 };
 
+// A Node that is labelled to be a Slurm node with no slurmd.
+struct Applicant {
+  std::string node;
+  ExternalNode wanted;  // Its amounts are the Node's, less what pods without a Slurm job take.
+  NodeGrant whole;      // The Node's.
+  std::string problem;  // Why it cannot be registered, with the fix. Only the name is then valid.
+  bool lacks_its_gpus = false;  // Its labels tell of GPUs, and it offers none.
+};
+
 // Kubernetes' rules for where a pod may run, and the map from Slurm's nodes to Nodes. Pure: it
 // knows only what it is told. No call's cost grows with the number of pods, except for pods that
 // have affinity or spread rules.
@@ -142,6 +151,12 @@ class Placement {
   Feasibility Evaluate(const std::vector<PodPtr>& pods, const JobRequest& request,
                        const std::vector<std::string>& within, bool heed_unsettled,
                        bool slurm_waits = true) const;
+
+  // Whether the request is best made as an external job. One job can have only one kind of node.
+  bool NeedsExternalJob(const std::vector<PodPtr>& pods, const JobRequest& request,
+                        const std::vector<std::string>& within) const;
+  // By their names in Slurm. Their features are their partitions.
+  std::vector<Applicant> ListApplicants(const std::vector<SlurmPartition>& partitions) const;
 
   // Each node that is in service, in the request's partitions, and not in the sorted `excluded`.
   std::vector<NodeRoom> RoomFor(const Pod& pod, const JobRequest& request,

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <list>
+#include <utility>
 
 #include "bridge/model/hostlist.h"
 #include "scheduler/placement/filter.h"
@@ -86,6 +87,12 @@ bool MayLoseDevices(const Cluster& cluster, const Wants& wants) {
          });
 }
 
+Objection OtherKindOfNode(const Config& config, const JobRequest& request) {
+  if (request.external) return {"node(s) had a slurmd, and this job is for those with none"};
+  if (config.nodes.external) return {"node(s) had no slurmd, and this job is for those with one"};
+  return {"node(s) had no slurmd, and Berth's nodes.external.enabled is off"};
+}
+
 Feasibility SurveyTogether(const Cluster& cluster, const Question& question) {
   const std::vector<PodPtr>& pods = question.pods;
   const JobRequest& request = question.request;
@@ -119,12 +126,16 @@ Feasibility SurveyTogether(const Cluster& cluster, const Question& question) {
     const bool beyond_parent = !allowed.empty() && !Has(allowed, *slot);
     const bool may_go_anywhere = request.partition.empty() || cluster.plugin_may_route;
     if (!covered && !beyond_parent && !may_go_anywhere) continue;
+    // Slurm keeps other jobs off external nodes by itself, but not external jobs off other nodes.
+    if (!covered && slot->node.external && !request.external) continue;
 
     objections.clear();
     if (beyond_parent) {
       objections.push_back({"node(s) weren't among the parent job's nodes"});
     } else if (Has(reach.excluded, *slot)) {
       objections.push_back({"node(s) were listed in excluded-nodes"});
+    } else if (slot->node.external != request.external) {
+      objections.push_back(OtherKindOfNode(cluster.config, request));
     } else if (!problem.empty()) {
       objections.push_back({"{}", problem});
     }
@@ -232,6 +243,40 @@ std::int64_t CountRoom(const Amounts& spare, const Amounts& demand) {
 }
 
 }  // namespace
+
+bool NeedsExternalJob(const Cluster& cluster, const Question& question) {
+  JobRequest request = question.request;
+  const Reach reach(question.partitions, request);
+  std::size_t external = 0;
+  std::size_t ordinary = 0;
+  for (const Slot* slot : cluster.slots) {
+    if (slot->node.external && Has(reach.required, *slot)) return true;
+    if (reach.Covers(*slot)) ++(slot->node.external ? external : ordinary);
+  }
+  if (external == 0 || ordinary == 0) return external > 0;
+
+  // Berth cannot tell which nodes these leave, and has given external ones nothing of the kind.
+  if (!request.reservation.empty() || !request.constraints.empty() || !request.other_gres.empty() ||
+      !reach.required.empty()) {
+    return false;
+  }
+  const auto has_enough = [&](bool of_external_kind, bool free_now) {
+    request.external = of_external_kind;
+    const Names excluded =
+        Survey(cluster, {question.pods, request, question.within, question.partitions}).excluded;
+    return std::cmp_greater_equal(
+        std::ranges::count_if(cluster.slots,
+                              [&](const Slot* slot) {
+                                if (!reach.Covers(*slot) || Has(excluded, *slot)) return false;
+                                return !free_now || (StateOf(slot->node).empty() &&
+                                                     !FullInSlurm(*slot, Share::Of(request)));
+                              }),
+        request.min_nodes);
+  };
+  // Only pods can use external nodes, so those are filled first.
+  return has_enough(true, /*free_now=*/true) ||
+         (!has_enough(false, /*free_now=*/false) && has_enough(true, /*free_now=*/false));
+}
 
 std::vector<NodeRoom> SurveyRoom(const Cluster& cluster, const Pod& pod, const JobRequest& request,
                                  const Names& excluded) {

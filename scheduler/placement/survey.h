@@ -19,6 +19,8 @@ struct Question {
 
 Feasibility Survey(const Cluster& cluster, const Question& question);
 
+bool NeedsExternalJob(const Cluster& cluster, const Question& question);
+
 std::vector<NodeRoom> SurveyRoom(const Cluster& cluster, const Pod& pod, const JobRequest& request,
                                  const std::vector<std::string>& excluded);
 

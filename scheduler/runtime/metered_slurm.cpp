@@ -99,4 +99,12 @@ SlurmResult<void> MeteredSlurm::Undrain(const std::string& node) {
   return Call("undrain", 1, [&] { return slurm_.Undrain(node); });
 }
 
+SlurmResult<void> MeteredSlurm::CreateNode(const ExternalNode& node) {
+  return Call("create_node", 1, [&] { return slurm_.CreateNode(node); });
+}
+
+SlurmResult<void> MeteredSlurm::DeleteNode(const std::string& node) {
+  return Call("delete_node", 1, [&] { return slurm_.DeleteNode(node); });
+}
+
 }  // namespace berth::runtime

@@ -28,6 +28,8 @@ class MeteredSlurm final : public slurm::Slurm {
   SlurmResult<SlurmNode> ReadNode(const std::string& name) override;
   SlurmResult<void> Drain(const std::string& node, const std::string& reason) override;
   SlurmResult<void> Undrain(const std::string& node) override;
+  SlurmResult<void> CreateNode(const ExternalNode& node) override;
+  SlurmResult<void> DeleteNode(const std::string& node) override;
 
  private:
   // `cost` is the number of requests that it makes of the controller.

@@ -107,7 +107,7 @@ class RunningTerm final : public Term {
     if (kIsOneOf<Action, SubmitJob, TestJob, RetestJob>) return submissions_;
     if (kIsOneOf<Action, LookUpName>) return look_ups_;
     if (kIsOneOf<Action, ListJobs, ReadCluster>) return slurm_polls_;
-    if (kIsOneOf<Action, ExcludeNodes>) return exclusions_;
+    if (kIsOneOf<Action, ExcludeNodes, RegisterNode, DeleteNode>) return exclusions_;
     if (kIsOneOf<Action, ReadJob, ReadParent, EndJob, DrainNode, UndrainNode>)
       return slurm_control_;
     if (kIsOneOf<Action, BindPod, PrepareDevices>) return bindings_;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "bridge/policy/text.h"
+#include "scheduler/sim/external_promises.h"
 #include "scheduler/sim/gang_promises.h"
 
 namespace berth::sim {
@@ -58,7 +59,7 @@ void CheckNoDeviceHasTwoHolders(const World& world) {
     if (!life->running || life->devices.empty()) continue;
     CheckAgainstNativeJobs(world, *life);
     // Then nothing in Slurm or in Kubernetes tells of the pod.
-    if (life->out_of_sight && SlurmTookItsNodeUnasked(*life)) continue;
+    if ((life->out_of_sight && SlurmTookItsNodeUnasked(*life)) || HasLeftNoTrace(*life)) continue;
     for (const auto& [device, claim] : life->devices) {
       const PodLife& first = *holders.emplace(device, life.get()).first->second;
       const bool shares = device.driver == kChannelClass && first.devices.at(device) == claim;

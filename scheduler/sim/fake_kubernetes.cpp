@@ -18,7 +18,10 @@ FakeKubernetes::FakeKubernetes(Timeline& timeline, const Site& site)
                         {"memory", Quantity::Whole(kNodeSize.memory_mib << 20)},
                         {"nvidia.com/gpu", Quantity::Whole(site.dra ? 0 : kNodeSize.gpus)},
                         {"pods", Quantity::Whole(110)}},
+        .internal_ip = "10.0.0.1",
+        .external_partitions = "all",
         .ready = true};
+    if (!site.HasSlurmd(name)) nodes[name].labels[std::string(names::kExternalNode)] = "true";
   }
 }
 

@@ -7,9 +7,17 @@
 #include "bridge/model/hostlist.h"
 
 namespace berth::sim {
+namespace {
+
+tl::unexpected<SlurmError> Refusal(std::string words) {
+  return tl::unexpected(SlurmError{SlurmError::Kind::kRefused, std::move(words)});
+}
+
+}  // namespace
 
 FakeSlurm::FakeSlurm(Timeline& timeline, const Site& site) : timeline_(timeline), site_(site) {
   for (const char* name : kNodeNames) {
+    if (!site.HasSlurmd(name)) continue;
     nodes[name] = {.name = name,
                    .partitions = {"all"},
                    .cpus = kNodeSize.cpus,
@@ -31,7 +39,7 @@ SlurmResult<void> FakeSlurm::Judge(const Submission& submission, bool only_test)
   const std::string words = refusal ? refusal(submission.request, only_test) : "";
   if (words.empty()) return {};
   if (!only_test) ++refused_submissions;
-  return tl::unexpected(SlurmError{SlurmError::Kind::kRefused, words});
+  return Refusal(words);
 }
 
 JobPtr FakeSlurm::Submit(const Submission& submission) {
@@ -46,7 +54,8 @@ JobPtr FakeSlurm::Submit(const Submission& submission) {
           .partition = "all",
           .comment = submission.comment,
           .tag = submission.tag,
-          .submitted = timeline_.ThisSecond()};
+          .submitted = timeline_.ThisSecond(),
+          .external = request.external};
   if (job_submit) job_submit(job);
   const JobPtr added = jobs[job.id] = history.emplace_back(
       std::make_shared<SlurmJob>(SlurmJob{job, submission, ReadJobMark(submission.comment)}));
@@ -59,6 +68,8 @@ JobPtr FakeSlurm::Submit(const Submission& submission) {
 bool FakeSlurm::HasRoom(const SlurmNode& node, const SlurmJob& record) const {
   const auto excluded = ExpandHostList(record.submission.excluded).value();
   if (node.drained || node.down || std::ranges::count(excluded, node.name) > 0) return false;
+  // An external job may go to any node, but no other job to an external one.
+  if (node.external && !record.job.external) return false;
   if (site_.oversubscribes) return true;
   NodeGrant used = record.job.per_node;
   for (const auto& [id, other] : jobs) {
@@ -73,7 +84,7 @@ bool FakeSlurm::HasRoom(const SlurmNode& node, const SlurmJob& record) const {
 
 std::vector<std::uint32_t> FakeSlurm::FreeGpus(const std::string& node, std::uint32_t count) const {
   std::vector<std::uint32_t> free;
-  for (std::uint32_t index = 0; index < kNodeSize.gpus && free.size() < count; ++index) {
+  for (std::uint32_t index = 0; index < nodes.at(node).gpus && free.size() < count; ++index) {
     const auto has_it = [&](const auto& entry) {
       const SlurmJob& other = *entry.second;
       return other.held.contains(node) && std::ranges::count(other.gpus.at(node), index) > 0;
@@ -100,10 +111,11 @@ void FakeSlurm::Start(const JobPtr& record) {
   job.reason.clear();
   job.start = timeline_.ThisSecond();
   job.nodes = record->granted = chosen;
-  job.starting = site_.has_prolog && site_.reports_prolog;
+  const bool has_prolog = site_.has_prolog && !job.external;
+  job.starting = has_prolog && site_.reports_prolog;
   for (const std::string& node : chosen) record->gpus[node] = FreeGpus(node, job.per_node.gpus);
   record->held = {chosen.begin(), chosen.end()};
-  record->was_ready = !site_.has_prolog;
+  record->was_ready = !has_prolog;
   timeline_.Trace("slurm: job {} starts on {}", job.id.value, fmt::join(chosen, ","));
   if (const auto minutes = record->submission.request.time_limit_minutes) {
     job.end = *job.start + std::chrono::minutes(*minutes);
@@ -140,6 +152,10 @@ void FakeSlurm::End(const JobPtr& record, JobState state) {
   job.state = state;
   job.starting = false;
   job.end = timeline_.ThisSecond();
+  if (job.external) {
+    record->held.clear();
+    SchedulePass();
+  }
   job.completing = !record->held.empty();
   record->taken_back = record->taken_back.value_or(timeline_.Now());
   if (!job.completing) ForgetLater(record);
@@ -213,7 +229,10 @@ void FakeSlurm::Free(const JobPtr& record, const std::string& node) {
 }
 
 void FakeSlurm::ForgetLater(const JobPtr& record) {
-  timeline_.After(site_.min_job_age, [this, id = record->job.id] { jobs.erase(id); });
+  timeline_.After(site_.min_job_age, [this, record] {
+    record->is_forgotten = true;
+    jobs.erase(record->job.id);
+  });
 }
 
 void FakeSlurm::Exclude(const JobPtr& record, const std::string& host_list) {
@@ -257,8 +276,48 @@ SlurmSettings FakeSlurm::Settings() const {
                          .job_submit_plugins = job_submit ? "lua" : "",
                          .limits_rate = site_.limits_rate,
                          .takes_users_from_callers = true};
+  if (site_.external_nodes > 0) settings.partitions = {{"all"}};
+  settings.has_external_nodes = !site_.too_old_for_external_nodes;
   if (site_.guarded) settings.epilogs = {"berth-epilog"};
   return settings;
+}
+
+SlurmResult<void> FakeSlurm::CreateNode(const ExternalNode& node) {
+  if (nodes.contains(node.name)) return Refusal("Node is already in the table");
+  if (nodes.size() >= site_.max_node_count)
+    return Refusal("Unable to add node, node table is full");
+  timeline_.Trace("slurm: {} is created, with {} CPUs", node.name, node.cpus);
+  nodes[node.name] = {.name = node.name,
+                      .address = node.address,
+                      .cpus = node.cpus,
+                      .memory_mib = node.memory_mib,
+                      .gpus = node.gpus,
+                      .gres = {{"gpu", node.gpu_type, node.gpus}},
+                      .external = true,
+                      .features = node.features,
+                      .topology = node.topology};
+  if (std::ranges::count(node.features, "all") > 0) nodes[node.name].partitions = {"all"};
+  resumed_at[node.name] = timeline_.Now();
+  SchedulePass();
+  return {};
+}
+
+SlurmResult<void> FakeSlurm::DeleteNode(const std::string& name) {
+  return ReadNode(name).and_then([&](const SlurmNode& node) -> SlurmResult<void> {
+    if (node.busy) return Refusal("Requested nodes are busy");
+    timeline_.Trace("slurm: {} is deleted", name);
+    nodes.erase(name);
+    return {};
+  });
+}
+
+SlurmResult<SlurmNode> FakeSlurm::ReadNode(const std::string& name) const {
+  if (!nodes.contains(name)) return Refusal("Invalid node name specified");
+  SlurmNode node = nodes.at(name);
+  node.busy = node.external && std::ranges::any_of(jobs, [&](const auto& entry) {
+                return entry.second->held.contains(name);
+              });
+  return node;
 }
 
 void FakeSlurm::Drain(const std::string& name, const std::string& reason) {
@@ -278,6 +337,7 @@ void FakeSlurm::Undrain(const std::string& name) {
 }
 
 void FakeSlurm::Resume(const std::string& name) {
+  if (!nodes.contains(name)) return;
   nodes.at(name).down = false;
   resumed_at[name] = timeline_.Now();
   Undrain(name);

@@ -17,6 +17,7 @@ struct SlurmJob {
   std::vector<std::string> granted;  // Every node that it has had.
   std::set<std::string> held;        // The nodes on which its resources are not free.
   std::map<std::string, std::vector<std::uint32_t>> gpus;  // Its indexes on each of those.
+  bool is_forgotten = false;
   bool was_ready = false;
   bool ended_by_berth = false;
   bool had_a_binding_refused = false;
@@ -51,6 +52,9 @@ class FakeSlurm {
   Job ReadInDetail(const SlurmJob& job) const;
   core::JobList List() const;
   SlurmSettings Settings() const;
+  SlurmResult<void> CreateNode(const ExternalNode& node);
+  SlurmResult<void> DeleteNode(const std::string& node);
+  SlurmResult<SlurmNode> ReadNode(const std::string& name) const;
   void Drain(const std::string& node, const std::string& reason);
   void Undrain(const std::string& node);
   // An operator's: it clears `down` too.

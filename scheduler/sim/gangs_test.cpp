@@ -116,6 +116,24 @@ TEST_F(Minimum, ARestartKeepsAQueuedMembersJob) {
   EXPECT_EQ(extra->job, queued);
 }
 
+TEST_F(Minimum, AMemberWhoseOwnJobWasSweptIsNotTakenForCancelled) {
+  const auto old = RunMany(2, Member().Cpus(kNodeSize.cpus));
+  s.Sbatch(kNodeSize.cpus, 2);
+  const LifePtr extra = s.CreateMany(1, Member()).front();
+  s.AwaitTold(extra, "is pending");
+  const JobPtr queued = s.LastJob();
+  s.Refuse(Write::kCondition, "so that its record goes on naming that job");
+  s.WhileBerthIsDown([&] {
+    s.slurm.limit = [](const Job&) { return "Held"; };
+    for (const LifePtr& pod : old) s.kubernetes.Delete(pod);
+    s.Wait(Seconds(20));
+  });
+  s.AwaitEnd(queued);
+  s.WhileBerthIsDown([] {});
+  s.Wait(Seconds(10));
+  EXPECT_TRUE(extra->exists);
+}
+
 TEST_F(Minimum, AGroupThatStartsAnewWithAHigherOneWaitsForAJobOfThatSize) {
   const auto old = RunMany(2, Member());
   s.kubernetes.owners["group"].quorum.size = 3;

@@ -1,6 +1,7 @@
 #include "scheduler/sim/link.h"
 
 #include "scheduler/sim/device_promises.h"
+#include "scheduler/sim/external_promises.h"
 #include "scheduler/sim/gang_promises.h"
 #include "scheduler/sim/pool_promises.h"
 #include "scheduler/sim/promises.h"
@@ -34,6 +35,7 @@ SlurmResult<Job> Link::Submit(const Submission& submission, std::string_view) {
     const Job& job = world_.slurm.Submit(submission)->job;
     Job reply{job.id, job.state, job.starting, false, job.kind, job.user_id};
     reply.nodes = job.nodes;
+    reply.external = job.external;
     reply.partition = job.partition;
     reply.account = job.account;
     if (job.nodes.size() == 1) reply.per_node = {job.per_node.cpus, job.per_node.memory_mib};
@@ -98,13 +100,14 @@ SlurmResult<SlurmSettings> Link::ReadSettings() {
 SlurmResult<std::vector<SlurmNode>> Link::ListNodes() {
   return ReachSlurm().map([&] {
     std::vector<SlurmNode> nodes;
-    for (const auto& [name, node] : world_.slurm.nodes) nodes.push_back(node);
+    for (const auto& [name, node] : world_.slurm.nodes)
+      nodes.push_back(*world_.slurm.ReadNode(name));
     return nodes;
   });
 }
 
 SlurmResult<SlurmNode> Link::ReadNode(const std::string& name) {
-  return ReachSlurm().map([&] { return world_.slurm.nodes.at(name); });
+  return ReachSlurm().and_then([&] { return world_.slurm.ReadNode(name); });
 }
 
 SlurmResult<void> Link::Drain(const std::string& node, const std::string& reason) {
@@ -119,6 +122,17 @@ SlurmResult<void> Link::Undrain(const std::string& node) {
       world_.slurm.resumed_at[node] = world_.timeline.Now();
     }
     world_.slurm.Undrain(node);
+  });
+}
+
+SlurmResult<void> Link::CreateNode(const ExternalNode& node) {
+  return ReachSlurm(Write::kNode).and_then([&] { return world_.slurm.CreateNode(node); });
+}
+
+SlurmResult<void> Link::DeleteNode(const std::string& node) {
+  return ReachSlurm(Write::kNode).and_then([&] {
+    CheckNodeDeletion(world_.slurm.nodes.at(node));
+    return world_.slurm.DeleteNode(node);
   });
 }
 
@@ -146,6 +160,7 @@ ApiResult<void> Link::Bind(const Pod& pod, const std::string& node, const String
     CheckBinding(world_, *life, node);
     if (IsPieceOfPool(*named_)) CheckSeatInPool(world_, *life, annotations);
     for (const auto& [key, value] : annotations) life->pod.annotations[key] = value;
+    CheckEarlierPodsHaveStopped(world_, *life, node);
     CheckPlaceInGang(world_, *life, node);
     CheckDevicesAtBinding(world_, *life, node);
     for (const ResourceClaim* claim : world_.dra.ClaimsOf(life->pod)) {

@@ -26,6 +26,8 @@ class Link final : public slurm::Slurm, public calls::Kubernetes {
   SlurmResult<SlurmNode> ReadNode(const std::string& name) override;
   SlurmResult<void> Drain(const std::string& node, const std::string& reason) override;
   SlurmResult<void> Undrain(const std::string& node) override;
+  SlurmResult<void> CreateNode(const ExternalNode& node) override;
+  SlurmResult<void> DeleteNode(const std::string& node) override;
 
   ApiResult<void> Bind(const Pod& pod, const std::string& node,
                        const StringMap& annotations) override;

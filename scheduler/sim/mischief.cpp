@@ -180,8 +180,9 @@ void InstallPlugin(World& world, Replica&) {
 }
 
 void FailNode(World& world, Replica&) {
+  if (world.slurm.nodes.empty()) return;
   const SlurmNode& node = world.timeline.OneOf(world.slurm.nodes).second;
-  if (node.OutOfService()) return;
+  if (node.OutOfService() || node.external) return;
   world.slurm.Fail(node.name);
   // The operator reboots it, which ends its containers.
   world.timeline.After(Seconds(35) + world.timeline.UpTo(Seconds(10)), [&world, name = node.name] {
@@ -195,6 +196,7 @@ void FailNode(World& world, Replica&) {
 
 // Only the guard can hold a node for as long as somebody else's drain lasts.
 void DrainForMaintenance(World& world, Replica&) {
+  if (world.slurm.nodes.empty()) return;
   const SlurmNode& node = world.timeline.OneOf(world.slurm.nodes).second;
   if (node.OutOfService() || !world.site.guarded) return;
   world.slurm.Drain(node.name, "maintenance");
@@ -234,11 +236,16 @@ void RemoveNode(World& world, Replica&) {
   });
 }
 
-void CordonNode(World& world, Replica&) {
-  const auto set = [&world,
-                    node = world.timeline.OneOf(world.kubernetes.nodes).first](bool cordoned) {
-    world.kubernetes.nodes.at(node).cordoned = cordoned;
-    if (!world.kubernetes.removed_nodes.contains(node)) world.kubernetes.PublishNode(node);
+// It is cordoned. If it has no slurmd, it may instead shrink or lose its label.
+void EditNode(World& world, Replica&) {
+  const std::string name = world.timeline.OneOf(world.kubernetes.nodes).first;
+  const int roll = world.site.HasSlurmd(name) ? 0 : world.timeline.Between(0, 2);
+  const auto set = [&world, name, roll](bool edited) {
+    Node& node = world.kubernetes.nodes.at(name);
+    if (roll == 0) node.cordoned = edited;
+    if (roll == 1) node.allocatable["cpu"] = Quantity::Whole(kNodeSize.cpus - (edited ? 1 : 0));
+    if (roll == 2) node.labels[std::string(names::kExternalNode)] = edited ? "false" : "true";
+    if (!world.kubernetes.removed_nodes.contains(name)) world.kubernetes.PublishNode(name);
   };
   set(true);
   world.timeline.After(world.timeline.UpTo(Seconds(30)), [set] { set(false); });
@@ -252,9 +259,9 @@ Duration Outage(World& world) {
 }
 
 void RefuseWrites(World& world, Replica&) {
-  constexpr Write kWrites[] = {Write::kBind,    Write::kBind,     Write::kCondition,
-                               Write::kDelete,  Write::kComplete, Write::kCancel,
-                               Write::kExclude, Write::kDrain,    Write::kClaim};
+  constexpr Write kWrites[] = {Write::kBind,     Write::kBind,   Write::kCondition, Write::kDelete,
+                               Write::kComplete, Write::kCancel, Write::kExclude,   Write::kDrain,
+                               Write::kClaim,    Write::kNode};
   const Write write = kWrites[world.timeline.Between(0, std::ssize(kWrites) - 1)];
   if (!world.refusals.emplace(write, "the site forbids it").second) return;
   world.timeline.Trace("writes of kind {} are refused", static_cast<int>(write));
@@ -302,11 +309,11 @@ struct Mischief {
 };
 
 constexpr Mischief kMischiefs[] = {
-    {19, CreatePod},          {11, FillGang},      {3, RecreateGang},     {5, CreateSandbox},
+    {18, CreatePod},          {11, FillGang},      {3, RecreateGang},     {5, CreateSandbox},
     {8, DeletePod},           {4, ForceDeletePod}, {1, DeclarePodFailed}, {2, EditPod},
     {6, SubmitForeignJob},    {7, EndJob},         {1, SuspendJob},       {3, ShrinkJob},
     {3, RewriteComment},      {1, InstallPlugin},  {1, FailNode},         {1, DrainForMaintenance},
-    {1, LoseKubelet},         {1, RemoveNode},     {1, CordonNode},       {2, RefuseWrites},
+    {1, LoseKubelet},         {1, RemoveNode},     {2, EditNode},         {2, RefuseWrites},
     {2, SpoilNetworkBriefly}, {8, CrashBerth},     {3, ExpireWatch},      {2, StopSlurm},
     {2, HangSlurm},           {2, StopApiServer},
 };

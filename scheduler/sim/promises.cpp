@@ -54,6 +54,8 @@ bool IsBeyondAHold(const World& world, const PodLife& life) {
 
 void CheckNoDoubleBooking(const World& world, const PodLife& life) {
   const std::string& node = life.pod.node_name;
+  // There Berth keeps the promise by what it binds.
+  if (!world.site.HasSlurmd(node)) return;
   if (life.job->held.contains(node) || !TakesJobs(world, node) || IsBeyondAHold(world, life))
     return;
   throw BrokenPromise(2, fmt::format("{} runs on {}, which job {} has freed and which takes jobs",

@@ -35,6 +35,9 @@ Site SiteByChance(Timeline& timeline) {
     config.grace = {timeline.Percent(50) ? OverKillWait::kHold : OverKillWait::kShorten,
                     Seconds(60)};
   }
+  // A gang of three must find enough nodes of one kind.
+  if (timeline.Percent(30)) site.external_nodes = timeline.Percent(30) ? 1 : timeline.Between(3, 4);
+  config.nodes.external = site.external_nodes > 0;
   return site;
 }
 
@@ -97,6 +100,7 @@ class Simulation {
     for (const auto& [uid, life] : world_.kubernetes.all_pods) {
       if (life->job) ++(life->pod.controller ? coverage.gang_bindings : coverage.bindings);
       if (life->job && IsPieceOfPool(*life->job)) ++coverage.pooled_bindings;
+      if (life->job && life->job->job.external) ++coverage.external_bindings;
       if (life->job && SharesNodes(*life->job)) ++coverage.sharing_members;
       if (life->job && life->pod.labels.contains(names::kPodGroup) &&
           life->job->mark->key.value == uid.value) {

@@ -13,6 +13,7 @@ struct Coverage {
   int gang_bindings = 0;
   int pooled_bindings = 0;
   int devices = 0;
+  int external_bindings = 0;
   int sharing_members = 0;
   int members_beyond_minimum = 0;
   int replacements = 0;

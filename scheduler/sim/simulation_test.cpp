@@ -15,6 +15,7 @@ TEST(Simulation, ThePromisesHoldForAThousandSeeds) {
     total.gang_bindings += outcome->gang_bindings;
     total.pooled_bindings += outcome->pooled_bindings;
     total.devices += outcome->devices;
+    total.external_bindings += outcome->external_bindings;
     total.sharing_members += outcome->sharing_members;
     total.members_beyond_minimum += outcome->members_beyond_minimum;
     total.replacements += outcome->replacements;
@@ -24,6 +25,7 @@ TEST(Simulation, ThePromisesHoldForAThousandSeeds) {
   EXPECT_GT(total.gang_bindings, 3 * kSeeds);
   EXPECT_GT(total.pooled_bindings, 3 * kSeeds);
   EXPECT_GT(total.devices, 2 * kSeeds);
+  EXPECT_GT(total.external_bindings, 2 * kSeeds);
   EXPECT_GT(total.sharing_members, kSeeds / 2);
   EXPECT_GT(total.members_beyond_minimum, kSeeds / 2);
   EXPECT_GT(total.replacements, kSeeds / 20);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "bridge/policy/config.h"
 #include "scheduler/sim/timeline.h"
 
@@ -22,10 +24,19 @@ struct Site {
   Seconds min_job_age{300};
   std::uint32_t max_job_id = 1000;  // A low one has ids used again.
   bool dra = false;                 // A DRA driver publishes the GPUs, and not a device plugin.
-  bool pools = false;               // Most of the pods that come by chance ask for one.
-  bool services = false;            // Some of them are a Deployment's, or have long grace periods.
+  int external_nodes =
+      0;  // So many of the last nodes have no slurmd, and are for Berth to register.
+  bool too_old_for_external_nodes = false;
+  std::uint32_t max_node_count = 10;
+  bool pools = false;     // Most of the pods that come by chance ask for one.
+  bool services = false;  // Some of them are a Deployment's, or have long grace periods.
   std::string scheduling_api = "scheduling.k8s.io/v1alpha2";
   bool pods_finish = false;  // By themselves, within 90 s.
+
+  bool HasSlurmd(std::string_view node) const {
+    return std::find(kNodeNames, std::end(kNodeNames), node) <
+           std::end(kNodeNames) - external_nodes;
+  }
 };
 
 }  // namespace berth::sim

@@ -17,7 +17,8 @@ enum class Write {
   kCancel,
   kExclude,
   kComment,
-  kDrain
+  kDrain,
+  kNode
 };
 
 // Everything but Berth.

@@ -39,6 +39,8 @@ Node DecodeNode(const json& object) {
             .provider_id = TextOf(Field(spec, "providerID")),
             .kubelet_version = TextOf(Field(status, "nodeInfo", "kubeletVersion")),
             .gpu_order = TextOf(Annotation(object, names::kGpuOrder.data())),
+            .external_partitions = TextOf(Annotation(object, names::kExternalPartitions.data())),
+            .topology = TextOf(Annotation(object, names::kTopologySpec.data())),
             .cordoned = IsTrue(Field(spec, "unschedulable"))};
   for (const json& taint : ItemsOf(Field(spec, "taints"))) {
     node.taints.push_back({.key = TextOf(Field(taint, "key")),
@@ -47,6 +49,9 @@ Node DecodeNode(const json& object) {
   }
   for (const json& address : ItemsOf(Field(status, "addresses"))) {
     node.addresses.push_back(TextOf(Field(address, "address")));
+    if (node.internal_ip.empty() && TextOf(Field(address, "type")) == "InternalIP") {
+      node.internal_ip = node.addresses.back();
+    }
   }
   for (const json& condition : ItemsOf(Field(status, "conditions"))) {
     if (TextOf(Field(condition, "type")) != "Ready") continue;

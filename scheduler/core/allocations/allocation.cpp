@@ -105,6 +105,7 @@ void Allocation::Discover(const Job& job, bool inherited) {
 
 void Allocation::Adopt(Order order) {
   order_ = std::make_unique<Order>(std::move(order));
+  order_->request.external = job_.external;
   witness_ = order_->pods.front();
   Enter(State::kQueued);
   // The list may be old, and the guard may have been let go since. Only a new read can tell.
@@ -147,10 +148,9 @@ void Allocation::ClaimFor(const PodPtr& pod, const PodMark& mark) {
   if (mark.seat) {
     seat.portion = mark.seat->portion;
     seat.gpus = mark.seat->gpus;
-    for (const std::string& index : text::Split(ValueOf(pod->annotations, names::kGpuIndexes))) {
-      if (const auto number = ParseNumber<std::uint32_t>(index))
-        seat.gpu_indexes.push_back(*number);
-    }
+  }
+  for (const std::string& index : text::Split(ValueOf(pod->annotations, names::kGpuIndexes))) {
+    if (const auto number = ParseNumber<std::uint32_t>(index)) seat.gpu_indexes.push_back(*number);
   }
   seat.rank = ParseNumber<std::uint32_t>(ValueOf(pod->annotations, names::kRank));
   seats.Reserve(std::move(seat), order_ ? &order_->request : nullptr);

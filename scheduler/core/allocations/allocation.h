@@ -89,7 +89,7 @@ class Allocation {
   void Handle(const JobEnded& event);
   // Drains the pod's node, if Berth can be sure that it is the right one. Returns whether it does.
   bool DrainFor(const PodUid& uid);
-  // Until when Slurm keeps other jobs off the seat; empty if for as long as need be.
+  // Until when other jobs are kept off the seat with no drain; empty if for as long as need be.
   std::optional<Time> HeldUntil(const Seat& seat) const;
   // Whether a pod keeps the job from ending. One on a node that takes no jobs does not.
   bool IsNeeded() const;
@@ -185,6 +185,8 @@ class Allocation {
   Reason ReasonFromSlurm() const;
   void AdvanceUnseenSeats();
   void BeginEnding(std::string why);
+  std::optional<Time> HeldBySlurmUntil(const Seat& seat) const;
+  Seconds LongestHoldFor(const Seat& seat) const;
   Seconds KillWait() const;
   bool OutlastsKillWait(Seconds grace_period) const;
   // The grace period that there is time for once the job has ended.

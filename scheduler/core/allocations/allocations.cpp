@@ -44,6 +44,7 @@ void Allocations::Erase(const Allocation& allocation) {
   if (allocation.Key().value.empty()) context_.agenda.TouchEverything();
   Unindex(by_key_, allocation.Key(), &allocation);
   Unindex(by_job_, allocation.JobNumber(), &allocation);
+  neighbours.Forget(allocation);
   all_.erase(id);
 }
 
@@ -53,7 +54,7 @@ Submission Allocations::SubmissionFor(const Order& order, const Feasibility& fea
   const auto& endpoints = context_.config.placeholder.hold_endpoints;
   Submission submission{
       .request = order.request,
-      .kind = slurm_.Kind(),
+      .kind = order.request.external ? PlaceholderKind::kAllocation : slurm_.Kind(),
       .comment = MarkComment(order.request.comment, order.mark),
       .tag = TagOf(context_.installation, order.mark.key),
       .excluded = FormatHostList(feasible.excluded),
@@ -95,6 +96,7 @@ Allocation& Allocations::ClaimFor(const PodPtr& pod, const PodMark& mark) {
     context_.agenda.TouchEverything();
   }
   named->ClaimFor(pod, mark);
+  neighbours.Note(*named);
   return *named;
 }
 
@@ -162,7 +164,10 @@ void Allocations::Handle(const HoldAsked& event) {
 
 void Allocations::ObserveList(bool first) {
   std::erase_if(just_ended_, [&](const auto& entry) { return entry.second < slurm_.ListTicket(); });
-  for (auto& [id, allocation] : all_) allocation.ObserveList();
+  for (auto& [id, allocation] : all_) {
+    allocation.ObserveList();
+    if (first) neighbours.Note(allocation);
+  }
   DiscoverOrphans(first);
   NoteNativeGpus();
   WarnOfGpuRivals();
@@ -180,6 +185,7 @@ void Allocations::DiscoverOrphans(bool inherited) {
     Allocation& orphan =
         Add(AllocationState::kUnclaimed, context_.own_jobs.MarkOf(job).value_or(unknown));
     orphan.Discover(job, inherited);
+    neighbours.Note(orphan);
     by_job_[job.id].push_back(&orphan);
   }
 }
@@ -228,6 +234,7 @@ void Allocations::WarnOfGpuRivals() {
 
 void Allocations::Advance(const WorkloadKey& key, bool pods_wait) {
   for (Allocation* allocation : WithKey(key)) {
+    neighbours.Note(*allocation);
     allocation->AdvanceWarnings();
     allocation->AdvanceEnding(pods_wait);
     allocation->AdvanceRead();

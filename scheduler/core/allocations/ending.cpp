@@ -81,7 +81,22 @@ void Allocation::RecordOutcome(const Pod& pod) {
   if (!first_failure_ || failure.at < first_failure_->at) first_failure_ = failure;
 }
 
+Seconds Allocation::LongestHoldFor(const Seat& seat) const {
+  if (!seat.pod) return KillWait();
+  return std::max(KillWait(),
+                  AllowanceFor(*seat.pod) + context_.config.scheduler.termination_offset);
+}
+
+// With no slurmd, Berth holds the seat by binding nothing to it. A drain at once would send the job
+// that preempted this one to preempt another.
 std::optional<Time> Allocation::HeldUntil(const Seat& seat) const {
+  const std::optional<Time> by_slurm = HeldBySlurmUntil(seat);
+  const SlurmNode* node = by_slurm && Is(State::kRevoked) ? nodes_.Find(seat.slurm_node) : nullptr;
+  if (node == nullptr || !node->external || !context_.config.nodes.external) return by_slurm;
+  return since_ + LongestHoldFor(seat);
+}
+
+std::optional<Time> Allocation::HeldBySlurmUntil(const Seat& seat) const {
   const Time now = context_.Now();
   if (Is(State::kUnconfirmed)) return std::nullopt;
   if (Is(State::kEnding, State::kEnded) || presence_ == Presence::kLost) return now;
@@ -93,11 +108,7 @@ std::optional<Time> Allocation::HeldUntil(const Seat& seat) const {
     return fits ? std::nullopt : std::optional(now);
   }
   if (!job_.completing) return now;
-  Seconds hold = KillWait();
-  if (seat.pod) {
-    hold = std::max(hold, AllowanceFor(*seat.pod) + context_.config.scheduler.termination_offset);
-  }
-  return std::min(*seen_ending_, job_.end.value_or(now)) + hold -
+  return std::min(*seen_ending_, job_.end.value_or(now)) + LongestHoldFor(seat) -
          (job_.kind == PlaceholderKind::kBatch ? kBatchDrainLead : Seconds(0));
 }
 
@@ -200,7 +211,8 @@ void Allocation::AdvanceEnding(bool pods_wait) {
   if (used_ && IsReleased() && ran_its_course) {
     end.exit_code = first_failure_ ? first_failure_->exit_code : 0;
   } else {
-    end.withdrawn = pods_wait;
+    // The pod of an orphan may wait in another workload, as a member that is back in its gang does.
+    end.withdrawn = pods_wait || IsAdopted();
   }
   context_.Ask(std::move(end));
 }

@@ -23,7 +23,8 @@ Seconds Allocation::AllowanceFor(const Pod& pod) const {
   if (!OutlastsKillWait(pod.grace_period) || job_.kind == PlaceholderKind::kBatch) return usual;
   const GraceRule rule = GraceRuleOf(context_.config, context_.ProfileFor(pod));
   if (rule.over_kill_wait != OverKillWait::kHold) return usual;
-  return std::max(usual, LongestHold(context_.config, rule, slurm_.Settings()->epilog_timeout));
+  const auto epilog_timeout = job_.external ? std::nullopt : slurm_.Settings()->epilog_timeout;
+  return std::max(usual, LongestHold(context_.config, rule, epilog_timeout));
 }
 
 std::optional<Time> Allocation::EarlyStopOf(const Pod& pod) const {

@@ -94,6 +94,19 @@ struct UndrainNode {
   std::string reason;
 };
 
+// Answered by NodeWritten.
+struct RegisterNode {
+  ExternalNode node;
+};
+
+// Only if a live read shows it out of service for this very reason, and with this feature. Answered
+// by NodeWritten.
+struct DeleteNode {
+  std::string node;
+  std::string reason;
+  std::string feature;
+};
+
 // What a member is told of its gang.
 struct PlaceInGang {
   std::uint32_t rank = 0;
@@ -198,10 +211,10 @@ struct Report {
   LogFields fields;
 };
 
-using Action =
-    std::variant<SubmitJob, TestJob, RetestJob, LookUpName, ReadJob, ReadParent, ListJobs,
-                 ReadCluster, EndJob, ExcludeNodes, DrainNode, UndrainNode, BindPod, ExplainPod,
-                 EvictPod, ReplacePod, PrepareVolumes, PrepareDevices, ReadOwner, CheckOrphan,
-                 RecordEvent, SetNodeCondition, PublishStatus, AnswerHold, Report>;
+using Action = std::variant<SubmitJob, TestJob, RetestJob, LookUpName, ReadJob, ReadParent,
+                            ListJobs, ReadCluster, EndJob, ExcludeNodes, DrainNode, UndrainNode,
+                            RegisterNode, DeleteNode, BindPod, ExplainPod, EvictPod, ReplacePod,
+                            PrepareVolumes, PrepareDevices, ReadOwner, CheckOrphan, RecordEvent,
+                            SetNodeCondition, PublishStatus, AnswerHold, Report>;
 
 }  // namespace berth::core

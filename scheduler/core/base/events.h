@@ -127,6 +127,11 @@ struct DrainChanged {
   SlurmResult<SlurmNode> now;
 };
 
+struct NodeWritten {
+  std::string node;
+  SlurmResult<void> result;
+};
+
 struct BindAnswered {
   BindPod asked;
   ApiResult<void> result;
@@ -171,10 +176,11 @@ struct OrphanChecked {
   ApiResult<bool> in_use;
 };
 
-using Event = std::variant<Tick, Synced, PodChanged, PodDeleted, ObjectChanged, ObjectDeleted,
-                           HoldAsked, JobSubmitted, JobTested, JobRetested, NameLookedUp, JobRead,
-                           ParentRead, JobsListed, ClusterRead, SlurmStalled, JobEnded,
-                           NodesExcluded, DrainChanged, BindAnswered, PodExplained, PodEvicted,
-                           PodReplaced, VolumesPrepared, DevicesPrepared, OwnerRead, OrphanChecked>;
+using Event =
+    std::variant<Tick, Synced, PodChanged, PodDeleted, ObjectChanged, ObjectDeleted, HoldAsked,
+                 JobSubmitted, JobTested, JobRetested, NameLookedUp, JobRead, ParentRead,
+                 JobsListed, ClusterRead, SlurmStalled, JobEnded, NodesExcluded, DrainChanged,
+                 NodeWritten, BindAnswered, PodExplained, PodEvicted, PodReplaced, VolumesPrepared,
+                 DevicesPrepared, OwnerRead, OrphanChecked>;
 
 }  // namespace berth::core

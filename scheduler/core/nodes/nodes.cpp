@@ -6,6 +6,15 @@
 #include <set>
 
 namespace berth::core {
+namespace {
+
+constexpr std::string_view kUnavailablePrefix = "scheduler: k8s node ";
+
+// Nothing will ever report on a machine whose Node is gone for good, as an autoscaler's are. This
+// is how long its kubelet has to come back before the pods there are taken to have stopped.
+constexpr Seconds kTimeToReturn{600};
+
+}  // namespace
 
 void Nodes::Observe(const std::vector<SlurmNode>& listed, Ticket ticket) {
   context_.placement.SetSlurmNodes(listed);
@@ -16,6 +25,10 @@ void Nodes::Observe(const std::vector<SlurmNode>& listed, Ticket ticket) {
     if (!entry.write.InFlight() && ticket > entry.written_at) See(entry, seen);
     AdvanceDrain(entry);
   }
+  // A node that is made anew starts with no drain.
+  for (auto& [name, entry] : nodes_) {
+    if (!names.contains(name)) entry.unavailable.reset();
+  }
   std::erase_if(nodes_, [&](const auto& named) {
     const auto& [name, entry] = named;
     return !names.contains(name) && !entry.write.InFlight() && entry.claims.empty();
@@ -25,6 +38,7 @@ void Nodes::Observe(const std::vector<SlurmNode>& listed, Ticket ticket) {
 void Nodes::See(Entry& entry, const SlurmNode& seen) {
   const bool changed = entry.node.drained != seen.drained || entry.node.down != seen.down ||
                        entry.node.reason != seen.reason;
+  if (entry.node.features != seen.features) entry.unavailable.reset();
   entry.node = seen;
   if (changed) entry.drain_seen_at = context_.NextTicket();
   for (const auto& [name, claim] : entry.claims) context_.agenda.Touch(claim.key);
@@ -70,6 +84,17 @@ void Nodes::Unclaim(const std::string& node, const std::string& name) {
   nodes_.at(node).claims.erase(name);
 }
 
+void Nodes::SetUnavailable(const std::string& node, std::string_view why) {
+  Entry& entry = nodes_.at(node);
+  entry.unavailable = why;
+  AdvanceDrain(entry);
+}
+
+bool Nodes::IsOnlyUnavailable(const std::string& node) const {
+  const Entry& entry = nodes_.at(node);
+  return entry.claims.empty() && entry.node.drained && IsOwnUnavailability(entry.node.reason);
+}
+
 bool Nodes::CanWrite(const Entry& entry) const {
   return slurm_.RecoveredAt() && !entry.write.InFlight() &&
          context_.Now() >= entry.write.NotBefore();
@@ -81,9 +106,12 @@ void Nodes::AdvanceDrain(Entry& entry) {
   for (const auto& [claimant, claim] : entry.claims) {
     if (claim.job == named) entry.claimed_for = claim.job;
   }
-  const bool wanted = !entry.claims.empty() || IsCordoned(entry.node) == true;
+  const std::string_view unavailable = WhyUnavailable(entry).value_or("");
+  const bool wanted = !entry.claims.empty() || !unavailable.empty();
   if (!wanted || !CanWrite(entry) || IsOutOfService(name)) return;
-  std::string reason = CordonReason();
+  // It names the installation, so that another Berth leaves it alone.
+  std::string reason =
+      fmt::format("{}{} ({})", kUnavailablePrefix, unavailable, context_.installation);
   if (!entry.claims.empty()) {
     entry.claimed_for = entry.claims.begin()->second.job;
     reason = fmt::format("{}{}", kDrainReasonPrefix, entry.claimed_for->value);
@@ -114,32 +142,34 @@ void Nodes::Lift(const std::string& node) {
   context_.Ask(UndrainNode{node, entry.node.reason});
 }
 
-// Names the installation, so that another Berth leaves it alone.
-std::string Nodes::CordonReason() const {
-  return fmt::format("scheduler: k8s node cordoned ({})", context_.installation);
+bool Nodes::IsOwnUnavailability(const std::string& reason) const {
+  return reason.starts_with(kUnavailablePrefix) &&
+         reason.ends_with("(" + context_.installation + ")");
 }
 
-// Empty while the node's Node is unknown, which is a reason neither to drain nor to resume.
-std::optional<bool> Nodes::IsCordoned(const SlurmNode& node) const {
-  if (!context_.config.nodes.sync_cordon) return false;
-  const auto name = context_.placement.NodeOf(node.name);
+// Absent while the node's Node is unknown, which is a reason neither to drain nor to resume.
+std::optional<std::string_view> Nodes::WhyUnavailable(const Entry& entry) const {
+  if (entry.unavailable) return entry.unavailable;
+  if (!context_.config.nodes.sync_cordon) return "";
+  const auto name = context_.placement.NodeOf(entry.node.name);
   const Node* found = name ? context_.placement.FindNode(*name) : nullptr;
-  return found == nullptr ? std::nullopt : std::optional(found->cordoned);
+  if (found == nullptr) return std::nullopt;
+  return found->cordoned ? "cordoned" : "";
 }
 
 // The reason is fixed by SUNK's runbooks and names only a job, so whose it is must be worked out.
 bool Nodes::IsOwnDrain(const Entry& entry) const {
   const auto id = JobInDrainReason(entry.node.reason);
-  if (!id) return entry.node.reason == CordonReason();
+  if (!id) return IsOwnUnavailability(entry.node.reason);
   const Job* job = slurm_.Listed(*id);
   return id == entry.claimed_for || (job != nullptr && context_.own_jobs.Include(*job));
 }
 
 bool Nodes::MayLift(const Entry& entry) const {
   const auto id = JobInDrainReason(entry.node.reason);
-  const auto cordoned = IsCordoned(entry.node);
-  if (!id) return cordoned == false && IsOwnDrain(entry);
-  if (cordoned == true) return false;
+  const auto unavailable = WhyUnavailable(entry);
+  if (!id) return unavailable == "" && IsOwnDrain(entry);
+  if (!unavailable.value_or("").empty()) return false;
   if (IsOwnDrain(entry)) return true;
   // Where Slurm has forgotten the job, only a Berth that sees every pod can tell that none is left.
   return slurm_.Listed(*id) == nullptr && context_.config.scheduler.cluster_scope &&
@@ -198,9 +228,16 @@ std::optional<Time> Nodes::StoppedBy(const std::string& slurm_node, const std::s
     const SlurmNode& machine = found->second.node;
     if (machine.powered_down || machine.booted > since) return since;
   }
+  if (HasLostItsNode(slurm_node, node)) return since + wait + kTimeToReturn;
   const Node* kubelet = context_.placement.FindNode(node);
   if (kubelet == nullptr || !kubelet->ready) return std::nullopt;
   return std::max(since, kubelet->ready_since) + wait;
+}
+
+bool Nodes::HasLostItsNode(const std::string& slurm_node, const std::string& node) const {
+  const SlurmNode* known = Find(slurm_node);
+  return context_.config.nodes.external && (known == nullptr || known->external) &&
+         context_.placement.FindNode(node) == nullptr;
 }
 
 }  // namespace berth::core

@@ -20,7 +20,7 @@ struct DrainClaim {
 // A drain of Berth's that nothing on the node itself speaks for any more.
 struct IdleDrain {
   std::string node;
-  JobId job;  // 0 for a cordon's.
+  JobId job;  // 0 for that of a Node which is cordoned, or otherwise unavailable.
 };
 
 // Slurm's nodes, and Berth's drains of them.
@@ -36,6 +36,11 @@ class Nodes {
   // The node is kept drained while it has a claim. `name` tells its claims apart.
   void Claim(const std::string& node, const std::string& name, DrainClaim claim);
   void Unclaim(const std::string& node, const std::string& name);
+  // For a node that Berth has registered: why its Node takes no pods, in a constant word or two. It
+  // is kept drained until that is empty.
+  void SetUnavailable(const std::string& node, std::string_view why);
+  // Whether it is drained for that, and for nothing else.
+  bool IsOnlyUnavailable(const std::string& node) const;
   // The caller lifts each of these unless it knows of a pod that may be there.
   std::vector<IdleDrain> IdleDrains() const;
   void Lift(const std::string& node);
@@ -52,6 +57,9 @@ class Nodes {
   std::optional<Time> StoppedBy(const std::string& slurm_node, const std::string& node, Time since,
                                 Duration wait) const;
 
+  // Whether that is a node with no slurmd, whose Node has been deleted.
+  bool HasLostItsNode(const std::string& slurm_node, const std::string& node) const;
+
  private:
   struct Entry {
     SlurmNode node;
@@ -60,14 +68,15 @@ class Nodes {
     std::string made_reason;           // Of the last drain that this Berth made.
     Ticket written_at = 0;             // Reads asked for before this predate Berth's last write.
     Ticket drain_seen_at = 0;
+    std::optional<std::string_view> unavailable;
     Call write;
   };
 
   void See(Entry& entry, const SlurmNode& seen);
   void AdvanceDrain(Entry& entry);
   bool CanWrite(const Entry& entry) const;
-  std::string CordonReason() const;
-  std::optional<bool> IsCordoned(const SlurmNode& node) const;
+  bool IsOwnUnavailability(const std::string& reason) const;
+  std::optional<std::string_view> WhyUnavailable(const Entry& entry) const;
   bool IsOwnDrain(const Entry& entry) const;
   bool MayLift(const Entry& entry) const;
   bool HasSettled(const Entry& entry) const;

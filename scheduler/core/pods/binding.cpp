@@ -31,6 +31,11 @@ Fit CheckNode(const Placement& placement, const Pod& pod, const Allocation& allo
 Fit ManagedPod::Prepare(Allocation& allocation, const std::string& slurm_node,
                         const JobRequest& request, const std::optional<Part>& part) {
   Fit fit = CheckNode(context_.placement, *pod_, allocation, slurm_node, request, part);
+  if (std::string obstacle = around_.allocations.neighbours.FindObstacle(
+          allocation, slurm_node, /*lacks_room=*/fit.verdict == Fit::Verdict::kNo);
+      !obstacle.empty()) {
+    fit = {Fit::Verdict::kWait, fit.node, std::move(obstacle)};
+  }
   const Seat* seat = allocation.seats.Find(pod_->uid);
   if (fit.verdict == Fit::Verdict::kNo) {
     Unprepare();

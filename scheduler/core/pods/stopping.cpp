@@ -95,7 +95,10 @@ std::optional<Time> ManagedPod::StoppedBy(const Seat* seat) const {
 // When its node must be drained if it has not stopped by then; empty if it has every right to run.
 std::optional<Time> ManagedPod::DrainTime(const Allocation& allocation, const Seat& seat) const {
   // Nobody can tell when it will stop, and its job should not be kept that long.
-  if (unreported_ && !StoppedBy(&seat)) return context_.Now();
+  if (unreported_ &&
+      (!StoppedBy(&seat) || around_.nodes.HasLostItsNode(seat.slurm_node, seat.node))) {
+    return context_.Now();
+  }
   const std::optional<Time> held = allocation.HeldUntil(seat);
   if (unreported_ || !pod_->deletion_deadline) return held;
   // A kubelet that has not stopped it by then is dead, or as good as.

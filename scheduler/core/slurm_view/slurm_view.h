@@ -20,6 +20,9 @@ class SlurmView {
   void Advance();
   std::optional<Time> NextDue() const;
   void ListJobsWithin(Duration delay);
+  void ReadClusterSoon() {
+    cluster_poll_.due = std::min(cluster_poll_.due, context_.Now() + kEagerPoll);
+  }
 
   // These two return whether Slurm answered.
   bool Handle(const JobsListed& event);

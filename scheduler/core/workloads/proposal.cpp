@@ -88,7 +88,8 @@ std::optional<Result<Plan>> Workload::PlanFor(ManagedPod& member, const Job* par
   };
   auto plan = PlanPlaceholder(context_.config, pod,
                               {.kill_wait = around_.slurm.KillWait(),
-                               .guarded = around_.slurm.Kind() == PlaceholderKind::kAllocation,
+                               .guarded = around_.slurm.Kind() == PlaceholderKind::kAllocation ||
+                                          context_.config.nodes.external,
                                .epilog_timeout = settings.epilog_timeout,
                                .default_partition = around_.slurm.CertainDefaultPartition(),
                                .partitions = settings.partitions,

@@ -23,6 +23,10 @@ void Workload::AdvanceQueued(Allocation& allocation) {
   if (DropImpliedLimit(order.request, job.reason)) {
     return allocation.Withdraw("Slurm does not allow the time limit that Berth chose");
   }
+  // Slurm holds a job for good once no node could run it, as when an autoscaler has taken them all.
+  if (job.external && job.reason == "BadConstraints") {
+    return GiveBack(allocation, "the nodes that it waited for are gone", Seconds(1));
+  }
   if (job.reason.empty() &&
       context_.WaitUntil(key_, allocation.InStateSince() + kUnexplainedWait)) {
     return;

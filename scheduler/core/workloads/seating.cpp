@@ -76,6 +76,14 @@ bool Workload::JudgeGrant(Allocation& allocation) {
                                    "job_submit plugins and AuthInfo",
                                    job.user_id, order.request.user_id));
   }
+  for (const std::string& name : job.nodes) {
+    const SlurmNode* node = around_.nodes.Find(name);
+    if (!job.external || node == nullptr || node->external) continue;
+    GiveBack(allocation,
+             fmt::format("it is external, so nothing would hold {}, which has a slurmd", name),
+             Seconds(1));
+    return false;
+  }
   const std::size_t nodes = order.parts.empty() ? order.pods.size() : order.request.min_nodes;
   for (std::size_t member = 0; member < order.pods.size(); ++member) {
     const Pod& pod = *pods_.at(order.pods[member]->uid).Object();

@@ -44,6 +44,8 @@ Feasibility Workload::Evaluate(std::vector<PodPtr> pods, const Order& order,
 
 void Workload::Submit(Order order) {
   const std::uint32_t user = order.request.user_id;
+  order.request.external =
+      context_.placement.NeedsExternalJob(order.pods, order.request, order.within);
   Feasibility feasible = Evaluate(order.pods, order, order.request, /*heed_unsettled=*/true);
   if (feasible.verdict == Feasibility::Verdict::kContended) {
     return commons_.line.JoinContended(key_, user);
