@@ -65,7 +65,7 @@ power_on() {
 boot_node() {
   power_on "$1" "${2:-$1}"
   run_kubelet "$1"
-  ! inside scontrol show node "$1" &>/dev/null || run_slurmd "$1" -b
+  is_external "$1" || ! inside scontrol show node "$1" &>/dev/null || run_slurmd "$1" -b
 }
 
 # load_image NODE ARCHIVE
@@ -141,6 +141,7 @@ run_kubelet() {
   await_daemon "kubelet-$node" on_node "$node" curl --fail --silent http://127.0.0.1:10248/healthz
   await_daemon "kubelet-$node" node_is_ready "$name"
   if ((DRA)); then publish_devices "$node"; else advertise_gpus "$name"; fi
+  ! is_external "$node" || ask_to_be_registered "$name"
 }
 
 # As a device plugin would.

@@ -28,6 +28,7 @@ scheduler:
   scope: {type: cluster}
 placeholder: {holdUrl: "http://$CONTROL_ADDRESS:$HOLD_PORT"}
 END
+  ((EXTERNAL == 0)) || echo "nodes: {external: {enabled: true}}" >>"$STATE/berth/base.yaml"
   cat >"$STATE/berth/other.yaml" <<END
 instance: other
 scheduler: {name: other-scheduler}

@@ -89,8 +89,8 @@ setup_slurm() {
     mapfile -t site_lines < <(sed -E "/^(#|$)/d; s|@CONF@|$folder|g; s|@GPUS@|$NODE_GPUS|" \
       "$folder/slurm.conf")
   fi
-  default_slurm_conf | override_conf '^$' "${site_lines[@]}" | override_conf 'Name$' "$@" \
-    >"$folder/slurm.conf"
+  default_slurm_conf | if ((EXTERNAL)); then without_external_nodes; else cat; fi |
+    override_conf '^$' "${site_lines[@]}" | override_conf 'Name$' "$@" >"$folder/slurm.conf"
   ((GUARD == 0)) || install -m 755 "$ROOT/scheduler/node/berth-epilog" "$folder/"
   for ((gpu = 0; gpu < NODE_GPUS; gpu++)); do mknod "$folder/dev/gpu$gpu" c 1 3; done
   printf "NodeName=%s Name=gpu Type=%s File=$folder/dev/gpu[0-$((NODE_GPUS - 1))]\n" \
@@ -102,6 +102,7 @@ setup_slurm() {
     printf '%s\n' 'BlockName=b1 Nodes=n[1-2]' 'BlockName=b2 Nodes=n[3-4]' BlockSizes=2 \
       >"$folder/topology.conf"
   fi
+  ((EXTERNAL == 0)) || sed -i '/^NodeName=n.3-4/d; s/ Nodes=n.3-4.//' "$folder"/{gres,topology}.conf
   (
     umask 077
     head --bytes 1024 /dev/urandom >"$folder/slurm.key"

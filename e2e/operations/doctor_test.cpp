@@ -40,7 +40,16 @@ TEST_F(Doctor, PassesTheLocalClusterButWarnsThatAnyoneCanBeRoot) {
       {"warning +root +anyone .*" + Namespace()});
   const Output strict = Examine({.flags = {"--strict"}});
   EXPECT_EQ(strict.status, 1);
-  EXPECT_THAT(strict.out, testing::HasSubstr("25 ok, 1 with a warning, 0 failed, 0 unchecked"));
+  EXPECT_THAT(strict.out, testing::HasSubstr("27 ok, 1 with a warning, 0 failed, 0 unchecked"));
+}
+
+TEST_F(Doctor, SaysAsTheLogDoesThatSlurmIsTooOldForExternalNodes) {
+  const std::string config = "nodes: {external: {enabled: true}}";
+  ExpectFindings({.config = config}, 1, {"external-nodes +Slurm .* is too old"});
+  Restart("scheduler", config);
+  Create(Pod("unaffected"));
+  AwaitRunning("unaffected");
+  EXPECT_THAT(Dev({"logs", "scheduler"}), testing::HasSubstr("use Slurm 25.11 or later"));
 }
 
 TEST_F(Doctor, TellsAnAbsentControllerFromAWrongKey) {

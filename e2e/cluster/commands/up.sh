@@ -1,17 +1,20 @@
 # shellcheck shell=bash
 # up [--no-guard] [--no-scheduler] [--no-webhook] [--cloud-node] [--slurm 22.05|24.11|26.05]
-#    [--dra] [--helm] [--no-nodes] [--site NAME] [--config FILE] [--slurm-conf LINE]...
+#    [--dra] [--external-nodes] [--helm] [--no-nodes] [--site NAME]
+#    [--config FILE] [--slurm-conf LINE]...
 #   Builds if needed, starts the cluster and Berth, and returns when they are ready. Slurm is by
 #   default this machine's release. With --helm, Berth runs as pods, from the Dockerfile and the
 #   chart, and Slurm is by default 24.11. A site is a folder of e2e/sites: another slurm.conf.
-#   With --dra, GPUs and IMEX channels come from a DRA driver with fake devices.
-GUARD=1 DRA=0 NODE_GPUS=2 SITE="" release=""
+#   With --dra, GPUs and IMEX channels come from a DRA driver with fake devices. With
+#   --external-nodes, which needs Slurm 26.05, n3 and n4 have no slurmd and Berth registers them.
+GUARD=1 DRA=0 EXTERNAL=0 NODE_GPUS=2 SITE="" release=""
 with_scheduler=1 with_webhook=1 with_helm=0 config="" slurm_lines=()
 while (($#)); do
   case $1 in
     --no-guard) GUARD=0 ;;
     --cloud-node) mapfile -t -O "${#slurm_lines[@]}" slurm_lines < <(cloud_slurm_lines) ;;
     --dra) DRA=1 ;;
+    --external-nodes) EXTERNAL=1 ;;
     --no-nodes) NODES=() ;;
     --no-scheduler) with_scheduler=0 ;;
     --no-webhook) with_webhook=0 ;;
@@ -36,6 +39,8 @@ done
 SLURM_RELEASE=${release:-$HOST_SLURM}
 if ((DRA)) || ! is_classic_slurm; then NODE_GPUS=4; fi
 if ((with_helm)) && is_classic_slurm; then die "--helm needs sackd; use --slurm 24.11 or 26.05"; fi
+((EXTERNAL == 0)) || [[ $SLURM_RELEASE == 26.05 ]] || die "--external-nodes needs --slurm 26.05"
+((EXTERNAL + with_helm < 2)) || die "up takes --external-nodes or --helm, not both"
 
 umask 022
 install_cluster
@@ -53,7 +58,7 @@ mkdir -p "$STATE"/{run,log,pki,berth,nodes,bin}
 ln -s "$BUILD/bin/$(scheduler_for "$SLURM_RELEASE")" "$STATE/bin/berth-scheduler"
 install -d -m 1777 "$STATE/shared"
 printf '%s=%q\n' GUARD "$GUARD" SLURM_RELEASE "$SLURM_RELEASE" NODE_GPUS "$NODE_GPUS" \
-  DRA "$DRA" BUILD "$BUILD" >"$STATE/settings"
+  DRA "$DRA" EXTERNAL "$EXTERNAL" BUILD "$BUILD" >"$STATE/settings"
 trap 'say "the start failed; ./dev logs NAME shows why, and ./dev down cleans up"' EXIT
 setup_slurm "${slurm_lines[@]}"
 setup_cloud
@@ -77,6 +82,7 @@ wait_all "${tasks[@]}"
 
 tasks=()
 for component in controller-manager "${NODES[@]/#/kubelet-}" "${NODES[@]/#/slurmd-}"; do
+  if [[ $component == slurmd-* ]] && is_external "${component#*-}"; then continue; fi
   launch "$component" &
   tasks+=($!)
 done
@@ -91,6 +97,7 @@ else
   ((with_scheduler == 0)) || launch scheduler
   ((with_webhook == 0)) || setup_webhook
   ((with_webhook == 0)) || launch webhook
+  ((with_scheduler == 0 || EXTERNAL == 0)) || await_external_nodes
 fi
 trap - EXIT
 say "cluster '$BERTH_CLUSTER' is up after $((SECONDS - began)) s; try ./dev exec kubectl get nodes"
