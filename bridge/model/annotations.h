@@ -145,6 +145,9 @@ inline constexpr std::string_view kChecked = "berth.slurm/checked";
 
 // Label of a pod that `kubectl berth run` made; its NetworkPolicy selects it.
 inline constexpr std::string_view kSandbox = "berth.slurm/sandbox";
+// On Berth's events: the job that one is about, and whether it says how its pod ended.
+inline constexpr std::string_view kEventJob = "berth.slurm/job";
+inline constexpr std::string_view kEventIsEnding = "berth.slurm/ending";
 
 // What other controllers put on the members of a gang.
 inline constexpr std::string_view kPodGroup = "scheduling.x-k8s.io/pod-group";

@@ -89,6 +89,18 @@ struct NodeGrant {
   bool operator==(const NodeGrant&) const = default;
 };
 
+// An amount over any number of nodes, in Slurm's units.
+struct Tres {
+  std::uint64_t cpus = 0;
+  std::uint64_t memory_mib = 0;
+  std::uint64_t gpus = 0;
+
+  Tres& operator+=(const Tres& other) {
+    return *this = {cpus + other.cpus, memory_mib + other.memory_mib, gpus + other.gpus};
+  }
+  bool operator==(const Tres&) const = default;
+};
+
 // A job as Slurm reports it.
 struct Job {
   JobId id;
@@ -100,6 +112,7 @@ struct Job {
   std::uint32_t group_id = 0;
   std::uint32_t node_count = 0;
   NodeGrant per_node;
+  Tres total;  // What accounting charges it for. Empty until it starts, and in a reply.
   std::string account;
   std::string partition;
   std::string qos;
@@ -111,12 +124,13 @@ struct Job {
   std::string reason;              // Resources, Priority...; empty for None.
   std::vector<std::string> nodes;  // In Slurm's order. While completing: those still held.
   Time submitted;
-  std::optional<Time> start;  // Expected, while the job is pending.
-  std::optional<Time> end;    // Absent while the job runs with no time limit.
-  bool preempting = false;    // Slurm has chosen it for preemption; GraceTime is running.
-  bool requeued = false;      // At least once.
-  bool shares_gpus = false;   // It has shards, or MPS.
-  bool external = false;      // Slurm runs nothing for it on its nodes, not even an Epilog.
+  std::optional<Time> start;   // Expected, while the job is pending.
+  std::optional<Time> end;     // Absent while the job runs with no time limit.
+  bool has_time_limit = true;  // Its own, or its partition's.
+  bool preempting = false;     // Slurm has chosen it for preemption; GraceTime is running.
+  bool requeued = false;       // At least once.
+  bool shares_gpus = false;    // It has shards, or MPS.
+  bool external = false;       // Slurm runs nothing for it on its nodes, not even an Epilog.
   // For each of `nodes`. Only a read of the one job has these, and only while it runs.
   std::vector<std::vector<Gres>> gres;
 

@@ -59,6 +59,8 @@ struct SlurmPartition {
   std::string name;
   std::optional<std::uint32_t> max_minutes;
   std::optional<std::uint32_t> default_minutes;
+  bool hidden = false;
+  bool up = true;
   bool operator==(const SlurmPartition&) const = default;
 };
 
@@ -82,6 +84,10 @@ struct SlurmSettings {
   std::string plugin_folders;       // PluginDir
   bool has_external_nodes = false;  // Whether this release, and Berth's libslurm, can.
   std::uint32_t max_node_count = 0;
+  // PrivateData: what Slurm keeps from ordinary users.
+  bool hides_jobs = false;
+  bool hides_nodes = false;
+  bool hides_partitions = false;
 
   bool HasUnreportedProlog() const { return has_prolog && !prolog_runs_at_allocation; }
   bool operator==(const SlurmSettings&) const = default;

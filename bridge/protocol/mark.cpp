@@ -38,8 +38,24 @@ std::string TimeField(std::string_view name, std::optional<Time> time) {
   return time ? fmt::format(" {}={}", name, time->time_since_epoch() / Seconds(1)) : "";
 }
 
-std::string NumberField(std::string_view name, std::uint32_t number) {
+std::string NumberField(std::string_view name, std::uint64_t number) {
   return number != 0 ? fmt::format(" {}={}", name, number) : "";
+}
+
+// A name that would be read as several fields is left out.
+std::string NameField(std::string_view name, std::string_view value) {
+  return value.empty() || value.find(' ') != value.npos ? "" : fmt::format(" {}={}", name, value);
+}
+
+std::optional<Granted> GrantedIn(std::string_view mark) {
+  const auto user = ParseNumber<std::uint32_t>(FieldOf(mark, "user"));
+  if (!user) return std::nullopt;
+  return Granted{*user,
+                 std::string(FieldOf(mark, "account")),
+                 std::string(FieldOf(mark, "partition")),
+                 {NumberFieldOf(mark, "jobcpus"),
+                  ParseNumber<std::uint64_t>(FieldOf(mark, "jobmib")).value_or(0),
+                  NumberFieldOf(mark, "jobgpus")}};
 }
 
 SharedSeat SeatIn(std::string_view mark) {
@@ -104,6 +120,13 @@ std::string FormatPodMark(const PodMark& mark) {
   }
   text += NumberField("members", mark.members);
   if (mark.replace_before_time_limit) text += " replace=1";
+  if (const auto& granted = mark.granted) {
+    text += fmt::format(" user={}{}{}{}{}{}", granted->user, NameField("account", granted->account),
+                        NameField("partition", granted->partition),
+                        NumberField("jobcpus", granted->total.cpus),
+                        NumberField("jobmib", granted->total.memory_mib),
+                        NumberField("jobgpus", granted->total.gpus));
+  }
   return text;
 }
 
@@ -119,6 +142,7 @@ std::optional<PodMark> ReadPodMark(const Pod& pod) {
                .terms = std::string(FieldOf(text, "terms"))};
   mark.submitted = TimeFieldOf(text, "submitted");
   mark.replace_before_time_limit = NumberFieldOf(text, "replace") != 0;
+  mark.granted = GrantedIn(text);
   if (KindOf(mark.key) == WorkloadKind::kGang) mark.members = NumberFieldOf(text, "members");
   if (KindOf(mark.key) == WorkloadKind::kPool || mark.members != 0) mark.seat = SeatIn(text);
   const bool own_uid = mark.pod.value.empty() || mark.pod == pod.uid;

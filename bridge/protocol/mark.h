@@ -33,6 +33,16 @@ struct SharedSeat {
   bool operator==(const SharedSeat&) const = default;
 };
 
+// What Slurm had granted a pod's job when the pod was bound. It is for people to read: Berth asks
+// Slurm.
+struct Granted {
+  std::uint32_t user = 0;
+  std::string account;
+  std::string partition;
+  Tres total;  // Of the whole job, which other pods may share.
+  bool operator==(const Granted&) const = default;
+};
+
 // The value of a bound pod's berth.slurm/placeholder annotation. It repeats what Berth needs of the
 // job's mark, in case the comment is lost.
 struct PodMark {
@@ -47,6 +57,7 @@ struct PodMark {
   std::optional<SharedSeat> seat;  // Present exactly if the key is a pool's, or it has `members`.
   std::uint32_t members = 0;
   bool replace_before_time_limit = false;
+  std::optional<Granted> granted;
   bool operator==(const PodMark&) const = default;
 };
 

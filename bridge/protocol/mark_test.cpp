@@ -59,6 +59,17 @@ TEST(Marks, AMembersPartOfASharedNodeIsRead) {
       3U);
 }
 
+TEST(Marks, WhatWasGrantedIsReadAndNoNameAddsAField) {
+  const std::string text =
+      "berth/1 by=b key=gang-1 job=12 node=n1 user=0 account=a partition=p jobcpus=2 jobmib=64 "
+      "jobgpus=1";
+  PodMark mark = ReadPodMark(Annotated(text)).value();
+  EXPECT_EQ(mark.granted, (Granted{0, "a", "p", {2, 64, 1}}));
+  EXPECT_EQ(FormatPodMark(mark), text);
+  mark.granted->account = "a parent=7";
+  EXPECT_EQ(ReadPodMark(Annotated(FormatPodMark(mark)))->parent, JobId());
+}
+
 TEST(Marks, AForgedSeatCannotMakeRoom) {
   EXPECT_TRUE(rc::check([](std::int64_t amount) {
     const Portion portion =

@@ -76,7 +76,11 @@ WaitRecord DecodeWaitRecord(const json& object) {
                      .slurm_reason = object.value("slurmReason", ""),
                      .partition = object.value("partition", ""),
                      .expected_start = ParseTime(object.value("expectedStart", "")),
-                     .nodes = object.value("nodes", std::vector<std::string>())},
+                     .nodes = object.value("nodes", std::vector<std::string>()),
+                     .user = object.contains("user") ? std::optional(object.value("user", 0U))
+                                                     : std::nullopt,
+                     .account = object.value("account", ""),
+                     .lacks_time_limit = object.value("lacksTimeLimit", false)},
           .ties = {.job = {object.value("job", 0U)},
                    .submitted = ParseTime(object.value("submitted", "")),
                    .adopted = object.value("adopted", false),
@@ -88,15 +92,19 @@ WaitRecord DecodeWaitRecord(const json& object) {
 
 std::string_view EventReasonOf(Cause cause) { return FactsOf(cause).event; }
 
-bool WaitingHelps(Cause cause) { return FactsOf(cause).waiting_helps; }
+bool WaitingHelps(const Reason& reason) {
+  return reason.waiting_helps.value_or(FactsOf(reason.cause).waiting_helps);
+}
 
 std::string FormatWaitRecord(const Reason& reason, const Ties& ties) {
-  json record = {{"cause", FactsOf(reason.cause).name},
-                 {"waitingHelps", WaitingHelps(reason.cause)}};
+  json record = {{"cause", FactsOf(reason.cause).name}, {"waitingHelps", WaitingHelps(reason)}};
   if (!reason.slurm_reason.empty()) record["slurmReason"] = reason.slurm_reason;
   if (!reason.partition.empty()) record["partition"] = reason.partition;
   if (reason.expected_start) record["expectedStart"] = FormatTime(*reason.expected_start);
   if (!reason.nodes.empty()) record["nodes"] = reason.nodes;
+  if (reason.user) record["user"] = *reason.user;
+  if (!reason.account.empty()) record["account"] = reason.account;
+  if (reason.lacks_time_limit) record["lacksTimeLimit"] = true;
   if (ties.job.value != 0) record["job"] = ties.job.value;
   if (ties.submitted) record["submitted"] = FormatTime(*ties.submitted);
   if (ties.adopted) record["adopted"] = true;

@@ -56,8 +56,6 @@ enum class Cause {
 
 // The reason of the event that tells a pod of it.
 std::string_view EventReasonOf(Cause cause);
-// False when only a change by somebody can let the pod start.
-bool WaitingHelps(Cause cause);
 
 // Why a pod waits, or why it must go.
 struct Reason {
@@ -74,8 +72,17 @@ struct Reason {
 
   bool new_node_helps = false;  // So a node autoscaler would do right to act on it.
 
+  // Of the pod's job, or of the request for one, as far as they are known.
+  std::optional<std::uint32_t> user;
+  std::string account;
+  bool lacks_time_limit = false;
+  std::optional<bool> waiting_helps;  // Where the cause alone does not settle that.
+
   bool operator==(const Reason&) const = default;
 };
+
+// False when only a change by somebody can let the pod start.
+bool WaitingHelps(const Reason& reason);
 
 // What a waiting pod has to do with Slurm's jobs.
 struct Ties {

@@ -27,8 +27,12 @@ TEST(WaitRecords, ACauseFromALaterReleaseStillSaysWhetherWaitingHelps) {
 TEST(WaitRecords, EveryCauseSurvivesWriting) {
   EXPECT_TRUE(rc::check([](std::uint32_t job, bool adopted) {
     const auto cause = Cause(*rc::gen::inRange(0, static_cast<int>(Cause::kGangNotBound) + 1));
-    const WaitRecord record{
-        {cause, "why"}, {.job = {job}, .adopted = adopted}, WaitingHelps(cause)};
+    const Reason reason{.cause = cause,
+                        .message = "why",
+                        .user = adopted ? std::optional(job / 2) : std::nullopt,
+                        .account = adopted ? "research" : "",
+                        .lacks_time_limit = adopted};
+    const WaitRecord record{reason, {.job = {job}, .adopted = adopted}, WaitingHelps(reason)};
     RC_ASSERT(RecordIn(FormatWaitRecord(record.reason, record.ties)) == record);
   }));
 }

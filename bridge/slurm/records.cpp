@@ -54,13 +54,17 @@ JobState StateOf(std::uint32_t state) {
   }
 }
 
-std::uint32_t GpusPerNode(const slurm_job_info_t& record) {
+Tres TotalIn(const slurm_job_info_t& record) {
+  Tres total = AmountsInTres(Text(record.tres_alloc_str));
   // gres_total is there even when accounting does not track GPUs.
-  const std::uint32_t total =
-      std::max(GpusInTres(Text(record.tres_alloc_str)), GpusInGres(Text(record.gres_total)));
-  if (total == 0) return GpusInRequest(Text(record.tres_per_node));
+  total.gpus = std::max<std::uint64_t>(total.gpus, GpusInGres(Text(record.gres_total)));
+  return total;
+}
+
+std::uint32_t GpusPerNode(const slurm_job_info_t& record, const Tres& total) {
+  if (total.gpus == 0) return GpusInRequest(Text(record.tres_per_node));
   const std::uint32_t nodes = std::max(record.num_nodes, 1U);
-  return (total + nodes - 1) / nodes;
+  return (total.gpus + nodes - 1) / nodes;
 }
 
 std::uint64_t MemoryPerNode(std::uint64_t field, std::uint32_t cpus) {
@@ -68,13 +72,13 @@ std::uint64_t MemoryPerNode(std::uint64_t field, std::uint32_t cpus) {
   return (field & MEM_PER_CPU) != 0 ? (field & ~MEM_PER_CPU) * cpus : field;
 }
 
-NodeGrant GrantIn(const slurm_job_info_t& record) {
+NodeGrant GrantIn(const slurm_job_info_t& record, const Tres& total) {
   std::uint32_t cpus = record.num_cpus / std::max(record.num_nodes, 1U);
   // Nodes may have unequal shares, and only the minimum that was asked for is sure on each.
   if (record.num_nodes > 1 && record.pn_min_cpus > 0) {
     cpus = std::min<std::uint32_t>(cpus, record.pn_min_cpus);
   }
-  return {cpus, MemoryPerNode(record.pn_min_memory, cpus), GpusPerNode(record)};
+  return {cpus, MemoryPerNode(record.pn_min_memory, cpus), GpusPerNode(record, total)};
 }
 
 }  // namespace
@@ -93,6 +97,7 @@ NodeGrant DecodeGrant(const resource_allocation_response_msg_t& reply) {
 }
 
 Job DecodeJob(const slurm_job_info_t& record) {
+  const Tres total = TotalIn(record);
   Job job{
       .id = {versions::IdIn(record)},
       .state = StateOf(record.job_state),
@@ -101,7 +106,8 @@ Job DecodeJob(const slurm_job_info_t& record) {
       .user_id = record.user_id,
       .group_id = record.group_id,
       .node_count = record.num_nodes,
-      .per_node = GrantIn(record),
+      .per_node = GrantIn(record, total),
+      .total = total,
       .account = Text(record.account),
       .partition = Text(record.partition),
       .qos = Text(record.qos),
@@ -112,6 +118,7 @@ Job DecodeJob(const slurm_job_info_t& record) {
       .nodes = NodesIn(record.nodes),
       .submitted = Time(Seconds(record.submit_time)),
       .start = TimeIfSet(record.start_time),
+      .has_time_limit = record.time_limit != INFINITE,
       .preempting = record.preempt_time != 0,
       .requeued = record.restart_cnt > 0,
       .shares_gpus = HasGpuShares(Text(record.gres_total)),
@@ -222,6 +229,9 @@ SlurmSettings DecodeSettings(const slurm_conf_t& conf, const partition_info_msg_
       .plugin_folders = Text(conf.plugindir),
       .has_external_nodes = versions::kHasExternalNodes,
       .max_node_count = conf.max_node_cnt,
+      .hides_jobs = (conf.private_data & PRIVATE_DATA_JOBS) != 0,
+      .hides_nodes = (conf.private_data & PRIVATE_DATA_NODES) != 0,
+      .hides_partitions = (conf.private_data & PRIVATE_DATA_PARTITIONS) != 0,
   };
   if (const auto timeout = versions::EpilogTimeoutOf(conf); timeout < NO_VAL16) {
     settings.epilog_timeout = Seconds(timeout);
@@ -229,7 +239,9 @@ SlurmSettings DecodeSettings(const slurm_conf_t& conf, const partition_info_msg_
   for (const partition_info_t& partition :
        std::span(partitions.partition_array, partitions.record_count)) {
     settings.partitions.push_back({Text(partition.name), MinutesIfSet(partition.max_time),
-                                   MinutesIfSet(partition.default_time)});
+                                   MinutesIfSet(partition.default_time),
+                                   (partition.flags & PART_FLAG_HIDDEN) != 0,
+                                   partition.state_up == PARTITION_UP});
     if ((partition.flags & PART_FLAG_DEFAULT) != 0) {
       settings.default_partition = Text(partition.name);
     }

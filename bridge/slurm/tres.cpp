@@ -1,6 +1,7 @@
 #include "bridge/slurm/tres.h"
 
 #include <algorithm>
+#include <cmath>
 #include <optional>
 #include <string>
 #include <vector>
@@ -50,6 +51,25 @@ std::vector<std::uint32_t> IndexesIn(std::string_view ranges) {
 
 std::optional<std::uint32_t> CountAfter(char separator, std::string_view entry) {
   return ParseNumber<std::uint32_t>(entry.substr(entry.rfind(separator) + 1));
+}
+
+// What follows `name`, such as "cpu=", in a list with no parentheses.
+std::string_view ValueInTres(std::string_view tres, std::string_view name) {
+  for (; !tres.empty(); tres.remove_prefix(std::min(tres.find(','), tres.size() - 1) + 1)) {
+    if (tres.starts_with(name)) return tres.substr(0, tres.find(',')).substr(name.size());
+  }
+  return {};
+}
+
+std::uint64_t MebibytesIn(std::string_view amount) {
+  constexpr std::string_view kUnits = "MGTP";
+  constexpr double kMostMebibytes = 1e15;
+  const std::size_t unit = amount.empty() ? kUnits.npos : kUnits.find(amount.back());
+  if (unit == kUnits.npos) return ParseNumber<std::uint64_t>(amount).value_or(0);
+  amount.remove_suffix(1);
+  const double mebibytes =
+      std::ldexp(ParseNumber<double>(amount).value_or(0), static_cast<int>(10 * unit));
+  return mebibytes > 0 && mebibytes < kMostMebibytes ? std::llround(mebibytes) : 0;
 }
 
 }  // namespace
@@ -108,6 +128,11 @@ std::uint32_t GpusInTres(std::string_view tres) {
     if (entry.starts_with("gres/gpu:")) typed += CountAfter('=', entry).value_or(0);
   }
   return std::max(untyped, typed);
+}
+
+Tres AmountsInTres(std::string_view tres) {
+  return {ParseNumber<std::uint64_t>(ValueInTres(tres, "cpu=")).value_or(0),
+          MebibytesIn(ValueInTres(tres, "mem=")), GpusInTres(tres)};
 }
 
 }  // namespace berth::slurm

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "bridge/model/gpus.h"
+#include "bridge/model/job.h"
 
 namespace berth::slurm {
 
@@ -22,5 +22,8 @@ std::uint32_t GpusInRequest(std::string_view tres);
 
 // GPUs in a job's TRES, such as "cpu=2,gres/gpu=1,gres/gpu:a100=1".
 std::uint32_t GpusInTres(std::string_view tres);
+
+// A job's TRES, such as "cpu=2,mem=1.50G,node=1,gres/gpu=1".
+Tres AmountsInTres(std::string_view tres);
 
 }  // namespace berth::slurm

@@ -46,6 +46,22 @@ TEST(Tres, CountsTheGpusThatAJobAskedFor) {
   EXPECT_EQ(GpusInRequest("gres/gpumem:80"), 0U);
 }
 
+TEST(Tres, ReadsAJobsAmountsInEveryUnit) {
+  EXPECT_EQ(AmountsInTres("cpu=2,mem=1.50G,node=1,gres/gpumem=9G,gres/gpu=3"), (Tres{2, 1536, 3}));
+  EXPECT_EQ(AmountsInTres("vmem=1G,mem=2T"), (Tres{0, 2 << 20, 0}));
+  for (const char* nothing :
+       {"", ",", "mem=", "mem=G", "mem=-1G", "mem=nanG", "mem=1e99P,cpu=-1"}) {
+    EXPECT_EQ(AmountsInTres(nothing), Tres()) << nothing;
+  }
+  std::mt19937 random(1);
+  for (int round = 0; round < 500; ++round) {
+    const Tres amounts{random(), random(), 0};
+    EXPECT_EQ(AmountsInTres("cpu=" + std::to_string(amounts.cpus) +
+                            ",mem=" + std::to_string(amounts.memory_mib) + "M"),
+              amounts);
+  }
+}
+
 TEST(Tres, AnyListAddsUpToItsGpuEntries) {
   std::mt19937 random(1);
   for (int round = 0; round < 500; ++round) {

@@ -5,7 +5,7 @@
 #include "scheduler/core/nodes/node_conditions.h"
 #include "scheduler/core/nodes/registrar.h"
 #include "scheduler/core/observer.h"
-#include "scheduler/core/workloads/workloads.h"
+#include "scheduler/core/publisher.h"
 
 namespace berth::core {
 
@@ -34,6 +34,7 @@ class Core::Parts {
     if (reconfigured || has_new_node) workloads.Reconsider();
     allocations.LiftDrains();
     conditions.Publish(event.cluster->nodes);
+    publisher.Advance(event.cluster->nodes);
   }
 
   void Handle(const JobsListed& event) {
@@ -83,6 +84,7 @@ class Core::Parts {
   NodeConditions conditions{context};
   Allocations allocations{context, slurm, nodes};
   Workloads workloads{{context, slurm, nodes, allocations}};
+  Publisher publisher{{context, slurm, nodes, allocations}, workloads};
 
  private:
   void Set(const Node& node) { context.placement.SetNode(node); }

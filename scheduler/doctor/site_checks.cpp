@@ -131,7 +131,10 @@ class SiteExaminer {
 
   Finding TimeLimits() const {
     std::vector<std::string> limited;
-    for (const auto& [name, longest, usual] : settings_.partitions) {
+    for (const auto& partition : settings_.partitions) {
+      const auto& name = partition.name;
+      const auto& longest = partition.max_minutes;
+      const auto& usual = partition.default_minutes;
       const auto& allowlist = config_.partition_allowlist;
       if ((!usual && !longest) || !(allowlist.empty() || text::Contains(allowlist, name))) continue;
       limited.push_back(fmt::format("{} minutes in {}", usual ? *usual : *longest, name));

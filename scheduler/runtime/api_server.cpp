@@ -10,6 +10,7 @@
 #include "bridge/kube/codec.h"
 #include "bridge/kube/owners.h"
 #include "bridge/model/annotations.h"
+#include "bridge/policy/text.h"
 #include "scheduler/core/slurm_view/placeholder_kind.h"
 #include "scheduler/runtime/claim_codec.h"
 #include "scheduler/runtime/owner_codec.h"
@@ -191,8 +192,11 @@ void ApiServer::Record(const core::RecordEvent& action, Time happened) {
   const std::string name =
       fmt::format("{}.{:x}", pod.name.size() <= 200 ? pod.name : pod.uid.value, nanoseconds);
   const std::string time = FormatTime(happened);
+  StringMap labels;
+  if (action.job.value != 0) labels.emplace(names::kEventJob, std::to_string(action.job.value));
+  if (action.is_ending) labels.emplace(names::kEventIsEnding, "true");
   const json event = {
-      {"metadata", {{"name", name}}},
+      {"metadata", {{"name", name}, {"labels", labels}}},
       {"involvedObject",
        {{"apiVersion", "v1"},
         {"kind", "Pod"},
@@ -290,6 +294,9 @@ void ApiServer::Perform(const core::PublishStatus& action) {
         {"slurmVersion", action.settings.version},
         {"defaultPartition", action.settings.default_partition},
         {"schedulerNames", fmt::format("{}", fmt::join(config.scheduler.names, ","))},
+        {"namespaces",
+         config.scheduler.cluster_scope ? "*" : text::Join(config.scheduler.namespaces, ",")},
+        {"partitions", FormatOverview(action.partitions)},
         {"profiles", PublishedProfiles(config)}}},
   });
   kube::Response response =

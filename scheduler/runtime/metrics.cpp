@@ -7,6 +7,7 @@
 #include <prometheus/text_serializer.h>
 
 #include "scheduler/core/slurm_view/placeholder_kind.h"
+#include "scheduler/runtime/tenant_metrics.h"
 
 namespace berth::runtime {
 namespace {
@@ -32,6 +33,7 @@ struct Metrics::Families {
   }
 
   prometheus::Registry registry;
+  TenantMetrics tenants{registry};
   GaugeFamily& build =
       Gauges("berth_build_info", "Berth's version, and the Slurm it was built for");
   GaugeFamily& up = Gauges("berth_dependency_up", "Whether Slurm, or Kubernetes, answers");
@@ -125,6 +127,10 @@ void Metrics::SetCensus(const core::Census& census) {
   families_->orphans.Set(census.orphans);
   families_->drained.Set(census.drained_nodes);
   families_->gpu_pods_at_risk.Set(census.gpu_pods_at_risk);
+}
+
+void Metrics::CountUse(const core::CountUse& count) {
+  families_->tenants.Count(count.by_tenant, std::chrono::steady_clock::now());
 }
 
 std::string Metrics::Render(const Health& health) {

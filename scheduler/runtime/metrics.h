@@ -30,6 +30,8 @@ class Metrics {
   void SetConfigValid(bool valid);
   void SetStatus(const core::PublishStatus& status);
   void SetCensus(const core::Census& census);
+  // One thread at a time.
+  void CountUse(const core::CountUse& count);
 
   // In Prometheus' text format.
   std::string Render(const Health& health);

@@ -52,6 +52,7 @@ class RunningTerm final : public Term {
     }
     context_.health.Forget("leader's");
     context_.metrics.SetCensus(core::Core(context_.config, "").TakeCensus());
+    context_.metrics.CountUse({});
   }
 
   bool Recovered() const override { return recovered_; }
@@ -147,6 +148,8 @@ class RunningTerm final : public Term {
     Log(report.level, report.what, report.fields);
     context_.metrics.CountDecision(report.what);
   }
+
+  void Dispatch(const core::CountUse& count) { context_.metrics.CountUse(count); }
 
   void Dispatch(core::AnswerHold hold) {
     std::unique_lock lock(mutex_);

@@ -111,6 +111,8 @@ void FakeSlurm::Start(const JobPtr& record) {
   job.reason.clear();
   job.start = timeline_.ThisSecond();
   job.nodes = record->granted = chosen;
+  job.total = {job.per_node.cpus * chosen.size(), job.per_node.memory_mib * chosen.size(),
+               job.per_node.gpus * chosen.size()};
   const bool has_prolog = site_.has_prolog && !job.external;
   job.starting = has_prolog && site_.reports_prolog;
   for (const std::string& node : chosen) record->gpus[node] = FreeGpus(node, job.per_node.gpus);

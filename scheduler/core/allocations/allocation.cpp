@@ -313,6 +313,17 @@ bool Allocation::Grants(const std::string& slurm_node, const NodeGrant& needs) c
   return std::ranges::binary_search(sorted_nodes_, slurm_node) && Covers(job_.per_node, needs);
 }
 
+Granted Allocation::DescribeGrant() const {
+  Granted granted{job_.user_id, job_.account, job_.partition, job_.total};
+  if (IsDescribed()) return granted;
+  // A reply has no GPUs. A job that asks for some is read first, but an exclusive one gets them
+  // unasked.
+  const SlurmNode* node = job_.nodes.empty() ? nullptr : nodes_.Find(job_.nodes.front());
+  const bool has_all = node && order_ && order_->request.sharing == Sharing::kNobody;
+  granted.total = {job_.per_node.cpus, job_.per_node.memory_mib, has_all ? node->gpus : 0};
+  return granted;
+}
+
 bool Allocation::ScriptsAreRunning() const {
   if (job_.kind != PlaceholderKind::kBatch || started_scripts_.size() >= job_.nodes.size())
     return true;

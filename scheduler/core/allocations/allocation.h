@@ -132,6 +132,10 @@ class Allocation {
 
   const WorkloadKey& Key() const { return mark_.key; }
   const JobMark& Mark() const { return mark_; }
+  // Empty for an orphan that has lost its mark.
+  const std::string& Namespace() const {
+    return mark_.ns.empty() && witness_ ? witness_->ns : mark_.ns;
+  }
   const JobIdentity& Identity() const { return identity_; }
   JobId JobNumber() const { return identity_.id; }
   const Job& Record() const { return job_; }
@@ -148,6 +152,7 @@ class Allocation {
   Time LaunchedSince() const { return launched_since_; }
   // Whether the grant, as last reported, has room for `needs` on that node.
   bool Grants(const std::string& slurm_node, const NodeGrant& needs) const;
+  Granted DescribeGrant() const;
   // Only a read tells which devices the job has.
   bool KnowsGres() const { return gres_.has_value(); }
   const std::vector<Gres>& GresOn(const std::string& slurm_node) const;

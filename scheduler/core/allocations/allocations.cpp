@@ -45,6 +45,7 @@ void Allocations::Erase(const Allocation& allocation) {
   Unindex(by_key_, allocation.Key(), &allocation);
   Unindex(by_job_, allocation.JobNumber(), &allocation);
   neighbours.Forget(allocation);
+  ledger.Follow(allocation);
   all_.erase(id);
 }
 
@@ -160,6 +161,21 @@ void Allocations::Handle(const HoldAsked& event) {
   }
   // The answer on its way may be this very job, granted and ready.
   context_.Ask(AnswerHold{event.request, released && (known || !submitting)});
+}
+
+std::map<Tenant, Use> Allocations::CloseLedger() {
+  for (const auto& [id, allocation] : all_) {
+    ledger.Follow(allocation);
+    if (!allocation.IsPooled() || !allocation.Is(AllocationState::kReady)) continue;
+    const Job& job = allocation.Record();
+    Use& use = ledger.Of({allocation.Namespace(), job.partition, job.account});
+    const Portion seated = allocation.seats.Load();
+    Portion held = Portion::Of(job.per_node);
+    if (job.per_node.memory_mib == 0) held.bytes = seated.bytes;
+    use.pool_held = use.pool_held + held;
+    use.pool_seated = use.pool_seated + seated;
+  }
+  return ledger.Close();
 }
 
 void Allocations::ObserveList(bool first) {

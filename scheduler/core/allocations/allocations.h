@@ -4,6 +4,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "scheduler/core/allocations/ledger.h"
 #include "scheduler/core/allocations/neighbours.h"
 
 namespace berth::core {
@@ -12,7 +13,11 @@ namespace berth::core {
 class Allocations {
  public:
   Allocations(Context& context, SlurmView& slurm, Nodes& nodes)
-      : neighbours(context, slurm, nodes), context_(context), slurm_(slurm), nodes_(nodes) {}
+      : neighbours(context, slurm, nodes),
+        ledger(context, slurm),
+        context_(context),
+        slurm_(slurm),
+        nodes_(nodes) {}
 
   Submission SubmissionFor(const Order& order, const Feasibility& feasible) const;
   Allocation& Submit(Order order, Feasibility feasible, Submission submission);
@@ -44,8 +49,11 @@ class Allocations {
   // Those whose GPUs a device plugin chose, and that the last list showed a native GPU job beside.
   int CountGpuPodsAtRisk() const { return gpu_pods_at_risk_; }
   int Count() const { return static_cast<int>(all_.size()); }
+  // What each tenant has used since this was last called.
+  std::map<Tenant, Use> CloseLedger();
 
   Neighbours neighbours;
+  Ledger ledger;
 
  private:
   template <typename Key>

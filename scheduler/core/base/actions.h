@@ -10,8 +10,10 @@
 #include "bridge/model/posix.h"
 #include "bridge/model/slurm_cluster.h"
 #include "bridge/protocol/identity.h"
+#include "bridge/protocol/partitions.h"
 #include "bridge/protocol/reason.h"
 #include "scheduler/core/base/owner.h"
+#include "scheduler/core/base/use.h"
 #include "scheduler/placement/placement.h"
 
 // What the core asks of the world. Each action that names an answer gets exactly one.
@@ -184,6 +186,8 @@ struct RecordEvent {
   bool warning = false;
   std::string reason;
   std::string message;
+  JobId job;               // So that `kubectl berth why` can find a pod that is gone by its job.
+  bool is_ending = false;  // It says how the pod ended.
 };
 
 struct SetNodeCondition {
@@ -197,6 +201,12 @@ struct SetNodeCondition {
 struct PublishStatus {
   SlurmSettings settings;  // With the KillWait that applies.
   PlaceholderKind kind = PlaceholderKind::kAllocation;
+  PartitionsOverview partitions;
+  bool operator==(const PublishStatus&) const = default;
+};
+
+struct CountUse {
+  std::map<Tenant, Use> by_tenant;
 };
 
 struct AnswerHold {
@@ -215,6 +225,6 @@ using Action = std::variant<SubmitJob, TestJob, RetestJob, LookUpName, ReadJob, 
                             ListJobs, ReadCluster, EndJob, ExcludeNodes, DrainNode, UndrainNode,
                             RegisterNode, DeleteNode, BindPod, ExplainPod, EvictPod, ReplacePod,
                             PrepareVolumes, PrepareDevices, ReadOwner, CheckOrphan, RecordEvent,
-                            SetNodeCondition, PublishStatus, AnswerHold, Report>;
+                            SetNodeCondition, PublishStatus, CountUse, AnswerHold, Report>;
 
 }  // namespace berth::core

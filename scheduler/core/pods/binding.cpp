@@ -104,7 +104,8 @@ void ManagedPod::Bind(Allocation& allocation, std::optional<Duration> limit,
                .parent = allocation.Mark().parent,
                .terms = allocation.Mark().terms,
                .members = allocation.Mark().members,
-               .replace_before_time_limit = replace_before_time_limit};
+               .replace_before_time_limit = replace_before_time_limit,
+               .granted = allocation.DescribeGrant()};
   if (allocation.IsDescribed()) mark.submitted = allocation.Identity().submitted;
   if (seat.portion) {
     mark.seat = {*seat.portion, std::chrono::floor<Seconds>(context_.Now())};

@@ -17,7 +17,7 @@ void Explainer::Announce(const PodPtr& pod, const Reason& reason, JobId job) {
   context_.Log(LogLevel::kInfo, "pod waits", std::move(fields));
   const std::string_view event = EventReasonOf(reason.cause);
   const bool routine = observed || event == EventReasonOf(Cause::kGangIncomplete);
-  context_.Ask(RecordEvent{pod, !routine, std::string(event), reason.message});
+  context_.Ask(RecordEvent{pod, !routine, std::string(event), reason.message, job});
 }
 
 bool Explainer::CallsUnschedulable(const Reason& reason) const {

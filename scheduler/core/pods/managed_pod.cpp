@@ -99,8 +99,10 @@ void ManagedPod::ObserveResize(Allocation& allocation) {
 void ManagedPod::Leave() {
   if (Is(State::kPreparing, State::kBinding, State::kInDoubt)) Enter(State::kWaiting);
   if (Is(State::kBound, State::kEvicting)) Enter(State::kStopping);
-  const bool pooled = share_ && KindOf(key_) == WorkloadKind::kPool;
-  if (Allocation* allocation = pooled ? Seated() : nullptr) LogEndInPool(*allocation);
+  if (Allocation* allocation = Is(State::kStopping) ? Seated() : nullptr) {
+    if (share_ && KindOf(key_) == WorkloadKind::kPool) LogEndInPool(*allocation);
+    RecordEnd(*allocation);
+  }
   Enter(State::kGone);
 }
 

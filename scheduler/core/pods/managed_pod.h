@@ -80,6 +80,7 @@ class ManagedPod {
   bool Waits() const { return Is(State::kWaiting, State::kPreparing) && !eviction_; }
   // Of two pods, the one with the lower value came first.
   std::pair<Time, Ticket> Seniority() const { return {pod_->created, arrival_}; }
+  Time FirstSeen() const { return first_seen_; }
   bool IsToBeEvicted() const { return eviction_ != nullptr; }
   // Whether it is bound, and nobody has asked it to stop.
   bool Stays() const { return Is(State::kBound) && !eviction_ && !pod_->Ending(); }
@@ -120,6 +121,7 @@ class ManagedPod {
   Preparation& Preparing();
   void ObserveResize(Allocation& allocation);
   void ObserveStop();
+  void RecordEnd(const Allocation& allocation);
   void AdvanceEarlyStop(Allocation& allocation);
   void AdvanceEviction(const Allocation* allocation);
   std::optional<Time> StoppedBy(const Seat* seat) const;

@@ -13,12 +13,32 @@ namespace {
 // be outwaited. That takes longer than Kubernetes needs to notice a kubelet that has died.
 constexpr Seconds kReportTime{120};
 
+// Kubernetes keeps an event for an hour by default.
+constexpr std::chrono::minutes kShortLife{10};
+
 }  // namespace
 
 void ManagedPod::ObserveStop() {
   if (pod_->Stopped()) return Leave();
   if (!unreported_) unreported_ = {context_.Now(), pod_->grace_period + kReportTime};
   if (!Is(State::kStopping)) Enter(State::kStopping);
+}
+
+// Once the pod is gone, only an event can say how it ended. An eviction has one of its own. For the
+// commonest case, a short pod that succeeds, that of its Binding has to do, which spares a write.
+void ManagedPod::RecordEnd(const Allocation& allocation) {
+  const bool deleted = pod_->deletion_deadline || !pod_->Finished();
+  const bool succeeded = !deleted && pod_->phase == PodPhase::kSucceeded;
+  if (eviction_ || (succeeded && context_.Now() < pod_->created + kShortLife)) return;
+  const std::string how = deleted     ? "was deleted, not by Berth"
+                          : succeeded ? "succeeded"
+                          : pod_->exit_code == 0
+                              ? "failed"
+                              : fmt::format("failed with exit code {}", pod_->exit_code);
+  const JobId job = allocation.JobNumber();
+  context_.Ask(RecordEvent{pod_, false, "SlurmPodEnded",
+                           fmt::format("The pod ran in Slurm job {}, and {}", job.value, how), job,
+                           /*is_ending=*/true});
 }
 
 void ManagedPod::ObserveDeletion(bool seen_unbound) {

@@ -46,7 +46,10 @@ Reason DelayBehind(const Reason& founders) {
                                  why, founders.partition),
           .slurm_reason = why,
           .partition = founders.partition,
-          .new_node_helps = founders.new_node_helps};
+          .new_node_helps = founders.new_node_helps,
+          .user = founders.user,
+          .account = founders.account,
+          .waiting_helps = founders.waiting_helps};
 }
 
 }  // namespace
@@ -116,7 +119,8 @@ Line* Lines::FoundedBy(const WorkloadKey& piece) const {
 void Lines::ShareDelay(Line& line, const Reason& founders) {
   Reason delay = DelayBehind(founders);
   const bool is_news = !line.delay || line.delay->cause != delay.cause ||
-                       line.delay->slurm_reason != delay.slurm_reason;
+                       line.delay->slurm_reason != delay.slurm_reason ||
+                       WaitingHelps(*line.delay) != WaitingHelps(delay);
   if (!is_news) return;
   line.delay = std::move(delay);
   for (const auto& [seniority, uid] : line.waiting) Wake(uid);

@@ -8,8 +8,6 @@
 namespace berth::core {
 namespace {
 
-// Publishing gets no answer, so it is repeated in case it was lost.
-constexpr Seconds kRepublishAfter{30};
 // Only a list shows that a job was suspended or forgotten, so their cost cannot delay them longer.
 constexpr Duration kLongestRest{2000};
 
@@ -81,6 +79,7 @@ bool SlurmView::Handle(const JobsListed& event) {
   if (event.ticket < list_needed_after_) job_poll_.due = now;
   jobs_ = *event.jobs;
   list_ticket_ = event.ticket;
+  list_asked_at_ = job_poll_.asked_at;
   if (!recovered_at_) {
     recovered_at_ = now;
     context_.agenda.TouchEverything();
@@ -92,13 +91,6 @@ bool SlurmView::Handle(const ClusterRead& event) {
   Finish(cluster_poll_, event.cluster ? "" : event.cluster.error().message);
   if (!event.cluster) return false;
   if (settings_ != event.cluster->settings) ObserveSettings(event.cluster->settings);
-  if (context_.Now() >= published_at_ + kRepublishAfter) {
-    published_at_ = context_.Now();
-    PublishStatus status{*settings_, kind_};
-    status.settings.kill_wait = KillWait();
-    status.settings.default_partition = CertainDefaultPartition();
-    context_.Ask(std::move(status));
-  }
   return true;
 }
 
@@ -107,7 +99,6 @@ void SlurmView::ObserveSettings(const SlurmSettings& settings) {
   const KindChoice choice = ChooseKind(settings);
   settings_ = settings;
   kind_ = configured.value_or(choice.kind);
-  published_at_ = Time();
   context_.placement.SetDefaultPartition(settings.default_partition,
                                          !settings.job_submit_plugins.empty());
   const bool unguarded = kind_ == PlaceholderKind::kAllocation && choice.kind != kind_;

@@ -41,6 +41,7 @@ class SlurmView {
   const std::vector<Job>& Jobs() const { return *jobs_; }
   const Job* Listed(JobId id) const;
   Ticket ListTicket() const { return list_ticket_; }
+  Time ListAskedAt() const { return list_asked_at_; }
   // Empty while Slurm answers.
   const std::string& Problem() const;
 
@@ -64,11 +65,11 @@ class SlurmView {
   Poll cluster_poll_;
   std::optional<SlurmSettings> settings_;
   PlaceholderKind kind_ = PlaceholderKind::kAllocation;
-  Time published_at_;
 
   Poll job_poll_;
   JobList jobs_;
   Ticket list_ticket_ = 0;
+  Time list_asked_at_;
   Ticket list_needed_after_ = 0;  // A list that was asked for before this is followed at once.
 
   std::string stall_;

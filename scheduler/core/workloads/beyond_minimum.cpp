@@ -11,8 +11,9 @@
 namespace berth::core {
 namespace {
 
-bool KeepsFromStarting(Cause cause) {
-  return cause == Cause::kQueued || cause == Cause::kNoNodeFits || !WaitingHelps(cause);
+bool KeepsFromStarting(const Reason& reason) {
+  return reason.cause == Cause::kQueued || reason.cause == Cause::kNoNodeFits ||
+         reason.cause == Cause::kSubmissionRejected || !WaitingHelps(reason);
 }
 
 }  // namespace
@@ -72,9 +73,8 @@ void Workload::ReturnToGang() {
   if (!pod.membership || pod.membership->needs_no_others || !pod.Waits()) return;
   const WorkloadKey& gang = pod.membership->gang;
   context_.agenda.TouchWhenPlacementChanges(key_);
-  returns_to_gang_ =
-      returns_to_gang_ || commons_.gangs.CountStaying(gang) == 0 ||
-      (reason_ && KeepsFromStarting(reason_->cause) && commons_.gangs.ClaimVacancy(gang));
+  returns_to_gang_ = returns_to_gang_ || commons_.gangs.CountStaying(gang) == 0 ||
+                     (reason_ && KeepsFromStarting(*reason_) && commons_.gangs.ClaimVacancy(gang));
   if (!returns_to_gang_) return;
   pod.Unprepare();
   if (Allocation* live = Live()) live->Withdraw("the pod goes back to its gang");

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "bridge/policy/text.h"
+#include "bridge/protocol/pending.h"
 #include "scheduler/core/workloads/workload.h"
 
 namespace berth::core {
@@ -127,10 +128,7 @@ bool Workload::FindFounder(Allocation& queued) {
 // Slurm has rejected a piece. Returns whether a smaller or a shorter one is tried at once.
 bool Workload::AskForLess(const JobRequest& asked, const std::string& slurms_words) {
   Booking* booking = FoundersBooking();
-  if (booking == nullptr ||
-      text::Mentions(slurms_words, {"MaxSubmit", "GrpSubmit", "MaxJobCount"})) {
-    return false;
-  }
+  if (booking == nullptr || IsPassingRefusal(slurms_words)) return false;
   Growth& growth = booking->line->growth;
   const bool cut = SpeaksOfTimeLimit(slurms_words)
                        ? growth.CutTime(asked, booking->pooling)

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "bridge/protocol/pending.h"
 #include "scheduler/core/workloads/workload.h"
 
 namespace berth::core {
@@ -9,6 +10,9 @@ namespace {
 
 // A new job has no reason until Slurm's next pass, which is when most batch jobs start.
 constexpr Seconds kUnexplainedWait{5};
+
+// Slurm takes a job with no time limit to end a year after its start, and plans others behind that.
+constexpr std::chrono::days kFarthestEstimate{90};
 
 }  // namespace
 
@@ -55,12 +59,48 @@ void Workload::AdvanceQueued(Allocation& allocation) {
   SayQueued(allocation, request);
 }
 
+// The pod goes when its parent ends, so the room that the parent holds will never be its own.
+bool Workload::IsCrowdedOutByParent(const Allocation& allocation, const JobRequest& request) const {
+  const Job* parent = around_.slurm.Listed(allocation.Mark().parent);
+  if (parent == nullptr || !WaitsForNodes(allocation.Record().reason)) return false;
+  if (request.sharing == Sharing::kNobody) return true;
+  const NodeGrant needs = NeedsOf(request);
+  const auto has_room = [&](const Tres& size, const Tres& held, bool counts_memory) {
+    return held.cpus + needs.cpus <= size.cpus && held.gpus + needs.gpus <= size.gpus &&
+           (!counts_memory || held.memory_mib + needs.memory_mib <= size.memory_mib);
+  };
+  // Slurm tells the least that the parent has on each node, and what it has on all together.
+  const Tres least{parent->per_node.cpus, parent->per_node.memory_mib};
+  Tres together;
+  bool counts_memory = true;
+  bool any_has_room = false;
+  for (const std::string& name : parent->nodes) {
+    const SlurmNode* node = around_.nodes.Find(name);
+    if (node == nullptr) return false;
+    const Tres size{node->cpus, node->memory_mib, node->gpus};
+    together += size;
+    counts_memory = counts_memory && node->counts_memory;
+    any_has_room = any_has_room || has_room(size, least, node->counts_memory);
+  }
+  return !any_has_room || !has_room(together, parent->total, counts_memory);
+}
+
 void Workload::SayQueued(const Allocation& allocation, const JobRequest& request) {
   const Job& job = allocation.Record();
   const std::string why = job.reason.empty() ? "None" : job.reason;
   std::string message =
       fmt::format("Slurm job {} is pending ({}) in partition {}", job.id.value, why, job.partition);
-  if (job.start) message += "; expected start " + FormatTime(*job.start);
+  const bool crowded_out = IsCrowdedOutByParent(allocation, request);
+  const bool waiting_helps = !crowded_out && MeaningOfPending(why).waiting_helps;
+  std::optional<Time> start = job.start;
+  if (!waiting_helps || start > context_.Now() + kFarthestEstimate) start.reset();
+  if (start) message += "; expected start " + FormatTime(*start);
+  if (crowded_out) {
+    message += fmt::format(
+        "; its parent, job {}, leaves no room for it, and the pod is deleted when that ends. "
+        "Submit the parent with --exclusive=user, not --exclusive, and leave CPUs and memory free",
+        allocation.Mark().parent.value);
+  }
   if (!job.remark.empty()) message += "; Slurm says: " + job.remark;
   const std::string& excluded = allocation.exclusions.Summary();
   if (!excluded.empty()) message += "; " + excluded;
@@ -71,11 +111,18 @@ void Workload::SayQueued(const Allocation& allocation, const JobRequest& request
                         !job.reservation.empty();
   reason_ = {.cause = Cause::kQueued,
              .message = WithUnavailableNodes(std::move(message), request),
-             .topic = fmt::format("{} {}", job.id.value, in_turn ? "in turn" : why),
+             .topic = fmt::format("{} {}", job.id.value,
+                                  crowded_out ? "crowded out"
+                                  : in_turn   ? "in turn"
+                                              : why),
              .slurm_reason = why,
              .partition = job.partition,
-             .expected_start = job.start,
-             .new_node_helps = lacks_nodes && !confined};
+             .expected_start = start,
+             .new_node_helps = lacks_nodes && !confined,
+             .user = job.user_id,
+             .account = job.account,
+             .lacks_time_limit = !job.has_time_limit,
+             .waiting_helps = waiting_helps};
 }
 
 }  // namespace berth::core

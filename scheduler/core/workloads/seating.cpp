@@ -8,6 +8,16 @@
 #include "scheduler/core/workloads/workload.h"
 
 namespace berth::core {
+namespace {
+
+// True while only the reply to its submission describes the job, which is then read.
+bool AwaitRecord(Allocation& allocation) {
+  if (allocation.IsDescribed()) return false;
+  if (!allocation.IsBeingRead()) allocation.WantRead();
+  return true;
+}
+
+}  // namespace
 
 bool IsCommitted(const Allocation& allocation) {
   return allocation.WasUsed() || std::ranges::any_of(allocation.seats.All(), [](const auto& entry) {
@@ -94,10 +104,7 @@ bool Workload::JudgeGrant(Allocation& allocation) {
     const NodeGrant needs = order.parts.empty() ? NeedsOf(pod) : NeedsOf(order.request);
     if (job.per_node.cpus > 0 && Covers(job.per_node, needs) && job.nodes.size() >= nodes) continue;
     // The reply to a submission tells only a part of the grant.
-    if (!allocation.IsDescribed()) {
-      if (!allocation.IsBeingRead()) allocation.WantRead();
-      return false;
-    }
+    if (AwaitRecord(allocation)) return false;
     if (!Covers(NeedsOf(order.request), needs)) {
       GiveBack(allocation, "the pod was resized", kSoonRetry);
       return false;
@@ -108,6 +115,8 @@ bool Workload::JudgeGrant(Allocation& allocation) {
                     "{}. Check job_submit plugins, and edits of the job",
                     Describe(job.per_node), job.nodes.size(), pod.name, Describe(needs), nodes));
   }
+  // Nor does it tell which of several partitions the job runs in.
+  if (job.partition.find(',') != std::string::npos && AwaitRecord(allocation)) return false;
   return JudgeByPolicy(allocation);
 }
 
@@ -207,7 +216,10 @@ void Workload::SayStarting(const Allocation& allocation, const std::string& why)
   reason_ = {.cause = Cause::kStarting,
              .message = fmt::format("Slurm job {} is starting on {}: {}", job.id.value,
                                     fmt::join(job.nodes, ","), why),
-             .nodes = job.nodes};
+             .partition = job.partition,
+             .nodes = job.nodes,
+             .user = job.user_id,
+             .account = job.account};
 }
 
 void Workload::GiveBack(Allocation& allocation, const std::string& why, Duration first) {

@@ -2,7 +2,10 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
+
 #include "bridge/policy/text.h"
+#include "bridge/protocol/pending.h"
 #include "scheduler/core/workloads/settings.h"
 #include "scheduler/core/workloads/workload.h"
 
@@ -51,9 +54,11 @@ void Workload::Submit(Order order) {
     return commons_.line.JoinContended(key_, user);
   }
   if (feasible.verdict == Feasibility::Verdict::kInfeasible) {
-    reason_ = {.cause = Cause::kNoNodeFits,
-               .message = WithUnavailableNodes(std::move(feasible.summary), order.request),
-               .new_node_helps = feasible.new_node_helps};
+    reason_ =
+        AboutRequest({.cause = Cause::kNoNodeFits,
+                      .message = WithUnavailableNodes(std::move(feasible.summary), order.request),
+                      .new_node_helps = feasible.new_node_helps},
+                     order.request);
     return context_.agenda.TouchWhenPlacementChanges(key_);
   }
 
@@ -85,20 +90,25 @@ bool Workload::DropImpliedLimit(const JobRequest& request, const std::string& sl
 void Workload::Reject(const JobRequest& request, const std::string& words,
                       const std::string& summary) {
   if (AskForLess(request, words) || DropImpliedLimit(request, words)) return;
+  const bool passes = IsPassingRefusal(words);
   std::string topic = fmt::format(
-      "Slurm rejected the placeholder job: {}. It asked for {}. Check these against sinfo and "
-      "sacctmgr; Berth tries again when the pod is edited, and from time to time",
-      words, DescribeRequest(request));
+      "Slurm rejected the placeholder job: {}. It asked for {}. {}", words,
+      DescribeRequest(request),
+      passes ? "Berth submits it again when other jobs have ended"
+             : "Check these against sinfo and sacctmgr; Berth tries again when the pod is edited, "
+               "and from time to time");
   if (around_.slurm.Settings()->takes_users_from_callers && request.user_id != 0 &&
       (words.starts_with("Invalid account") || words.starts_with("Invalid user"))) {
     topic += ". If they are right, check that the chart's value slurm.users gives Berth this user";
   }
-  Postpone(
+  Postpone(AboutRequest(
       {.cause = Cause::kSubmissionRejected,
        .message = WithUnavailableNodes(summary.empty() ? topic : topic + ". " + summary, request),
        .topic = topic,
        .new_node_helps =
-           words.starts_with("Requested node configuration") && request.required_nodes.empty()});
+           words.starts_with("Requested node configuration") && request.required_nodes.empty(),
+       .waiting_helps = passes},
+      request));
 }
 
 void Workload::HandleFailure(const Allocation& submitted, const SlurmError& error) {
@@ -127,6 +137,21 @@ std::string Workload::WithUnavailableNodes(std::string message, const JobRequest
   const std::string unavailable = context_.placement.DescribeUnavailable(request);
   if (unavailable.empty()) return message;
   return fmt::format("{}{} {}", message, message.ends_with('.') ? "" : ";", unavailable);
+}
+
+// The partition becomes a label of metrics, so a name that Slurm does not have is left out.
+Reason Workload::AboutRequest(Reason reason, const JobRequest& request) const {
+  const auto exists = [&](const std::string& name) {
+    return std::ranges::count(around_.slurm.Settings()->partitions, name, &SlurmPartition::name) >
+           0;
+  };
+  reason.user = request.user_id;
+  if (request.partition.empty()) {
+    reason.partition = around_.slurm.CertainDefaultPartition();
+  } else if (std::ranges::all_of(text::Split(request.partition), exists)) {
+    reason.partition = request.partition;
+  }
+  return reason;
 }
 
 }  // namespace berth::core

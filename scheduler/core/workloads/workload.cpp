@@ -214,10 +214,13 @@ void Workload::Explain() {
   }
   for (auto& [uid, pod] : pods_) {
     if (!pod.Waits() && !pod.Is(PodState::kInDoubt)) continue;
-    const Booking* booking = commons_.pool_lines.Find(uid);
-    pod.Explain(booking && booking->reason ? booking->reason : reason_,
-                live != nullptr && live->IsOrderedFor(uid) ? ties : Ties());
+    pod.Explain(ReasonOf(uid), live != nullptr && live->IsOrderedFor(uid) ? ties : Ties());
   }
+}
+
+const std::optional<Reason>& Workload::ReasonOf(const PodUid& uid) const {
+  const Booking* booking = commons_.pool_lines.Find(uid);
+  return booking && booking->reason ? booking->reason : reason_;
 }
 
 Reason Workload::OutageReason() const {
@@ -270,6 +273,14 @@ std::string_view Workload::ActivityOf(const ManagedPod& pod) const {
   }
   if (reason_ && reason_->cause == Cause::kNoSeatInPool) return "queued";
   return reason_ ? "blocked" : "submitting";
+}
+
+Tenant Workload::TenantOf(const ManagedPod& waiting) const {
+  const Pod& pod = *waiting.Object();
+  if (const Allocation* live = Live())
+    return {pod.ns, live->Record().partition, live->Record().account};
+  const std::optional<Reason>& reason = ReasonOf(pod.uid);
+  return reason ? Tenant{pod.ns, reason->partition, reason->account} : Tenant{pod.ns};
 }
 
 }  // namespace berth::core

@@ -49,6 +49,7 @@ class Workload {
   bool MayClaimOrphan() const;
   // What the pod is doing, as the metrics name it.
   std::string_view ActivityOf(const ManagedPod& pod) const;
+  Tenant TenantOf(const ManagedPod& waiting) const;
 
  private:
   struct Assignment {
@@ -81,6 +82,7 @@ class Workload {
   void PostponeAfterWaste(Reason reason, Duration first);
   void Halt(Reason reason);
   void Explain();
+  const std::optional<Reason>& ReasonOf(const PodUid& uid) const;
   Reason OutageReason() const;
 
   // owners.cpp
@@ -127,10 +129,12 @@ class Workload {
                        bool heed_unsettled) const;
   bool DropImpliedLimit(const JobRequest& request, const std::string& slurms_words);
   std::string WithUnavailableNodes(std::string message, const JobRequest& request) const;
+  Reason AboutRequest(Reason reason, const JobRequest& request) const;
 
   // queueing.cpp
   void AdvanceQueued(Allocation& allocation);
   void SayQueued(const Allocation& allocation, const JobRequest& request);
+  bool IsCrowdedOutByParent(const Allocation& allocation, const JobRequest& request) const;
 
   // pool_intake.cpp
   bool AwaitSeatInPool(const Order& order);

@@ -199,7 +199,11 @@ void Workloads::Handle(const BindAnswered& event) {
                  {{"pod", asked.pod->FullName()}, {"job", job}, {"node", asked.node}});
     context_.Ask(RecordEvent{asked.pod, false, "Scheduled",
                              fmt::format("Successfully assigned {} to {}, as Slurm job {}",
-                                         asked.pod->FullName(), asked.node, job)});
+                                         asked.pod->FullName(), asked.node, job),
+                             asked.mark.job});
+    const Granted& granted = *asked.mark.granted;
+    around_.allocations.ledger.AddWait({asked.pod->ns, granted.partition, granted.account},
+                                       asked.first_seen);
   }
   if (ManagedPod* managed = Visit(asked.pod->uid)) managed->Handle(event);
 }
@@ -219,7 +223,8 @@ void Workloads::Handle(const PodEvicted& event) {
     context_.Log(
         LogLevel::kInfo, "deleted pod",
         {{"pod", pod->FullName()}, {"job", std::to_string(job.value)}, {"reason", reason.message}});
-    context_.Warn(pod, EventReasonOf(reason.cause), reason.message);
+    context_.Ask(RecordEvent{pod, true, std::string(EventReasonOf(reason.cause)), reason.message,
+                             job, /*is_ending=*/true});
     if (!event.marked && event.marked.error().IsObjection()) {
       context_.ReportRefusal(pod, "set DisruptionTarget", event.marked.error().message);
     }
@@ -233,7 +238,8 @@ void Workloads::Handle(const PodReplaced& event) {
     context_.Log(
         LogLevel::kInfo, "evicted pod",
         {{"pod", pod->FullName()}, {"job", std::to_string(job.value)}, {"reason", reason.message}});
-    context_.Ask(RecordEvent{pod, false, std::string(EventReasonOf(reason.cause)), reason.message});
+    context_.Ask(RecordEvent{pod, false, std::string(EventReasonOf(reason.cause)), reason.message,
+                             job, /*is_ending=*/true});
   }
   if (const auto refusal = commons_.services.Handle(event)) {
     context_.ReportRefusal(pod, "evict the pod ahead of its time limit", *refusal);
@@ -325,6 +331,20 @@ void Workloads::MakeMoves() {
 void Workloads::CountPods(std::map<std::string_view, int>& by_activity) const {
   for (const auto& [key, workload] : all_) {
     for (const auto& [uid, pod] : workload.Pods()) ++by_activity[workload.ActivityOf(pod)];
+  }
+}
+
+void Workloads::CountWaits() const {
+  Ledger& ledger = around_.allocations.ledger;
+  for (const auto& [key, workload] : all_) {
+    for (const auto& [uid, pod] : workload.Pods()) {
+      if (!pod.Waits()) continue;
+      const Tenant tenant = workload.TenantOf(pod);
+      ledger.AddWait(tenant, pod.FirstSeen());
+      Use& use = ledger.Of(tenant);
+      ++use.waiting_pods;
+      use.longest_wait = std::max(use.longest_wait, context_.Now() - pod.Object()->created);
+    }
   }
 }
 

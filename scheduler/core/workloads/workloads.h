@@ -40,6 +40,8 @@ class Workloads {
 
   std::size_t Count() const { return all_.size(); }
   void CountPods(std::map<std::string_view, int>& by_activity) const;
+  // Enters each waiting pod in the ledger.
+  void CountWaits() const;
 
  private:
   Workload& For(const WorkloadKey& key);
