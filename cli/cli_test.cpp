@@ -8,8 +8,9 @@
 #include "bridge/policy/config.h"
 #include "bridge/policy/text.h"
 #include "bridge/protocol/reason.h"
+#include "cli/explain.h"
 #include "cli/log_cursor.h"
-#include "cli/pod_view.h"
+#include "cli/output.h"
 #include "cli/sandbox.h"
 
 namespace berth::cli {
@@ -49,6 +50,45 @@ TEST(PodView, ReadsTheSchedulersRecordAndNotItsWords) {
               HasSubstr("higher priority are ahead of it.\nSlurm expects to start it by 2030"));
 }
 
+TEST(Explain, PromisesNothingThatCannotHappen) {
+  const auto explain = [](const std::string& slurm_reason, bool waiting_helps = true) {
+    return Explain({.state = "Queued",
+                    .reason = slurm_reason,
+                    .waiting_helps = waiting_helps,
+                    .lacks_time_limit = true});
+  };
+  for (const char* reason :
+       {"QOSMaxGRESPerJob", "AssocMaxCpuPerNode", "PartitionTimeLimit", "QOSMinGRES"}) {
+    EXPECT_THAT(explain(reason), testing::EndsWith("Waiting will not start it.\n"));
+  }
+  for (const char* reason : {"AssocGrpGRES", "QOSMaxGRESPerUser", "MaxCpuPerAccount"}) {
+    EXPECT_THAT(explain(reason), HasSubstr("it will never start; otherwise"));
+  }
+  EXPECT_THAT(explain("Resources", false), testing::Not(HasSubstr("next in line")));
+  EXPECT_THAT(explain("ReqNodeNotAvail, Reserved for maintenance"),
+              HasSubstr("ends before the reservation begins"));
+  EXPECT_THAT(explain("Priority"), HasSubstr("sunk.coreweave.com/timeout"));
+}
+
+TEST(PodView, OfAGonePodHasItsEndingInWhateverOrderItsEventsCame) {
+  const auto event = [](const std::string& reason, bool is_ending) {
+    json labels{{names::kEventJob, "7"}};
+    if (is_ending) labels[std::string(names::kEventIsEnding)] = "true";
+    return json{{"metadata", {{"labels", labels}}}, {"reason", reason}};
+  };
+  std::vector<json> events{event("Scheduled", false),
+                           event("ReplacedBeforeTimeLimit", true),
+                           event("SlurmPodEnded", true),
+                           {{"reason", "Killing"}}};
+  std::ranges::sort(events, std::less<>());
+  do {
+    const PodView view = ViewOfGone(events);
+    ASSERT_EQ(view.job_id + " " + view.reason, "7 ReplacedBeforeTimeLimit");
+  } while (std::next_permutation(events.begin(), events.end()));
+  EXPECT_THAT(Explain(ViewOfGone({event("FailedScheduling", false)})),
+              HasSubstr("last waited as Slurm job 7"));
+}
+
 TEST(PodView, NeverGuessesAnInheritedValue) {
   const Installation installation{.default_partition = "all"};
   json pod = json::parse(
@@ -63,7 +103,7 @@ TEST(PodView, NeverGuessesAnInheritedValue) {
 
 TEST(PodView, KeepsControlCharactersOffTheTerminal) {
   const PodView view = Unscheduled("a\x1b[2J\xc2\x9b\nb \xc2\xa3");
-  EXPECT_THAT(QueueTable(false).Row(view), HasSubstr("a [2J  b \xc2\xa3"));
+  EXPECT_THAT(Table({"MESSAGE"}).Line({view.message}), HasSubstr("a [2J  b \xc2\xa3"));
   EXPECT_THAT(Explain(view), HasSubstr("a [2J  b"));
 }
 

@@ -10,19 +10,25 @@
 // Each returns the exit status, or what went wrong.
 namespace berth::cli {
 
-struct QueueFlags {
+// Of the commands that only report. Each takes those that make sense for it.
+struct ReportFlags {
+  bool json = false;
   bool all_namespaces = false;
+  std::string selector;
   bool watch = false;
-  std::string output = "table";
+  std::vector<std::string> by{"namespace", "user", "account"};
+  std::string subject;  // A pod's name, or a job's id.
 };
 
-[[nodiscard]] Result<int> Queue(const Session& session, const QueueFlags& flags);
-[[nodiscard]] Result<int> Why(const Session& session, std::string pod);
+// Of the pods that the flags choose.
+std::string PodsPath(const Session& session, const ReportFlags& flags);
+
+[[nodiscard]] Result<int> Queue(const Session& session, const ReportFlags& flags);
+[[nodiscard]] Result<int> Why(const Session& session, const ReportFlags& flags);
+[[nodiscard]] Result<int> Partitions(const Session& session, const ReportFlags& flags);
+[[nodiscard]] Result<int> Usage(const Session& session, const ReportFlags& flags);
 // Cleans up however it ends, also when it is told to stop.
 [[nodiscard]] Result<int> Run(const Session& session, const SandboxFlags& flags,
                               const std::stop_token& stop);
-
-// The names of the namespace's pods, or of the namespaces, for completion.
-std::vector<std::string> NamesAt(const Session& session, const std::string& path);
 
 }  // namespace berth::cli

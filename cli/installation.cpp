@@ -43,16 +43,24 @@ Installation ReadInstallation(std::string ns, const StringMap& data) {
   for (const auto& entry : profiles.items()) {
     installation.profiles[entry.key()] = ReadProfile(entry.key(), entry.value());
   }
+  if (const std::string_view scope = ValueOf(data, "namespaces"); scope != "*") {
+    installation.namespaces = text::Split(scope);
+  }
+  installation.partitions = ReadOverview(ValueOf(data, "partitions"));
   return installation;
+}
+
+std::string Installation::WhyNotServed(const std::string& pods_ns) const {
+  if (namespaces.empty() || text::Contains(namespaces, pods_ns)) return "";
+  return "Berth does not serve namespace " + pods_ns + ". Use one of " + text::Join(namespaces) +
+         ", or have it added to scheduler.scope.namespaces";
 }
 
 Result<Installation> ChooseInstallation(const std::vector<Installation>& found,
                                         const std::string& profile) {
   if (found.empty()) {
     if (profile.empty()) return Installation();
-    return Fail(
-        "cannot read Berth's status ConfigMap, which lists the profiles: give its namespace with "
-        "--berth-namespace, or ask an operator whether Berth runs and you may read it");
+    return Fail(std::string(kStatusUnread));
   }
   const Installation* chosen = nullptr;
   std::vector<std::string> known;

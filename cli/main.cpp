@@ -6,9 +6,9 @@
 #include <iostream>
 #include <thread>
 
-#include "bridge/model/annotations.h"
 #include "bridge/policy/text.h"
 #include "cli/commands.h"
+#include "cli/completion.h"
 
 namespace berth::cli {
 namespace {
@@ -24,9 +24,9 @@ complete -F _kubectl_berth kubectl-berth
 
 struct Flags {
   ConnectionFlags connection;
-  QueueFlags queue;
+  ReportFlags report;
   SandboxFlags run;
-  std::string pod;
+  std::string output;
   std::string shell;
 };
 
@@ -64,21 +64,45 @@ void Describe(CLI::App& app, Flags& flags) {
   app.footer("\nRun `kubectl berth COMMAND --help` for a command's options.");
 
   CLI::App& queue = *app.add_subcommand("queue", "List pods with their Slurm jobs");
-  queue.add_flag("-A,--all-namespaces", flags.queue.all_namespaces, "In every namespace");
-  queue.add_flag("-w,--watch", flags.queue.watch, "Then print each pod again when it changes");
-  queue.add_option("-o,--output", flags.queue.output, "With -w, json gives one object a line")
-      ->check(CLI::IsMember({"table", "json"}));
+  queue.add_flag("-w,--watch", flags.report.watch,
+                 "Then print each pod again when it changes; with -o json, one object a line");
   queue.footer("\nExample:\n  kubectl berth queue -A -w");
 
   CLI::App& why = *app.add_subcommand("why", "Say in plain words why a pod waits or has stopped");
-  why.add_option("POD", flags.pod, "The pod's name")->type_name("")->required();
-  why.footer("\nExample:\n  kubectl berth why -n research trainer-0");
+  why.add_option("POD", flags.report.subject, "The pod's name, or the id of its Slurm job")
+      ->type_name("")
+      ->required();
+  why.footer("\nExamples:\n  kubectl berth why -n research trainer-0\n  kubectl berth why 4711");
+
+  CLI::App& partitions =
+      *app.add_subcommand("partitions", "Show what is free in each partition, and its limits");
+
+  CLI::App& usage =
+      *app.add_subcommand("usage", "Show what each namespace, user and account requests and holds");
+  usage.add_option("--by", flags.report.by, "What to add up by, with commas. Default: all three")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->check(CLI::IsMember({"namespace", "user", "account"}));
+  usage.footer("\nExample:\n  kubectl berth usage -A --by account");
+
+  for (CLI::App* command : {&queue, &usage}) {
+    command->add_flag("-A,--all-namespaces", flags.report.all_namespaces, "In every namespace");
+    command
+        ->add_option("-l,--selector", flags.report.selector,
+                     "Only pods with these labels, as in app=web")
+        ->type_name("LABELS");
+  }
 
   CLI::App& run = *app.add_subcommand("run", "Run a command in a sandbox that Slurm places");
   DescribeRun(run, flags.run);
 
+  for (CLI::App* command : {&queue, &why, &partitions, &usage, &run}) {
+    command->add_option("-o,--output", flags.output, "Default: table, which is plain text")
+        ->check(CLI::IsMember({"table", "json"}));
+  }
+
   // kubectl takes a plugin's flags after the command; people also put them before it.
-  for (CLI::App* command : {&app, &queue, &why, &run}) {
+  for (CLI::App* command : {&app, &queue, &why, &partitions, &usage, &run}) {
     ConnectionFlags& to = flags.connection;
     command->add_option("-n,--namespace", to.ns, "Default: that of the context")->type_name("NAME");
     command->add_option("--kubeconfig", to.kubeconfig, "Default: $KUBECONFIG, else ~/.kube/config")
@@ -96,80 +120,6 @@ void Describe(CLI::App& app, Flags& flags) {
 `kubectl berth` needs no script: kubectl's own completion covers it while kubectl_complete-berth
 is on the PATH. For kubectl-berth on its own:
   source <(kubectl-berth completion bash))");
-}
-
-// Values that only the cluster knows.
-std::vector<std::string> LiveChoices(const std::string& what, const ConnectionFlags& connection) {
-  const auto session = Session::Open(connection);
-  if (!session) return {};
-  if (what == "POD") return NamesAt(*session, CorePath(session->ns, "pods"));
-  if (what.ends_with("namespace")) return NamesAt(*session, "/api/v1/namespaces");
-  std::vector<std::string> choices;
-  for (const Installation& installation : session->installations) {
-    for (const auto& [name, profile] : installation.profiles) {
-      if (what == "--profile") choices.push_back(name);
-      for (const auto& mode : profile.egress_modes) {
-        if (what == "--egress" && !text::Contains(choices, mode.first))
-          choices.push_back(mode.first);
-      }
-    }
-  }
-  return choices;
-}
-
-// `words` end with the one being typed.
-std::vector<std::string> Choices(const CLI::App& app, const std::vector<std::string>& words) {
-  const CLI::App* command = &app;
-  ConnectionFlags connection;
-  std::string awaited;  // The option whose value comes next.
-  for (const std::string& word : std::vector(words.begin(), words.end() - 1)) {
-    if (word == "--") return {};
-    if (awaited == "--namespace") connection.ns = word;
-    if (awaited == "--kubeconfig") connection.kubeconfig = word;
-    if (awaited == "--context") connection.context = word;
-    if (!std::exchange(awaited, "").empty()) continue;
-    const CLI::Option* option =
-        word.starts_with('-') ? command->get_option_no_throw(word) : nullptr;
-    if (option && option->get_expected_min() > 0) awaited = option->get_name();
-    for (const CLI::App* below : command->get_subcommands({})) {
-      if (below->get_name() == word) command = below;
-    }
-  }
-
-  std::vector<std::string> choices;
-  if (awaited == "--output") return {"table", "json"};
-  if (awaited == "--annotation") {
-    for (const auto& [key, setting] : names::kSpellings) {
-      const std::string choice = std::string(key.substr(key.find('/') + 1)) + "=";
-      if (!text::Contains(choices, choice)) choices.push_back(choice);
-    }
-  } else if (awaited == "--profile" || awaited == "--egress" || awaited.ends_with("namespace")) {
-    return LiveChoices(awaited, connection);
-  } else if (!awaited.empty()) {
-    return {};
-  } else if (words.back().starts_with('-')) {
-    for (const CLI::Option* option : command->get_options()) choices.push_back(option->get_name());
-  } else if (command->get_name() == "why") {
-    return LiveChoices("POD", connection);
-  } else if (command->get_name() == "completion") {
-    return {"bash", "zsh"};
-  } else {
-    for (const CLI::App* below : command->get_subcommands({})) choices.push_back(below->get_name());
-  }
-  return choices;
-}
-
-// Speaks kubectl's protocol: one choice a line, then a directive.
-int Complete(const CLI::App& app, std::vector<std::string> words) {
-  if (words.empty()) words.emplace_back();
-  bool expects_more = false;
-  for (const std::string& choice : Choices(app, words)) {
-    if (!choice.starts_with(words.back()) || text::HasControlCharacter(choice)) continue;
-    std::cout << choice << "\n";
-    expects_more = choice.ends_with('=');
-  }
-  std::cout << (expects_more ? ":6\n" : ":4\n");  // 4: no file names; 2: no space after it.
-  return 0;
 }
 
 // The first signal asks for a clean-up; the second ends the program at once.
@@ -219,12 +169,19 @@ int Main(int argc, char** argv) {
     std::cout << kCompletionScript;
     return 0;
   }
+  flags.report.json = flags.run.json = flags.output == "json";
   if (app.got_subcommand("run")) return RunUntilSignalled(flags);
   const Result<int> status = Session::Open(flags.connection).and_then([&](const Session& session) {
-    return app.got_subcommand("why") ? Why(session, flags.pod) : Queue(session, flags.queue);
+    if (app.got_subcommand("why")) return Why(session, flags.report);
+    if (app.got_subcommand("partitions")) return Partitions(session, flags.report);
+    if (app.got_subcommand("usage")) return Usage(session, flags.report);
+    return Queue(session, flags.report);
   });
-  if (!status) Say(status.error());
-  return status.value_or(1);
+  if (status) return *status;
+  const std::string& selector = flags.report.selector;
+  Say((selector.empty() ? "" : "cannot list pods with -l " + text::Quote(selector) + ": ") +
+      status.error());
+  return 1;
 }
 
 }  // namespace

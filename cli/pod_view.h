@@ -16,13 +16,16 @@ struct PodView {
   std::string job_id;
   std::string partition;
   std::string user;
-  // Gated, Waiting (it has no job), Queued, Starting, Running, Terminating, Succeeded or Failed.
+  std::string account;
+  // Gated, Waiting (it has no job), Queued, Starting, Running, Terminating, Succeeded, Failed or
+  // Gone.
   std::string state;
   std::string reason;  // One word, from Slurm or the kubelet.
   std::string message;
   std::string expected_start;
   std::string node;
   bool waiting_helps = true;  // False if it waits for something that somebody has to change.
+  bool lacks_time_limit = false;
 
   bool operator==(const PodView&) const = default;
 };
@@ -37,26 +40,8 @@ using OwnersAnnotations = std::optional<std::vector<StringMap>>;
 PodView ViewOf(const nlohmann::json& object, const Installation* installation = nullptr,
                const OwnersAnnotations& owners = std::nullopt);
 
-// The cause of the pod's state, in plain words.
-std::string Explain(const PodView& view);
-
-// Text from the cluster, made safe for a terminal.
-std::string Printable(std::string_view text);
-
-// Aligns rows. Columns only ever widen, so rows printed later line up too.
-class QueueTable {
- public:
-  explicit QueueTable(bool with_namespace);
-  void Fit(const PodView& view);
-  std::string Header() const;
-  std::string Row(const PodView& view) const;
-
- private:
-  std::string Line(const std::vector<std::string>& cells) const;
-
-  bool with_namespace_;
-  std::vector<std::size_t> widths_;
-};
+// A pod that is gone, from its events, oldest first. There must be one.
+PodView ViewOfGone(const std::vector<nlohmann::json>& events);
 
 nlohmann::json ToJson(const PodView& view);
 

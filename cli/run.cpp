@@ -12,6 +12,7 @@
 #include "cli/commands.h"
 #include "cli/log_cursor.h"
 #include "cli/pod_view.h"
+#include "cli/rights.h"
 
 namespace berth::cli {
 namespace {
@@ -22,6 +23,7 @@ using nlohmann::json;
 using Clock = std::chrono::steady_clock;
 
 constexpr Seconds kLongestOutage{60};
+constexpr std::size_t kMostOutputInJson = 16 << 20;
 
 // Waits ever longer between looks, as a sandbox may be queued for hours.
 class Pacer {
@@ -79,7 +81,7 @@ std::string Disruption(const json& pod) {
 
 // Berth and the kubelet would try again for ever, but a caller wants an answer.
 bool IsHopeless(const PodView& view) {
-  if (view.state != "Waiting") {
+  if (view.state != "Waiting" && view.state != "Queued") {
     return view.state == "Failed" ||
            text::Contains(
                {"ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName",
@@ -171,6 +173,18 @@ class Sandbox {
         Say(reason + (message.empty() ? "" : ": " + message));
       return static_cast<int>(kube::NumberOf(Field(ended, "exitCode"), 1));
     }
+  }
+
+  // For -o json.
+  void Describe(json& result) const {
+    if (pod_.is_null()) return;
+    const PodView view = ViewOf(pod_);
+    result.update({{"namespace", ns_},
+                   {"name", name_},
+                   {"jobId", NumberOrNull(view.job_id)},
+                   {"node", TextOrNull(view.node)},
+                   {"output", output_.substr(0, kMostOutputInJson)},
+                   {"outputIsCut", output_.size() > kMostOutputInJson}});
   }
 
   void CleanUp() const {
@@ -268,6 +282,10 @@ class Sandbox {
             (since.empty() ? "" : "&sinceTime=" + kube::Escape(since)),
         [&](std::string_view piece) {
           const std::string fresh = log_.Take(piece);
+          if (flags_.json) {
+            if (output_.size() <= kMostOutputInJson) output_ += fresh;
+            return true;
+          }
           output_closed_ = std::fwrite(fresh.data(), 1, fresh.size(), stdout) != fresh.size() ||
                            std::fflush(stdout) != 0;
           return !output_closed_;
@@ -284,15 +302,15 @@ class Sandbox {
   const std::stop_token stop_;
   json pod_;
   LogCursor log_;
+  std::string output_;  // Only with -o json.
   bool create_namespace_ = false;
   bool has_pod_ = false;
   bool has_policy_ = false;
   bool output_closed_ = false;
 };
 
-}  // namespace
-
-Result<int> Run(const Session& session, const SandboxFlags& flags, const std::stop_token& stop) {
+Result<int> RunSandbox(const Session& session, const SandboxFlags& flags,
+                       const std::stop_token& stop, json& result) {
   std::optional<Duration> timeout;
   if (!flags.timeout.empty()) {
     const auto parsed = ParseDuration(flags.timeout);
@@ -311,6 +329,9 @@ Result<int> Run(const Session& session, const SandboxFlags& flags, const std::st
   if (!policy) return Fail(policy.error());
   const auto ns = NamespaceFor(session, profile);
   if (!ns) return Fail(ns.error());
+  if (std::string why = installation->WhyNotServed(*ns); !why.empty()) return Fail(std::move(why));
+  const auto allowed = CheckRightsToRun(session, *ns, !policy->is_null(), !flags.keep);
+  if (!allowed) return Fail(allowed.error());
 
   Sandbox sandbox(session, flags, *ns, name, stop);
   Result<int> status =
@@ -318,6 +339,18 @@ Result<int> Run(const Session& session, const SandboxFlags& flags, const std::st
           .and_then([&] { return sandbox.AwaitStart(timeout); })
           .and_then([&] { return sandbox.Follow(); });
   sandbox.CleanUp();
+  sandbox.Describe(result);
+  return status;
+}
+
+}  // namespace
+
+Result<int> Run(const Session& session, const SandboxFlags& flags, const std::stop_token& stop) {
+  json result = json::object();
+  Result<int> status = RunSandbox(session, flags, stop, result);
+  result["exitCode"] = status ? json(*status) : json();
+  result["error"] = status ? json() : json(status.error());
+  if (flags.json) PrintJson(result);
   return status;
 }
 

@@ -21,6 +21,7 @@ struct SandboxFlags {
   std::string timeout;
   bool keep = false;
   bool quiet = false;
+  bool json = false;
   std::vector<std::string> command;
 };
 

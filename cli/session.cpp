@@ -1,12 +1,10 @@
 #include "cli/session.h"
 
 #include <algorithm>
-#include <iostream>
 #include <nlohmann/json.hpp>
 
 #include "bridge/kube/codec.h"
 #include "bridge/policy/text.h"
-#include "cli/pod_view.h"
 
 namespace berth::cli {
 namespace {
@@ -59,12 +57,27 @@ Result<json> Session::Get(const std::string& path) const {
   return kube::ParseJson(response.body);
 }
 
-std::vector<json> Session::Events(const std::string& in, const std::string& selector) const {
-  const json list = Get(CorePath(in, "events") +
-                        "?fieldSelector=" + kube::Escape("involvedObject.kind=Pod," + selector))
-                        .value_or(json());
-  const json& items = kube::ItemsOf(Field(list, "items"));
-  std::vector<json> events(items.begin(), items.end());
+Result<void> Session::List(const std::string& path,
+                           const std::function<void(const json&)>& take) const {
+  const std::string first =
+      path + (path.find('?') == path.npos ? "?" : "&") + "limit=500&continue=";
+  std::string next;
+  do {
+    const auto page = Get(first + kube::Escape(next));
+    if (!page) return Fail(page.error());
+    for (const json& item : kube::ItemsOf(Field(*page, "items"))) take(item);
+    next = TextOf(Field(*page, "metadata", "continue"));
+  } while (!next.empty());
+  return {};
+}
+
+std::vector<json> Session::Events(const std::string& in, const std::string& fields,
+                                  const std::string& labels) const {
+  std::vector<json> events;
+  const std::string path =
+      CorePath(in, "events") + "?labelSelector=" + kube::Escape(labels) + "&fieldSelector=" +
+      kube::Escape("involvedObject.kind=Pod" + (fields.empty() ? "" : "," + fields));
+  if (!List(path, [&](const json& event) { events.push_back(event); })) return {};
   std::stable_sort(events.begin(), events.end(), [](const json& a, const json& b) {
     return Field(a, "metadata", "creationTimestamp") < Field(b, "metadata", "creationTimestamp");
   });
@@ -72,10 +85,8 @@ std::vector<json> Session::Events(const std::string& in, const std::string& sele
 }
 
 std::string CorePath(const std::string& ns, std::string_view resource, const std::string& name) {
-  return "/api/v1/namespaces/" + kube::Escape(ns) + "/" + std::string(resource) +
-         (name.empty() ? "" : "/" + kube::Escape(name));
+  return "/api/v1/" + (ns.empty() ? "" : "namespaces/" + kube::Escape(ns) + "/") +
+         std::string(resource) + (name.empty() ? "" : "/" + kube::Escape(name));
 }
-
-void Say(std::string_view message) { std::cerr << "berth: " + Printable(message) + "\n"; }
 
 }  // namespace berth::cli

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <nlohmann/json_fwd.hpp>
 #include <string>
@@ -7,6 +8,7 @@
 
 #include "bridge/kube/client.h"
 #include "cli/installation.h"
+#include "cli/output.h"
 
 namespace berth::cli {
 
@@ -26,15 +28,16 @@ struct Session {
 
   [[nodiscard]] static Result<Session> Open(const ConnectionFlags& flags);
   [[nodiscard]] Result<nlohmann::json> Get(const std::string& path) const;
-  // The pod's events, oldest first; none if they cannot be read.
-  std::vector<nlohmann::json> Events(const std::string& ns, const std::string& selector) const;
+  // Passes on each item of a collection, page by page.
+  [[nodiscard]] Result<void> List(const std::string& path,
+                                  const std::function<void(const nlohmann::json&)>& take) const;
+  // Pods' events, oldest first; none if they cannot be read.
+  std::vector<nlohmann::json> Events(const std::string& ns, const std::string& fields,
+                                     const std::string& labels = "") const;
 };
 
-// /api/v1/namespaces/NS/RESOURCE, with /NAME if there is one.
+// /api/v1/namespaces/NS/RESOURCE, with /NAME if there is one. With no namespace, that of them all.
 std::string CorePath(const std::string& ns, std::string_view resource,
                      const std::string& name = "");
-
-// Writes a line to standard error.
-void Say(std::string_view message);
 
 }  // namespace berth::cli

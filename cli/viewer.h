@@ -1,0 +1,26 @@
+#pragma once
+
+#include <map>
+#include <nlohmann/json.hpp>
+
+#include "cli/pod_view.h"
+#include "cli/session.h"
+
+namespace berth::cli {
+
+// Makes views of pods, and reads each owner that they inherit settings from once.
+class Viewer {
+ public:
+  explicit Viewer(const Session& session) : session_(session) {}
+
+  // Empty for a pod that is not Berth's.
+  std::optional<PodView> View(const nlohmann::json& object);
+
+ private:
+  OwnersAnnotations ReadOwners(const Pod& pod);
+
+  const Session& session_;
+  std::map<std::string, nlohmann::json> owners_;  // The metadata of each, by uid.
+};
+
+}  // namespace berth::cli
