@@ -119,7 +119,10 @@ networkPolicy:
 
 monitoring:
   serviceMonitor: {enabled: false, interval: 30s, labels: {}}
-  alerts: {enabled: false, labels: {}}
+  alerts:
+    enabled: false
+    labels: {}
+    longestWaitSeconds: 3600 # BerthPodsWaitTooLong fires when a pod has had no node for longer.
   dashboard: {enabled: false, labels: {grafana_dashboard: "1"}}
 
 doctor:

@@ -10,9 +10,12 @@ tests:
   - {series: 'berth_gpu_pods_at_risk{job="s",instance="a"}', values: 0x10 1x30}
   - {series: 'berth_config_valid{job="s",instance="a"}', values: 1x10 0x30}
   - {series: 'berth_webhook_config_valid{job="w",instance="w"}', values: 1x10 stale}
+  - {series: 'berth_longest_wait_seconds{job="s",instance="a",pod_namespace="x"}', values: 3000+60x40}
+  - {series: 'berth_longest_wait_seconds{job="s",instance="a",pod_namespace="y"}', values: 0+60x40}
   # A former leader, with the counts of its day.
   - {series: 'berth_leader{job="s",instance="b"}', values: 0x40}
   - {series: 'berth_drained_nodes{job="s",instance="b"}', values: 3x40}
+  - {series: 'berth_longest_wait_seconds{job="s",instance="b",pod_namespace="z"}', values: 9000x40}
   promql_expr_test:
   - {expr: ALERTS, eval_time: 10m, exp_samples: []}
   - expr: count by (alertname) (ALERTS{alertstate="firing"})
@@ -22,6 +25,7 @@ tests:
     - {labels: '{alertname="BerthDrainedNodes"}', value: 1}
     - {labels: '{alertname="BerthOrphanJobs"}', value: 1}
     - {labels: '{alertname="BerthGpuPodsAtRisk"}', value: 1}
+    - {labels: '{alertname="BerthPodsWaitTooLong"}', value: 1}
     - {labels: '{alertname="BerthConfigurationRefused"}', value: 1}
     - {labels: '{alertname="BerthWebhookDown"}', value: 1}
   - expr: count(ALERTS{alertstate="firing",alertname="BerthHasNoLeader"})

@@ -121,10 +121,12 @@ TEST_F(Chart, HandsCertificatesToCertManagerAndMetricsToThePrometheusOperator) {
       Render({"--set",
               "webhook.certificate.source=cert-manager,"
               "monitoring.serviceMonitor.enabled=true,"
-              "monitoring.alerts.enabled=true,monitoring.alerts.labels.team=x"});
+              "monitoring.alerts.enabled=true,monitoring.alerts.labels.team=x,"
+              "monitoring.alerts.longestWaitSeconds=7200000"});
   for (const std::string& text :
        Words{"kind: Certificate", "kind: Issuer", "kind: ServiceMonitor", "\n    team: x",
-             "inject-ca-from: " + Namespace() + "/trial-webhook", "namespace=\"" + Namespace()}) {
+             "== 1) > 7200000\n", "inject-ca-from: " + Namespace() + "/trial-webhook",
+             "namespace=\"" + Namespace()}) {
     EXPECT_THAT(manifests, HasSubstr(text));
   }
   EXPECT_THAT(manifests, Not(HasSubstr("kind: Secret")));

@@ -1,5 +1,5 @@
-# The chart narrows each job matcher to its own release. A replica that has stopped leading keeps
-# its last counts, so those are read from the leader alone.
+# The chart narrows each job matcher to its own release, and sets the longest wait. A replica that
+# has stopped leading keeps its last counts, so those are read from the leader alone.
 groups:
 - name: berth
   rules:
@@ -33,6 +33,16 @@ groups:
     labels: {severity: warning}
     annotations:
       summary: Native jobs may be using the same GPUs as pods. SlurmGpuConflict events name them.
+  - alert: BerthPodsWaitTooLong
+    expr: >-
+      max by (pod_namespace, partition)
+      (berth_longest_wait_seconds{job=~".+"} and on (instance) berth_leader{job=~".+"} == 1) > 3600
+    for: 5m
+    labels: {severity: warning}
+    annotations:
+      summary: >-
+        A pod in {{ $labels.pod_namespace }} has had no node for {{ $value | humanizeDuration }}.
+        kubectl berth queue -n {{ $labels.pod_namespace }} says why.
   - alert: BerthConfigurationRefused
     expr: berth_config_valid{job=~".+"} == 0 or berth_webhook_config_valid{job=~".+"} == 0
     for: 5m

@@ -25,9 +25,8 @@ subjects:
 {{- end }}
 {{- end }}
 
-{{- define "berth.rules.workloads" }}
-- {apiGroups: [""], resources: [pods, persistentvolumeclaims], verbs: [get, list, watch]}
-- {apiGroups: [""], resources: [events], verbs: [create]}
+{{/* Pods inherit these objects' annotations. */}}
+{{- define "berth.rules.owners" }}
 - {apiGroups: [""], resources: [replicationcontrollers], verbs: [get]}
 - {apiGroups: [apps], resources: [replicasets, deployments, statefulsets, daemonsets], verbs: [get]}
 - {apiGroups: [batch], resources: [jobs, cronjobs], verbs: [get]}
@@ -38,6 +37,20 @@ subjects:
 {{- range .Values.scheduler.extraOwners }}
 - {apiGroups: {{ toJson .apiGroups }}, resources: {{ toJson .resources }}, verbs: [get]}
 {{- end }}
+{{- end }}
+
+{{- define "berth.rules.user" }}
+- {apiGroups: [""], resources: [pods], verbs: [create, get, list, watch, delete]}
+- {apiGroups: [""], resources: [pods/log], verbs: [get]}
+- {apiGroups: [""], resources: [events], verbs: [list]}
+- {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [create, patch, delete]}
+{{- include "berth.rules.owners" . }}
+{{- end }}
+
+{{- define "berth.rules.workloads" }}
+- {apiGroups: [""], resources: [pods, persistentvolumeclaims], verbs: [get, list, watch]}
+- {apiGroups: [""], resources: [events], verbs: [create]}
+{{- include "berth.rules.owners" . }}
 {{- if ne (.Values.scheduler.config.mode | default "") "observe" }}
 - {apiGroups: [""], resources: [pods], verbs: [delete]}
 - {apiGroups: [""], resources: [pods/binding, pods/eviction], verbs: [create]}

@@ -34,7 +34,8 @@ metadata:
   {{- include "berth.metadata" (list . "alerts" "scheduler") | nindent 2 }}
   {{- with $monitoring.alerts.labels }}{{ toYaml . | nindent 4 }}{{ end }}
 {{- $own := printf "namespace=%q, job=~\"%s-(scheduler|webhook)-metrics\"" .Release.Namespace (include "berth.fullname" .) }}
-spec: {{- .Files.Get "files/alerts.yaml" | replace "job=~\".+\"" $own | nindent 2 }}
+{{- $longest := printf "> %d" ($monitoring.alerts.longestWaitSeconds | default 3600 | int64) }}
+spec: {{- .Files.Get "files/alerts.yaml" | replace "job=~\".+\"" $own | replace "> 3600" $longest | nindent 2 }}
 {{- end }}
 {{- if $monitoring.dashboard.enabled }}
 ---

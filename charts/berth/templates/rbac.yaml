@@ -13,6 +13,15 @@ metadata: {{- include "berth.metadata" (list . "scheduler" "scheduler") | ninden
 {{- /* The webhook and `kubectl berth` read what the scheduler publishes. */}}
 {{- include "berth.grant" (dict "root" . "suffix" "status" "namespace" $home "rules" (include "berth.rules.status" .)) }}
 
+{{- /* All that `kubectl berth` needs in a namespace. Nobody has it until an operator binds it. */}}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ include "berth.fullname" . }}-user
+  labels: {{- include "berth.labels" (list . "plugin") | nindent 4 }}
+rules: {{- include "berth.rules.user" . }}
+
 {{- if .Values.webhook.enabled }}
 ---
 apiVersion: v1
