@@ -27,7 +27,9 @@ with_apt() {
 
 update_apt() {
   require_program apt-get apt
-  [[ -n ${APT_IS_UPDATED:-} ]] || with_apt "update apt's lists" apt-get update
+  require_program flock util-linux
+  # A second update would fail on apt's own lock, and not wait for it.
+  [[ -n ${APT_IS_UPDATED:-} ]] || with_apt "update apt's lists" flock /etc/apt apt-get update
   APT_IS_UPDATED=1
 }
 
