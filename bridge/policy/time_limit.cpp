@@ -28,7 +28,8 @@ std::optional<std::uint64_t> SecondsInSlurmsForm(std::string_view value) {
     shape += value.substr(end, 1);
     start = end + 1;
   }
-  if (!text::Contains({"", ":", "::", "-", "-:", "-::"}, shape)) return std::nullopt;
+  constexpr std::string_view kShapes[] = {"", ":", "::", "-", "-:", "-::"};
+  if (std::ranges::count(kShapes, shape) == 0) return std::nullopt;
 
   constexpr std::uint64_t kUnits[] = {86400, 3600, 60, 1};
   std::size_t unit = shape.starts_with('-') ? 0 : shape == "::" ? 1 : 2;

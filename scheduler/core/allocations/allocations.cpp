@@ -292,7 +292,8 @@ std::vector<Allocation*> Allocations::WithKey(const WorkloadKey& key) {
 
 std::vector<Allocation*> Allocations::Of(const WorkloadKey& key) {
   std::vector<Allocation*> found = WithKey(key);
-  const std::vector<Allocation*>& keyless = LookUp(by_key_, {});
+  const WorkloadKey no_key;
+  const std::vector<Allocation*>& keyless = LookUp(by_key_, no_key);
   if (keyless.empty() || key.value.empty()) return found;
   const std::uint32_t tag = TagOf(context_.installation, key);
   std::ranges::copy_if(keyless, std::back_inserter(found),
