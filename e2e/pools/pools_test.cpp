@@ -51,23 +51,11 @@ class Pools : public ClusterTest {
     Await("the pool's jobs to end", [this] { return Placeholders("pool").empty(); });
   }
 
-  void LimitJobsOfUser2001(const std::string& most) {
-    const auto set = [](const std::string& limit) {
-      Exec({"sacctmgr", "--immediate", "modify", "user", "user2001", "set", "MaxJobs=" + limit});
-    };
-    set(most);
-    Defer([set] { set("-1"); });
-    Await("the controller to know of the limit", [&] {
-      return Contains(Exec({"scontrol", "show", "assoc_mgr", "users=user2001", "flags=assoc"}),
-                      "MaxJobs=" + most + "(");
-    });
-  }
-
   std::string pulses_;
 };
 
 TEST_F(Pools, FortySandboxesRunBesideAnExclusiveParentUnderALimitOfFourJobs) {
-  LimitJobsOfUser2001("4");
+  LimitUser2001("MaxJobs=4", "MaxJobs=4(");
   const std::string parent =
       Sbatch({"--nodelist=n2", "--exclusive=user", "--cpus-per-task=4"}, "exec sleep 3600", 2001);
   AwaitJobState(parent, "RUNNING");

@@ -347,4 +347,16 @@ void ClusterTest::ReconfigureSlurm(const Words& lines) {
   LoadSlurmConf(after);
 }
 
+void ClusterTest::LimitUser2001(const std::string& limit, const std::string& shown) {
+  const auto set = [shown](const std::string& setting, bool is_shown) {
+    Exec({"sacctmgr", "--immediate", "modify", "user", "user2001", "set", setting});
+    Await("the controller to know of " + setting, [&] {
+      const Words show{"scontrol", "show", "assoc_mgr", "users=user2001", "flags=assoc"};
+      return Contains(Exec(show), shown) == is_shown;
+    });
+  };
+  Defer([=] { set(limit.substr(0, limit.rfind('=')) + "=-1", false); });
+  set(limit, true);
+}
+
 }  // namespace berth::e2e

@@ -90,6 +90,9 @@ class ClusterTest : public ::testing::Test {
                const Words& flags = {});
   // Sets lines of slurm.conf ("KillWait=20"), and runs `scontrol reconfigure`.
   void ReconfigureSlurm(const Words& lines);
+  // Sets a limit of user 2001 ("MaxJobs=4"), and waits until the controller's account of that user
+  // has `shown` ("MaxJobs=4(").
+  void LimitUser2001(const std::string& limit, const std::string& shown);
 
  private:
   std::string Qualified(const std::string& pod) const;
