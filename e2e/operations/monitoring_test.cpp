@@ -18,6 +18,7 @@ Object AskPrometheus(const std::string& path, const std::string& parameter) {
 void AwaitData(std::string query) {
   for (const auto& [variable, value] :
        {std::pair<std::string, std::string>{"$namespace", "berth-system"},
+        {"$tenant", "pod_namespace"},
         {"$__rate_interval", "5m"}}) {
     for (auto at = query.find(variable); at != query.npos; at = query.find(variable)) {
       query.replace(at, variable.size(), value);
@@ -40,17 +41,26 @@ TEST_F(Monitoring, EveryDashboardQueryAndEveryAlertsMetricHasData) {
   }
   AwaitData("sum(up) == 2");
 
+  Create({Pod("pooled").Annotate("berth.slurm/pool", "true").Sunk("required-nodes", "n2"),
+          Pod("gpu").Sunk("required-nodes", "n3").Gpus(1), Pod("held").Sunk("priority", "0")});
+  const std::string ours = "pod_namespace='" + Namespace() + "'";
+  AwaitData("berth_preemptions_total{" + ours + "}");
   // A rate needs a change between two scrapes.
   for (const char* name : {"first", "second"}) {
-    Create(Pod(name));
-    Exec({"scancel", JobOf(AwaitRunning(name))});
+    Create(Pod(name).Sunk("required-nodes", "n1"));
+    AwaitRunning(name);
+    Sbatch({"--partition=high", "--exclusive", "--nodelist=n1"}, "true");
     AwaitGone(name);
   }
+  AwaitData("sum(berth_preemptions_total{" + ours + "}) == 2");
   const auto panels = Object::Parse(ReadFile(kFiles + "dashboard.json")).Items("/panels");
   ASSERT_FALSE(panels.empty());
   for (const Object& panel : panels) {
     EXPECT_FALSE(panel.Items("/targets").empty()) << panel["/title"];
-    for (const Object& target : panel.Items("/targets")) AwaitData(target["/expr"]);
+    for (const Object& target : panel.Items("/targets")) {
+      const std::string query = target["/expr"];
+      AwaitData(Contains(query, "$tenant") ? "(" + query + ") > 0" : query);
+    }
   }
   const Words metrics = Split(Exec({"grep", "-oE", "berth_[a-z_]+", kFiles + "alerts.yaml"}), '\n');
   for (const std::string& metric : metrics) AwaitData(metric);

@@ -1,0 +1,1 @@
+add_dependencies(e2e_helm kubectl-berth)
