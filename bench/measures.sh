@@ -79,6 +79,7 @@ measure_latency_of_rounds() {
 
 # measure_backlog ROUNDS WAITING PODS
 measure_backlog() {
+  local created='berth_kubernetes_requests_total.*201.*POST'
   start_large_cluster
   start_contestant berth
   quietly inside sbatch --partition full --exclusive --chdir /tmp --output /dev/null \
@@ -86,7 +87,8 @@ measure_backlog() {
   measure_latency_of_rounds before_backlog "$1" "$3"
   drive berth backlog "$2" --partition full --keep >/dev/null
   await "the backlog to be queued" metric_reaches 'berth_pods.*queued' "$2"
-  await "each pod to be told why" metric_reaches 'berth_kubernetes_requests_total.*201.*POST' "$2"
+  # Each pod of the earlier rounds has had a Binding and an event.
+  await "each pod's event" metric_reaches "$created" $(($2 + 2 * $1 * $3))
   await "each pod to be told why" metric_reaches 'berth_kubernetes_requests_total.*200.*PATCH' "$2"
   measure_latency_of_rounds backlog "$1" "$3"
 }
