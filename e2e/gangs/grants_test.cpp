@@ -13,7 +13,10 @@ TEST_F(Grants, AGangRecreatedLargerWhileBerthIsDownGetsAJobOfItsSize) {
   const std::string small = ExpectOneAllocation(AwaitPods("g", 2));
   Kill("scheduler");
   Kubectl({"delete", "pod", "g-0", "g-1"});
-  Create({Member("g", 0).Grace(1).Request("memory", "6Gi"), Member("g", 1).Grace(1)});
+  const auto larger = [](int index) {
+    return Member("g", index).Grace(1).Request("memory", "6Gi");
+  };
+  Create({larger(0), larger(1)});
   Start("scheduler");
   const std::string large = ExpectOneAllocation(AwaitPods("g", 2));
   EXPECT_NE(large, small);
