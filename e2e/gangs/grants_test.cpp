@@ -40,12 +40,13 @@ TEST_F(Grants, AGangThatLosesANodeGoesAndTheNodeIsDrainedUntilItHas) {
 }
 
 TEST_F(Grants, MembersWithNodeSelectorsOfTheirOwnGetThoseNodes) {
+  // Both are in one block, to which Slurm keeps a job of this size.
   MakePodGroup("apart", 2);
   Create({Member("apart", 0).Set("/spec/nodeSelector", R"({"kubernetes.io/hostname": "n4"})"),
-          Member("apart", 1).Set("/spec/nodeSelector", R"({"kubernetes.io/hostname": "n2"})")});
+          Member("apart", 1).Set("/spec/nodeSelector", R"({"kubernetes.io/hostname": "n3"})")});
   const Object first = AwaitBound("apart-0");
   const Object second = AwaitBound("apart-1");
-  EXPECT_EQ(NodeOf(first) + " " + NodeOf(second), "n4 n2");
+  EXPECT_EQ(NodeOf(first) + " " + NodeOf(second), "n4 n3");
   EXPECT_EQ(JobOf(first), JobOf(second));
 }
 
