@@ -51,11 +51,15 @@ count_verdicts() {
     awk '{ count[$1]++ } END { printf "%d passed, %d failed\n", count["PASS"], count["FAIL"] }'
 }
 
+await_tasks() {
+  wait_all "${TASKS[@]}" || check tasks die "a task of the test run broke off"
+  TASKS=()
+}
+
 # Waits for the tasks, shows what failed, and ends with the count.
 finish_results() {
   local verdicts failed=0
-  wait_all "${TASKS[@]}" || check tasks die "a task of the test run broke off"
-  TASKS=()
+  await_tasks
   for verdicts in "$RESULTS"/*/verdicts; do
     grep -q ^FAIL "$verdicts" || continue
     failed=1

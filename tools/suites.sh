@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Runs end-to-end suites. Each line of e2e/SUITE/clusters is one run: the options of `./dev up`,
 # or `default`, and then perhaps ` -- ` and a GoogleTest filter. `./dev test` leaves the lines that
-# start with `slow: ` to --all.
+# start with `slow: ` or `builds: ` to --all. The latter compile Berth again.
 
 SANITIZER_REPORT='(ERROR|WARNING): [A-Za-z]+Sanitizer|: runtime error: '
 SUITE_TIME_LIMIT=25m
@@ -19,19 +19,21 @@ release_of() {
   if [[ $1 =~ --slurm\ ([0-9.]+) ]]; then echo "${BASH_REMATCH[1]}"; else echo "$HOST_SLURM"; fi
 }
 
-# plan_runs SUITE...: fills RUN_SUITE, RUN_OPTIONS and RUN_FILTER. It heeds SKIP_SLOW and ONLY_SLURM.
+# plan_runs SUITE...: fills the arrays RUN_*. It heeds SKIP_SLOW and ONLY_SLURM.
 plan_runs() {
-  local suite line filter
-  RUN_SUITE=() RUN_OPTIONS=() RUN_FILTER=()
+  local suite line filter kind
+  RUN_SUITE=() RUN_OPTIONS=() RUN_FILTER=() RUN_KIND=()
   for suite in "$@"; do
     [[ -f $ROOT/e2e/$suite/clusters ]] || die "no suite '$suite'; there are: $(all_suites | xargs)"
     while read -r line; do
       [[ -n $line && $line != '#'* ]] || continue
-      [[ -z ${SKIP_SLOW:-} || $line != 'slow: '* ]] || continue
+      kind=usual
+      [[ ! $line =~ ^(slow|builds):\  ]] || kind=${BASH_REMATCH[1]}
+      [[ -z ${SKIP_SLOW:-} || $kind == usual ]] || continue
       [[ -z ${ONLY_SLURM:-} || $(release_of "$line") == "$ONLY_SLURM" ]] || continue
-      line=${line#slow: } filter='*'
+      line=${line#"$kind: "} filter='*'
       [[ $line != *' -- '* ]] || filter=${line##* -- }
-      RUN_SUITE+=("$suite") RUN_OPTIONS+=("${line% -- *}") RUN_FILTER+=("$filter")
+      RUN_SUITE+=("$suite") RUN_OPTIONS+=("${line% -- *}") RUN_FILTER+=("$filter") RUN_KIND+=("$kind")
     done <"$ROOT/e2e/$suite/clusters"
   done
   ((${#RUN_SUITE[@]})) || die "no run of $* is on Slurm ${ONLY_SLURM:-}; see its file 'clusters'"
@@ -54,11 +56,12 @@ prepare_runs() {
 }
 
 # claim_run OPTIONS: prints the number of a run that nobody has taken, if possible one that can use
-# a cluster started with OPTIONS.
+# a cluster started with OPTIONS. It heeds ONLY_KIND.
 claim_run() {
   local any run
   for any in 0 1; do
     for run in "${!RUN_SUITE[@]}"; do
+      [[ -z ${ONLY_KIND:-} || ${RUN_KIND[run]} == "$ONLY_KIND" ]] || continue
       if [[ $any == 1 || ${RUN_OPTIONS[run]} == "$1" ]] && mkdir "$RESULTS/$run" 2>/dev/null; then
         echo "$run"
         return

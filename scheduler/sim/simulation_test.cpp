@@ -5,8 +5,14 @@
 namespace berth::sim {
 namespace {
 
-TEST(Simulation, ThePromisesHoldForAThousandSeeds) {
-  constexpr int kSeeds = 1000;
+// A sanitizer's build is not optimised, and takes seconds for a seed.
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+constexpr int kSeeds = 50;
+#else
+constexpr int kSeeds = 1000;
+#endif
+
+TEST(Simulation, ThePromisesHoldForEachSeed) {
   Coverage total;
   for (int seed = 1; seed <= kSeeds; ++seed) {
     const auto outcome = Simulate(seed);

@@ -65,7 +65,12 @@ say "packages are installed after $SECONDS s"
 in_background fetch_clusters
 prepare_runs
 say "starting the suites after $SECONDS s"
-start_workers
 in_background run_local_checks
 [[ -n ${BERTH_SANITIZE:-} ]] || start_lint
+if [[ $extent == --all ]]; then
+  # Beside four busy clusters a compiler gets so little time that its suite would run out of it.
+  ONLY_KIND=builds BERTH_TEST_CLUSTERS=2 start_workers
+  await_tasks
+fi
+start_workers
 finish_results
