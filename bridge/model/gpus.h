@@ -1,9 +1,12 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "bridge/model/quantity.h"
 
 // GPUs and other devices, as Kubernetes names them and as Slurm counts them.
 namespace berth {
@@ -25,6 +28,15 @@ inline constexpr std::string_view kGpuIndexesField =
 inline bool IsGpu(std::string_view resource) {
   return resource == kWholeGpuResources[0] || resource == kWholeGpuResources[1] ||
          resource.starts_with(kMigResourcePrefix);
+}
+
+// Of every kind together.
+inline std::uint64_t GpusAmong(const Resources& resources) {
+  Quantity gpus;
+  for (const auto& [name, amount] : resources) {
+    if (IsGpu(name)) gpus += amount;
+  }
+  return std::max<std::int64_t>(gpus.RoundedUp(), 0);
 }
 
 inline constexpr std::string_view kGpuGres = "gpu";

@@ -29,7 +29,10 @@ struct Portion {
   }
 
   // Rounded up, as Slurm must be asked for them.
-  std::uint32_t Cpus() const { return (millicpus + kMillicpusInCpu - 1) / kMillicpusInCpu; }
+  std::uint32_t Cpus() const {
+    return std::clamp<std::int64_t>((millicpus + kMillicpusInCpu - 1) / kMillicpusInCpu, 0,
+                                    INT32_MAX);
+  }
   std::uint64_t Mebibytes() const { return (bytes + kBytesInMib - 1) / kBytesInMib; }
 
   bool FitsIn(Portion room) const { return millicpus <= room.millicpus && bytes <= room.bytes; }

@@ -3,7 +3,9 @@
 #include <rapidcheck/gtest.h>
 
 #include "bridge/model/file.h"
+#include "bridge/model/gpus.h"
 #include "bridge/model/hostlist.h"
+#include "bridge/model/portion.h"
 #include "bridge/model/quantity.h"
 #include "bridge/model/time.h"
 
@@ -110,6 +112,20 @@ TEST(ReadSmallFile, NamesTheFileAndTheCause) {
   EXPECT_EQ(ReadSmallFile("/absent").error(), "cannot read /absent: No such file or directory");
   EXPECT_THAT(ReadSmallFile("/").error(), HasSubstr("Is a directory"));
   EXPECT_THAT(ReadSmallFile("/dev/zero").error(), HasSubstr("too large"));
+}
+
+TEST(Portions, RoundUpAndNeverWrapAround) {
+  EXPECT_EQ(Portion{.millicpus = 1001}.Cpus(), 2U);
+  EXPECT_EQ(Portion{.millicpus = Portion::kMost}.Cpus(), std::uint32_t{INT32_MAX});
+  EXPECT_EQ(Portion{.bytes = Portion::kBytesInMib + 1}.Mebibytes(), 2U);
+}
+
+TEST(Gpus, EveryKindCountsAndNothingElse) {
+  EXPECT_EQ(GpusAmong({{"nvidia.com/gpu", Quantity::Whole(1)},
+                       {"nvidia.com/mig-1g.5gb", Quantity::Whole(2)},
+                       {"amd.com/gpu", Quantity::Whole(4)},
+                       {"cpu", Quantity::Whole(8)}}),
+            7U);
 }
 
 TEST(HostLists, RunsBecomeRanges) {

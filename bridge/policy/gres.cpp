@@ -45,11 +45,7 @@ std::string GpuTypeOf(const Config& config, const Pod& pod, Findings& findings) 
 }
 
 Gres GpusOf(const Pod& pod, const Surroundings& surroundings) {
-  Quantity requested;
-  for (const auto& [resource, amount] : pod.requests) {
-    if (IsGpu(resource)) requested += amount;
-  }
-  Gres gpus{.count = static_cast<std::uint64_t>(std::max<std::int64_t>(requested.RoundedUp(), 0))};
+  Gres gpus{.count = GpusAmong(pod.requests)};
   for (const Gres& claimed : surroundings.device_gres) {
     if (claimed.name != kGpuGres) continue;
     gpus.count += claimed.count;

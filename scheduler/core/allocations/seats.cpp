@@ -9,15 +9,9 @@
 namespace berth::core {
 
 NodeGrant NeedsOf(const Pod& pod) {
-  const auto count = [](Quantity quantity) {
-    return static_cast<std::uint32_t>(std::clamp<std::int64_t>(quantity.RoundedUp(), 0, INT32_MAX));
-  };
-  const auto bytes = static_cast<std::uint64_t>(AmountOf(pod.requests, "memory").RoundedUp());
-  Quantity gpus;
-  for (const auto& [name, amount] : pod.requests) {
-    if (IsGpu(name)) gpus += amount;
-  }
-  return {count(AmountOf(pod.requests, "cpu")), (bytes + (1 << 20) - 1) >> 20, count(gpus)};
+  const Portion portion = Portion::RequestedBy(pod);
+  const std::uint64_t gpus = std::min<std::uint64_t>(GpusAmong(pod.requests), INT32_MAX);
+  return {portion.Cpus(), portion.Mebibytes(), static_cast<std::uint32_t>(gpus)};
 }
 
 NodeGrant NeedsOf(const JobRequest& request) {
