@@ -70,6 +70,8 @@ class Allocation {
   void Observe(const Job* job, Ticket ticket, Source source);
   void ObserveList();
   void WantRead() { read_wanted_ = true; }
+  // For a caller that a read which is already under way will serve.
+  void WantSomeRead() { read_wanted_ = read_wanted_ || !read_.InFlight(); }
   void AdvanceRead();
   void Handle(const JobRead& event);
   // A guard or a batch script has asked about it.

@@ -49,8 +49,7 @@ Result<void> Workload::FitToOneNode(const ManagedPod& member, Plan& plan) {
   if (plan.max_nodes || request.min_nodes > 1 || request.segment > 0) {
     plan.warnings.emplace_back(
         "the pod is beyond its gang's minimum, and gets a job of one node: min-nodes, max-nodes "
-        "and "
-        "segment apply only to the gang's own job");
+        "and segment apply only to the gang's own job");
   }
   request.min_nodes = request.max_nodes = 1;
   request.segment = 0;

@@ -22,7 +22,7 @@ void Workload::AdvancePiece(Allocation& piece) {
   SeatInPiece(piece);
   piece.exclusions.Settle();
   if (!piece.IsLive()) return;
-  if (!piece.IsDescribed() && !piece.IsBeingRead()) piece.WantRead();
+  if (!piece.IsDescribed()) piece.WantSomeRead();
   EndPieceIfIdle(piece);
 }
 

@@ -13,7 +13,7 @@ namespace {
 // True while only the reply to its submission describes the job, which is then read.
 bool AwaitRecord(Allocation& allocation) {
   if (allocation.IsDescribed()) return false;
-  if (!allocation.IsBeingRead()) allocation.WantRead();
+  allocation.WantSomeRead();
   return true;
 }
 
@@ -57,7 +57,7 @@ bool Workload::AwaitGres(Allocation& allocation) {
   const Order* order = allocation.Ordered();
   const std::uint32_t gpus = order ? order->request.gpus : allocation.Record().per_node.gpus;
   if (gpus == 0 && std::ranges::none_of(WaitingPods(), has_devices)) return false;
-  if (!allocation.IsBeingRead()) allocation.WantRead();
+  allocation.WantSomeRead();
   return true;
 }
 
