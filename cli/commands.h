@@ -22,6 +22,8 @@ struct ReportFlags {
 
 // Of the pods that the flags choose.
 std::string PodsPath(const Session& session, const ReportFlags& flags);
+// The API server does not say which flag a bad selector came from.
+std::string DescribeListFailure(const ReportFlags& flags, const std::string& problem);
 
 [[nodiscard]] Result<int> Queue(const Session& session, const ReportFlags& flags);
 [[nodiscard]] Result<int> Why(const Session& session, const ReportFlags& flags);

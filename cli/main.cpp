@@ -6,7 +6,6 @@
 #include <iostream>
 #include <thread>
 
-#include "bridge/policy/text.h"
 #include "cli/commands.h"
 #include "cli/completion.h"
 
@@ -177,11 +176,8 @@ int Main(int argc, char** argv) {
     if (app.got_subcommand("usage")) return Usage(session, flags.report);
     return Queue(session, flags.report);
   });
-  if (status) return *status;
-  const std::string& selector = flags.report.selector;
-  Say((selector.empty() ? "" : "cannot list pods with -l " + text::Quote(selector) + ": ") +
-      status.error());
-  return 1;
+  if (!status) Say(status.error());
+  return status.value_or(1);
 }
 
 }  // namespace

@@ -46,9 +46,11 @@ Result<int> Partitions(const Session& session, const ReportFlags& flags) {
   if (overview->is_private)
     return Fail("Slurm's PrivateData hides the partitions: ask an operator, who can use sinfo");
   if (flags.json) {
-    nlohmann::json items = nlohmann::json::parse(FormatOverview(*overview)).at("items");
-    for (nlohmann::json& item : items)
-      item["default"] = item.at("name") == installation->default_partition;
+    nlohmann::json items = nlohmann::json::array();
+    for (const PartitionRoom& room : overview->items) {
+      items.push_back(berth::ToJson(room));
+      items.back()["default"] = room.name == installation->default_partition;
+    }
     PrintJson({{"items", items}});
     return 0;
   }

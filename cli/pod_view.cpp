@@ -119,7 +119,11 @@ bool IsBerthPod(const Pod& pod, const std::vector<Installation>& installations) 
 
 PodView ViewOf(const json& object, const Installation* installation,
                const OwnersAnnotations& owners) {
-  const Pod pod = kube::DecodePod(object);
+  return ViewOf(kube::DecodePod(object), object, installation, owners);
+}
+
+PodView ViewOf(const Pod& pod, const json& object, const Installation* installation,
+               const OwnersAnnotations& owners) {
   PodView view{.ns = pod.ns,
                .name = pod.name,
                .job_id = std::string(ValueOf(pod.annotations, names::kJobId)),

@@ -39,6 +39,9 @@ using OwnersAnnotations = std::optional<std::vector<StringMap>>;
 
 PodView ViewOf(const nlohmann::json& object, const Installation* installation = nullptr,
                const OwnersAnnotations& owners = std::nullopt);
+// For a caller that has already decoded the object.
+PodView ViewOf(const Pod& pod, const nlohmann::json& object, const Installation* installation,
+               const OwnersAnnotations& owners);
 
 // A pod that is gone, from its events, oldest first. There must be one.
 PodView ViewOfGone(const std::vector<nlohmann::json>& events);

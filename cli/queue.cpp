@@ -4,6 +4,7 @@
 
 #include "bridge/kube/codec.h"
 #include "bridge/kube/watch.h"
+#include "bridge/policy/text.h"
 #include "cli/commands.h"
 #include "cli/viewer.h"
 
@@ -34,7 +35,8 @@ class QueuePrinter {
       : session_(session), flags_(flags), table_(QueueHeadings(flags.all_namespaces)) {}
 
   void Take(const json& object) {
-    if (const auto view = viewer_.View(object)) current_[view->ns + "/" + view->name] = *view;
+    const Pod pod = kube::DecodePod(object);
+    if (const auto view = viewer_.View(pod, object)) current_[pod.FullName()] = *view;
   }
 
   void BeginList() { current_.clear(); }
@@ -127,7 +129,7 @@ Result<int> Queue(const Session& session, const ReportFlags& flags) {
                             [&](const kube::Response& response) {
                               if (over || response.Ok() || response.status == 410) return;
                               if (!listed || response.status == 401 || response.status == 403) {
-                                end(Fail(response.Problem()));
+                                end(Fail(DescribeListFailure(flags, response.Problem())));
                               } else {
                                 Say("trying again: " + response.Problem());
                               }
@@ -138,6 +140,11 @@ Result<int> Queue(const Session& session, const ReportFlags& flags) {
 std::string PodsPath(const Session& session, const ReportFlags& flags) {
   return CorePath(flags.all_namespaces ? "" : session.ns, "pods") +
          (flags.selector.empty() ? "" : "?labelSelector=" + kube::Escape(flags.selector));
+}
+
+std::string DescribeListFailure(const ReportFlags& flags, const std::string& problem) {
+  if (flags.selector.empty()) return problem;
+  return "cannot list pods with -l " + text::Quote(flags.selector) + ": " + problem;
 }
 
 }  // namespace berth::cli

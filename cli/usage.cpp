@@ -21,9 +21,7 @@ struct Demand {
   std::uint64_t gpus = 0;
 
   void Add(const Pod& pod) {
-    std::uint64_t counted = 0;
-    for (const auto& [resource, amount] : pod.requests)
-      counted += IsGpu(resource) ? amount.RoundedUp() : 0;
+    const std::uint64_t counted = GpusAmong(pod.requests);
     ++pods;
     portion = portion + Portion::RequestedBy(pod);
     // The GPUs of a claim show only in the indexes.
@@ -111,13 +109,13 @@ Result<int> Usage(const Session& session, const ReportFlags& flags) {
   std::map<Cells, Holding> holdings;
   const auto listed = session.List(PodsPath(session, flags), [&](const json& object) {
     const Pod pod = kube::DecodePod(object);
-    const auto view = pod.Finished() ? std::nullopt : viewer.View(object);
+    const auto view = pod.Finished() ? std::nullopt : viewer.View(pod, object);
     if (!view) return;
     Cells values;
     for (const std::string& key : flags.by) values.push_back(ValueFor(key, *view));
     holdings[values].Add(pod, *view);
   });
-  if (!listed) return Fail(listed.error());
+  if (!listed) return Fail(DescribeListFailure(flags, listed.error()));
   if (flags.json) {
     PrintUsageAsJson(flags.by, holdings);
   } else if (holdings.empty()) {

@@ -7,11 +7,10 @@
 
 namespace berth::cli {
 
-std::optional<PodView> Viewer::View(const nlohmann::json& object) {
-  const Pod pod = kube::DecodePod(object);
+std::optional<PodView> Viewer::View(const Pod& pod, const nlohmann::json& object) {
   if (!IsBerthPod(pod, session_.installations)) return std::nullopt;
   const auto mark = ReadPodMark(pod);
-  return ViewOf(object, InstallationOf(pod, session_.installations),
+  return ViewOf(pod, object, InstallationOf(pod, session_.installations),
                 mark && mark->granted ? std::nullopt : ReadOwners(pod));
 }
 

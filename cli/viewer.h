@@ -13,8 +13,8 @@ class Viewer {
  public:
   explicit Viewer(const Session& session) : session_(session) {}
 
-  // Empty for a pod that is not Berth's.
-  std::optional<PodView> View(const nlohmann::json& object);
+  // Empty for a pod that is not Berth's. `pod` is `object`, decoded.
+  std::optional<PodView> View(const Pod& pod, const nlohmann::json& object);
 
  private:
   OwnersAnnotations ReadOwners(const Pod& pod);

@@ -47,7 +47,7 @@ Answer AnswerForStranger(const Session& session, const Pod& pod) {
 
 Answer AnswerForLive(const Session& session, const json& object) {
   const Pod pod = kube::DecodePod(object);
-  std::optional<PodView> view = Viewer(session).View(object);
+  std::optional<PodView> view = Viewer(session).View(pod, object);
   if (!view) return AnswerForStranger(session, pod);
   const Installation* installation = InstallationOf(pod, session.installations);
   if (installation != nullptr && view->state == "Waiting" && view->message.empty()) {

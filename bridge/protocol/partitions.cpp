@@ -34,17 +34,19 @@ std::optional<Tres> AmountsAt(const json& object, const char* key) {
 
 }  // namespace
 
+json ToJson(const PartitionRoom& room) {
+  return {{"name", room.name},
+          {"up", room.up},
+          {"defaultMinutes", NumberOrNull(room.default_minutes)},
+          {"maxMinutes", NumberOrNull(room.max_minutes)},
+          {"total", AmountsOrNull(room.total)},
+          {"free", AmountsOrNull(room.free)},
+          {"waitingPods", NumberOrNull(room.waiting_pods)}};
+}
+
 std::string FormatOverview(const PartitionsOverview& overview) {
   json items = json::array();
-  for (const PartitionRoom& room : overview.items) {
-    items.push_back({{"name", room.name},
-                     {"up", room.up},
-                     {"defaultMinutes", NumberOrNull(room.default_minutes)},
-                     {"maxMinutes", NumberOrNull(room.max_minutes)},
-                     {"total", AmountsOrNull(room.total)},
-                     {"free", AmountsOrNull(room.free)},
-                     {"waitingPods", NumberOrNull(room.waiting_pods)}});
-  }
+  for (const PartitionRoom& room : overview.items) items.push_back(ToJson(room));
   return json{{"private", overview.is_private}, {"items", items}}.dump(
       -1, ' ', false, json::error_handler_t::replace);
 }

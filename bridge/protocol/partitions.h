@@ -1,5 +1,6 @@
 #pragma once
 
+#include <nlohmann/json_fwd.hpp>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -27,6 +28,8 @@ struct PartitionsOverview {
   std::vector<PartitionRoom> items;
   bool operator==(const PartitionsOverview&) const = default;
 };
+
+nlohmann::json ToJson(const PartitionRoom& room);
 
 // As JSON.
 std::string FormatOverview(const PartitionsOverview& overview);

@@ -82,8 +82,12 @@ TEST_F(Reports, QueueTakesASelectorAndShowsWhatSlurmGranted) {
               AllOf(ContainsRegex("child +[0-9]+ +hpc-prod +2002 "), Not(HasSubstr("either"))));
   EXPECT_EQ(AsJson("queue", {"-l", "app=web"})["/items/0/account"], "research");
   EXPECT_THAT(Exec(Berth("queue")), ContainsRegex("either +[0-9]+ +" + granted + " +0 "));
-  EXPECT_THAT(TryExec(Berth("queue", {"-l", "app=a b"})).err,
-              HasSubstr(R"(with -l "app=a b": found 'b')"));
+  for (const std::string command : {"queue", "usage"}) {
+    EXPECT_THAT(TryExec(Berth(command, {"-l", "app=a b"})).err,
+                HasSubstr(R"(with -l "app=a b": found 'b')"));
+    EXPECT_THAT(TryExec(Berth(command, {"-l", "app=web", "--context", "absent"})).err,
+                AllOf(HasSubstr("absent"), Not(HasSubstr("with -l"))));
+  }
 }
 
 }  // namespace
