@@ -155,6 +155,20 @@ TEST_F(Pools, ARestartUnderChurnLosesAndDoublesNothing) {
   EXPECT_THAT(FindOverfullJobs(stays, AccountedPlaceholders()), IsEmpty());
 }
 
+TEST_F(Pools, APodIsHeldToItsOwnTimeLimitWhileItsPieceGoesOn) {
+  Create(Sandbox("long").Sunk("timeout", "10"));
+  const std::string job = JobOf(AwaitRunning("long"));
+  EXPECT_EQ(ShowJob(job)["TimeLimit"], "00:20:00");
+  Create({Sandbox("brief").Sunk("timeout", "1"), Sandbox("longer").Sunk("timeout", "21")});
+  EXPECT_EQ(JobOf(AwaitRunning("brief")), job);
+  EXPECT_NE(JobOf(AwaitRunning("longer")), job);
+
+  AwaitEvent("brief", "SlurmJobTimedOut");
+  AwaitGone("brief");
+  EXPECT_EQ(GetPod("long")["/metadata/deletionTimestamp"], "");
+  EXPECT_EQ(ShowJob(job)["JobState"], "RUNNING");
+}
+
 TEST_F(Pools, TheRoundsOfTheExampleShareTheirJobs) {
   const auto [parent, output] = RunBatchExample({}, "examples/rl-rounds.sbatch", {"2", "4"});
   EXPECT_EQ(output, "round 1: reward 10\nround 2: reward 20\n");
