@@ -3,6 +3,7 @@ project(berth VERSION 0.1.0 LANGUAGES C CXX)
 
 include(cmake/Options.cmake)
 include(cmake/Dependencies.cmake)
+include(cmake/Precompiled.cmake)
 include(cmake/Targets.cmake)
 
 foreach(part bridge/model bridge/protocol bridge/policy bridge/log bridge/http bridge/kube

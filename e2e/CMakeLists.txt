@@ -1,6 +1,7 @@
 file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
 add_library(berth_e2e STATIC ${support})
 target_compile_options(berth_e2e PRIVATE -O0)
+berth_use_precompiled(berth_e2e test)
 target_link_libraries(berth_e2e PRIVATE nlohmann_json::nlohmann_json PUBLIC GTest::gtest)
 
 # A folder with a file named `clusters` is a suite. Its own CMakeLists.txt, if any, can add to it.
