@@ -53,7 +53,4 @@ ResourceSlice DecodeResourceSlice(const nlohmann::json& object);
 DeviceClass DecodeDeviceClass(const nlohmann::json& object);
 ResourceClaim DecodeResourceClaim(const nlohmann::json& object);
 
-// Whether the container asks for NVIDIA's GPUs, as a device plugin offers them.
-bool AsksForNvidiaGpus(const nlohmann::json& container);
-
 }  // namespace berth::kube

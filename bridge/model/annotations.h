@@ -19,6 +19,22 @@ inline constexpr std::string_view kNodes = "berth.slurm/nodes";
 inline constexpr std::string_view kWrittenByBinding[] = {kJobId, kPlaceholder, kGpuIndexes,
                                                          kRank,  kSize,        kNodes};
 
+// Annotations that the webhook writes on a pod: the limits that it set, and the requests that it
+// took from Slurm's defaults.
+inline constexpr std::string_view kLimits = "berth.slurm/limits";
+inline constexpr std::string_view kDefaultRequests = "berth.slurm/default-requests";
+
+// Label of the node agent's pods, in Berth's own namespace.
+inline constexpr std::string_view kAgent = "berth.slurm/agent";
+
+// Annotations of a Namespace: whom its pods may be, and what they get if they name nothing.
+inline constexpr std::string_view kUsers = "berth.slurm/users";
+inline constexpr std::string_view kDefaultUser = "berth.slurm/default-user";
+inline constexpr std::string_view kDefaultAccount = "berth.slurm/account";
+inline constexpr std::string_view kDefaultPartition = "berth.slurm/partition";
+inline constexpr std::string_view kOfNamespace[] = {kUsers, kDefaultUser, kDefaultAccount,
+                                                    kDefaultPartition};
+
 // Annotation of a PersistentVolumeClaim: the uid of the pod for which Berth chose its node.
 inline constexpr std::string_view kSelectedFor = "berth.slurm/selected-for";
 

@@ -18,12 +18,6 @@ inline constexpr std::string_view kMigResourcePrefix = "nvidia.com/mig-";
 // Followed by the name of a DeviceClass.
 inline constexpr std::string_view kDeviceClassPrefix = "deviceclass.resource.kubernetes.io/";
 
-// By this variable NVIDIA's container runtime chooses a container's GPUs.
-inline constexpr std::string_view kVisibleDevices = "NVIDIA_VISIBLE_DEVICES";
-inline constexpr std::string_view kNoVisibleDevices = "void";
-inline constexpr std::string_view kGpuIndexesField =
-    "metadata.annotations['berth.slurm/gpu-indexes']";
-
 // Whether Slurm counts the resource as gres/gpu.
 inline bool IsGpu(std::string_view resource) {
   return resource == kWholeGpuResources[0] || resource == kWholeGpuResources[1] ||

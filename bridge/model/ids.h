@@ -21,15 +21,9 @@ using JobId = Id<struct JobIdTag, std::uint32_t>;
 // Berth made up for one piece of a pool.
 using WorkloadKey = Id<struct WorkloadKeyTag, std::string>;
 
-enum class WorkloadKind { kLonePod, kGang, kPool };
-
 // Keys are stored in marks and sent by guards, so a key's text has to tell its kind.
 inline constexpr std::string_view kGangKeyPrefix = "gang-";
 inline constexpr std::string_view kPoolKeyPrefix = "pool-";
-inline WorkloadKind KindOf(const WorkloadKey& key) {
-  if (key.value.starts_with(kPoolKeyPrefix)) return WorkloadKind::kPool;
-  return key.value.starts_with(kGangKeyPrefix) ? WorkloadKind::kGang : WorkloadKind::kLonePod;
-}
 
 }  // namespace berth
 

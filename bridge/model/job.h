@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "bridge/model/gpus.h"
+#include "bridge/model/hindrance.h"
 #include "bridge/model/ids.h"
 #include "bridge/model/time.h"
 
@@ -15,6 +16,9 @@ enum class PlaceholderKind { kAllocation, kBatch };
 
 // Whom a job shares its nodes with.
 enum class Sharing { kAnyone, kNobody, kUser, kMcs, kTopology };
+
+// What a job's pods must not use more of than they were granted.
+enum class Confinement { kNone, kCpu, kCpuAndMemory };
 
 inline constexpr std::uint32_t kUnlimitedMinutes = 0xffffffff;
 // Slurm's backfill keeps times in 32 bits, and hangs on a job that ends after they do.
@@ -54,7 +58,11 @@ struct JobRequest {
   std::optional<std::uint32_t> implied_minutes;
   // Its pods will use the very GPUs that Slurm grants, so it may go only where they can.
   bool exact_gpus = false;
-  bool external = false;  // It is for nodes with no slurmd.
+  // A device plugin will choose its pods' GPUs, so it must hold all that its nodes have.
+  bool all_gpus = false;
+  std::uint32_t node_gpus = 0;  // With that, once it is submitted: it goes to no node with more.
+  bool external = false;        // It is for nodes with no slurmd.
+  Confinement confinement = Confinement::kNone;
 
   auto operator<=>(const JobRequest&) const = default;
 };
@@ -67,6 +75,7 @@ struct Submission {
   std::uint32_t tag = 0;                 // Berth's other sign; see TagOf.
   std::string excluded;                  // A host list. It replaces request.excluded_nodes.
   std::vector<std::string> environment;  // NAME=value, for the guard and the batch script.
+  std::string nonce;                     // Among those; see HoldKey.
 };
 
 enum class JobState {
@@ -80,6 +89,9 @@ enum class JobState {
   kTimedOut,
   kNodeFailed,
 };
+
+// Slurm cancels a job for these by itself.
+enum class SlurmFault { kNone, kFailedStart, kPartitionGone, kDependency };
 
 // What a job has on each of its nodes, at the least. While it is pending: what it will have.
 struct NodeGrant {
@@ -131,9 +143,13 @@ struct Job {
   bool requeued = false;       // At least once.
   bool shares_gpus = false;    // It has shards, or MPS.
   bool external = false;       // Slurm runs nothing for it on its nodes, not even an Epilog.
+  SlurmFault fault = SlurmFault::kNone;  // As far as its record shows.
+  Hindrance hindrance;                   // What `reason` and `remark` mean.
   // For each of `nodes`. Only a read of the one job has these, and only while it runs.
   std::vector<std::vector<Gres>> gres;
+  std::vector<bool> cores;  // Likewise: whether it has each core of each of `nodes`, in turn.
 
+  bool HasHadNodes() const { return !nodes.empty() || completing; }
   bool Ended() const { return state > JobState::kSuspended; }
   bool operator==(const Job&) const = default;
 };

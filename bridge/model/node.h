@@ -38,6 +38,8 @@ struct Node {
 struct Namespace {
   std::string name;
   StringMap labels;
+  StringMap annotations;  // Only those under Berth's prefix.
+  bool operator==(const Namespace&) const = default;
 };
 
 }  // namespace berth

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "bridge/model/ids.h"
+#include "bridge/model/portion.h"
 #include "bridge/model/quantity.h"
 #include "bridge/model/selector.h"
 #include "bridge/model/time.h"
@@ -67,12 +68,30 @@ struct PodClaim {
   std::string claim_template;
 };
 
+enum class ContainerRole { kMain, kSidecar, kInit };
+
+// An amount that it does not name is 0.
+struct Container {
+  std::string name;
+  ContainerRole role = ContainerRole::kMain;
+  Portion requests;
+  Portion limits;
+  bool operator==(const Container&) const = default;
+};
+
+// The last time that the kernel killed one of a pod's containers for lack of memory.
+struct MemoryKill {
+  std::string container;
+  Time at;
+  bool operator==(const MemoryKill&) const = default;
+};
+
 // What one container asks of a resource that a device plugin or a DRA driver provides.
 struct ExtendedRequest {
   std::string container;
   std::string resource;
   std::int64_t count = 0;
-  enum class Role { kMain, kSidecar, kInit } role = Role::kMain;
+  ContainerRole role = ContainerRole::kMain;
 };
 
 // Kubernetes' own grouping of pods: spec.schedulingGroup, or spec.workloadRef before 1.36.
@@ -111,6 +130,9 @@ struct Pod {
   // Where the containers ask for no CPU or no memory, and `requests` has some all the same: what
   // runs beside them, which is sidecars and overhead.
   Resources beside_containers;
+  std::vector<Container> containers;  // In the order that they start.
+  Portion pod_limits;                 // spec.resources.limits, which its containers share.
+  Portion overhead;
 
   StringMap node_selector;
   std::optional<NodeSelector> required_node_affinity;
@@ -123,9 +145,6 @@ struct Pod {
   std::vector<PodClaim> resource_claims;
   std::vector<ExtendedRequest> extended_requests;
   std::string extended_claim;  // The ResourceClaim that its status names for those.
-  // A container whose NVIDIA_VISIBLE_DEVICES could show it other GPUs than Slurm's, if there is
-  // one.
-  std::string unconfined_container;
 
   PodPhase phase = PodPhase::kPending;
   std::string ip;
@@ -135,7 +154,8 @@ struct Pod {
   std::optional<Time> exited;         // When that container ended.
   std::string unscheduled_message;    // Of the PodScheduled condition, while that is False.
   bool called_unschedulable = false;  // Its reason is the one that node autoscalers act on.
-  std::string wait_record;            // See ReadWaitRecord.
+  std::shared_ptr<const MemoryKill> memory_kill;  // Few pods have one.
+  std::string wait_record;                        // See ReadWaitRecord.
 
   // Kubernetes' own controllers give these phases to pods whose containers still run.
   bool Finished() const { return phase == PodPhase::kSucceeded || phase == PodPhase::kFailed; }

@@ -4,9 +4,11 @@
 #include <cstdint>
 
 #include "bridge/model/job.h"
-#include "bridge/model/pod.h"
+#include "bridge/model/quantity.h"
 
 namespace berth {
+
+struct Pod;
 
 // CPU and memory as exactly as Kubernetes counts them: a pod's part of a grant that it shares.
 struct Portion {
@@ -18,10 +20,8 @@ struct Portion {
   std::int64_t millicpus = 0;
   std::int64_t bytes = 0;
 
-  static Portion RequestedBy(const Pod& pod) {
-    return {std::min(AmountOf(pod.requests, "cpu").milli, kMost),
-            std::min(AmountOf(pod.requests, "memory").RoundedUp(), kMost)};
-  }
+  static Portion Among(const Resources& resources);
+  static Portion RequestedBy(const Pod& pod);
   static Portion Of(const NodeGrant& grant) {
     const auto mib = std::min<std::uint64_t>(grant.memory_mib, kMost / kBytesInMib);
     return {grant.cpus * kMillicpusInCpu,

@@ -3,6 +3,7 @@
 #include <compare>
 #include <cstdint>
 #include <string>
+#include <vector>
 
 namespace berth {
 
@@ -16,6 +17,7 @@ struct PosixName {
 struct PosixIds {
   std::uint32_t id = 0;
   std::uint32_t group_id = 0;  // A user's primary group.
+  std::vector<std::uint32_t> other_groups;
 };
 
 }  // namespace berth

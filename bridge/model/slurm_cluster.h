@@ -32,11 +32,14 @@ struct SlurmNode {
   Time reason_since;
   Time booted;
   std::vector<Gres> gres;
+  std::uint32_t cores = 0;
+  std::uint32_t threads_per_core = 1;
 
-  bool external = false;  // It has no slurmd. The next three are read only for such a node.
+  bool external = false;  // It has no slurmd. The next four are read only for such a node.
   bool busy = false;
   std::vector<std::string> features;  // Sorted.
   std::string topology;
+  bool unresponsive = false;  // Slurm has sent it a message, and had no answer.
 
   // It takes no jobs, and has a reason that a drain would overwrite.
   bool OutOfService() const { return drained || (down && !reason.empty()); }
@@ -55,12 +58,52 @@ struct ExternalNode {
   std::string topology;
 };
 
+// When Slurm suspends a partition's jobs by itself.
+enum class Suspension {
+  kNever,
+  kForHigherTier,  // For a job of a partition that has a higher tier, and the same node.
+  kTimeSliced,
+};
+
+// Whose jobs a partition takes. An empty list allows all, or denies none.
+struct PartitionAccess {
+  std::vector<std::string> allow_accounts;
+  std::vector<std::string> deny_accounts;
+  std::vector<std::string> allow_qos;
+  std::vector<std::string> deny_qos;
+  std::vector<std::string> allow_groups;
+  bool operator==(const PartitionAccess&) const = default;
+};
+
+// One that has whole nodes.
+struct SlurmReservation {
+  std::string name;
+  std::vector<std::string> nodes;  // Sorted.
+  Time start;
+  Time end;
+  bool is_maintenance = false;
+};
+
+// What a job gets that names no amounts. 0 is unset.
+struct JobDefaults {
+  std::uint64_t mib_per_cpu = 0;
+  std::uint64_t mib_per_node = 0;
+  std::uint64_t mib_per_gpu = 0;
+  std::uint64_t cpus_per_gpu = 0;
+  bool operator==(const JobDefaults&) const = default;
+};
+
 struct SlurmPartition {
   std::string name;
   std::optional<std::uint32_t> max_minutes;
   std::optional<std::uint32_t> default_minutes;
   bool hidden = false;
   bool up = true;
+  std::uint32_t tier = 1;
+  Suspension suspension = Suspension::kNever;
+  PartitionAccess access;
+  JobDefaults defaults;      // Its own, or else the cluster's.
+  bool whole_nodes = false;  // Every job has its nodes to itself.
   bool operator==(const SlurmPartition&) const = default;
 };
 
@@ -68,14 +111,18 @@ struct SlurmPartition {
 struct SlurmSettings {
   std::string version;
   Seconds kill_wait{30};
+  std::uint32_t slurm_user_id = 0;
   std::vector<std::string> epilogs;  // With globs as written.
   bool has_prolog = false;
   bool prolog_runs_at_allocation =
       false;  // PrologFlags=Alloc, and no NoHold: Slurm then reports it.
+  // A job that fails to start can look just like one that a person cancelled as it started.
+  bool hides_failed_starts = false;
   bool has_accounting = false;
   bool stores_job_comment = false;
   std::string default_partition;
   std::vector<SlurmPartition> partitions;
+  std::vector<std::string> suspendable_qos;
   std::string job_submit_plugins;         // Any of them may choose a job's partition.
   bool limits_rate = false;               // rl_enable
   bool takes_users_from_callers = false;  // AuthInfo=use_client_ids

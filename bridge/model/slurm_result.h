@@ -3,6 +3,8 @@
 #include <string>
 #include <tl/expected.hpp>
 
+#include "bridge/model/hindrance.h"
+
 namespace berth {
 
 struct SlurmError {
@@ -12,6 +14,7 @@ struct SlurmError {
   };
   Kind kind = Kind::kNoAnswer;
   std::string message;
+  Hindrance hindrance;  // What the words of a refusal mean.
 };
 
 template <typename T>

@@ -11,11 +11,15 @@
 #include "bridge/model/pod.h"
 #include "bridge/model/result.h"
 #include "bridge/policy/profile.h"
+#include "bridge/policy/users.h"
 
 namespace berth {
 
 // How a pod comes by its GPUs. See docs/gpus.md.
-enum class GpuAssignment { kAuto, kDra, kVisibleDevices, kCount };
+enum class GpuAssignment { kAuto, kDra, kCount };
+
+// What Slurm numbers a node's GPUs by. Its controller does not say.
+enum class GpuOrder { kAuto, kPci, kMinor };
 
 // The configuration that the scheduler and the webhook share. Keys are the fields in camelCase,
 // unless a comment names them.
@@ -32,9 +36,9 @@ struct Config {
     Duration poll_interval{1000};
     Seconds termination_offset{5};
     Seconds time_limit_warning{300};
-    Seconds replacement_time{600};    // For a controller's new pod to become Ready.
-    Seconds node_wait_timeout{600};   // For a granted node's Node to be Ready, or for a volume.
-    bool spares_autoscalers = false;  // `markUnschedulable`: always or when-a-node-helps.
+    Seconds replacement_time{600};   // For a controller's new pod to become Ready.
+    Seconds node_wait_timeout{600};  // For a granted node's Node to be Ready, or for a volume.
+    bool spares_autoscalers = true;  // `markUnschedulable`: always or when-a-node-helps.
     struct Sweep {
       bool enabled = true;
       Duration interval{60'000};
@@ -71,7 +75,7 @@ struct Config {
 
   struct Gpus {
     GpuAssignment assignment = GpuAssignment::kAuto;
-    bool by_minor_number = false;  // `indexOrder`: pci or minor.
+    GpuOrder index_order = GpuOrder::kAuto;
     // The GRES that Slurm counts a class's devices as.
     StringMap device_classes{
         {"gpu.nvidia.com", "gpu"}, {"mig.nvidia.com", "gpu"}, {"gpu.amd.com", "gpu"}};
@@ -81,8 +85,10 @@ struct Config {
     }
   } gpus;
 
+  bool confines = true;                                      // `confinement.enabled`
   GraceSettings grace{OverKillWait::kRefuse, Seconds(600)};  // `gracePeriod`. Neither is absent.
   bool gang_all_jobs = false;                                // `gangs.jobs`: annotated or always.
+  std::map<std::string, UserList> namespace_users;           // By a pattern of namespaces' names.
   std::vector<std::string> partition_allowlist;
   Resources default_requests;
   // The webhook adds these to every pod that names Berth.

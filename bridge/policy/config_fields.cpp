@@ -18,21 +18,6 @@ bool IsSlurmName(std::string_view name) {
   });
 }
 
-// A leading zero is refused because "2,000" would otherwise allow the ids 2 and 0.
-std::optional<std::uint64_t> ParseId(std::string_view id) {
-  id = text::Trim(id);
-  if (id.size() > 1 && id.starts_with('0')) return {};
-  return text::ParseWhole(id, kMostId);
-}
-
-std::optional<IdRange> ParseIdRange(std::string_view range) {
-  const std::size_t dash = range.find('-');
-  const auto first = ParseId(range.substr(0, dash));
-  const auto last = ParseId(range.substr(dash + 1));
-  if (!first || !last || *first > *last) return {};
-  return IdRange{static_cast<std::uint32_t>(*first), static_cast<std::uint32_t>(*last)};
-}
-
 Duration ReadDuration(const Yaml& node) {
   const auto duration = ParseDuration(node.text);
   if (!duration) Expected(node, "a duration such as 500ms, 30s or 1m30s");

@@ -75,23 +75,25 @@ Codec KindOrAuto(std::optional<PlaceholderKind>& kind) {
       }};
 }
 
+// `words` are in the order of the enumeration, whose first value is the default.
+template <typename Enumeration>
+Codec Enumerated(Enumeration& value, const std::vector<std::string>& words) {
+  return {[&value, words](const Yaml& node) {
+            std::string word = words.front();
+            Choice(word, words).read(node);
+            value = Enumeration(std::ranges::find(words, word) - words.begin());
+          },
+          [&value, words] { return Scalar(words[static_cast<std::size_t>(value)]); }};
+}
+
 Codec DescribeGpus(Config::Gpus& gpus) {
-  // In the order of GpuAssignment.
-  static const std::vector<std::string> kWords{"auto", "dra", "visible-devices", "count"};
-  const Codec assignment{
-      [&gpus](const Yaml& node) {
-        std::string word = kWords.front();
-        Choice(word, kWords).read(node);
-        gpus.assignment = GpuAssignment(std::ranges::find(kWords, word) - kWords.begin());
-      },
-      [&gpus] { return Scalar(kWords[static_cast<std::size_t>(gpus.assignment)]); }};
   constexpr Form kGresName{[](std::string_view name) {
                              const auto gres = ParseGres(name);
                              return gres && gres->size() == 1 && gres->front().name == name;
                            },
                            "the name of a GRES with no type or count, such as nic"};
-  return Section({{"assignment", assignment},
-                  {"indexOrder", Either(gpus.by_minor_number, "pci", "minor")},
+  return Section({{"assignment", Enumerated(gpus.assignment, {"auto", "dra", "count"})},
+                  {"indexOrder", Enumerated(gpus.index_order, {"auto", "pci", "minor"})},
                   {"deviceClasses", Map(gpus.device_classes, kDnsName, kGresName)}});
 }
 
@@ -263,6 +265,37 @@ Codec DescribeScheduler(Config::Scheduler& s) {
   });
 }
 
+UserList ReadUsersOfRule(const Yaml& rule) {
+  const auto users = ParseUserList(text::Join(ReadList(rule, kAnyText), ","));
+  if (!users) Refuse(rule, users.error());
+  if (text::Contains(users->named, kNameWildcard) && !text::Mentions(rule.key, {kNameWildcard})) {
+    Refuse(rule,
+           "NAME stands for a part of the namespace's name: put it there too, as in user-NAME");
+  }
+  return *users;
+}
+
+Codec DescribeNamespaceUsers(std::map<std::string, UserList>& rules) {
+  constexpr Form kPattern{IsNamespacePattern,
+                          "a namespace's name, of which one part may be * or NAME"};
+  return {[&rules, kPattern](const Yaml& node) {
+            if (node.kind != Yaml::Kind::kMap)
+              Expected(node, "a map of namespaces to users, such as user-NAME: NAME");
+            for (const Yaml& rule : node.children) {
+              ReadText({Yaml::Kind::kScalar, rule.key, {}, {}, rule.place}, kPattern);
+              ReadChild(rule, {[&](const Yaml&) { rules[rule.key] = ReadUsersOfRule(rule); }});
+            }
+          },
+          [&rules] {
+            Yaml map{Yaml::Kind::kMap};
+            for (const auto& [pattern, users] : rules) {
+              map.children.push_back(ListOf(FormatUserList(users)));
+              map.children.back().key = pattern;
+            }
+            return map;
+          }};
+}
+
 Codec DescribeLeaderElection(Config::LeaderElection& e) {
   return Checked(Section({{"enabled", Flag(e.enabled)},
                           {"leaseDuration", Interval(e.lease_duration)},
@@ -297,8 +330,10 @@ Codec DescribeConfig(Config& c) {
                          {"publishCondition", Flag(c.nodes.publish_condition)},
                          {"external", Section({{"enabled", Flag(c.nodes.external)}})}})},
       {"gpus", DescribeGpus(c.gpus)},
+      {"confinement", Section({{"enabled", Flag(c.confines)}})},
       {"gracePeriod", DescribeGracePeriod(c.grace)},
       {"gangs", Section({{"jobs", Either(c.gang_all_jobs, "annotated", "always")}})},
+      {"namespaceUsers", DescribeNamespaceUsers(c.namespace_users)},
       {"partitionAllowlist", List(c.partition_allowlist, kSlurmName)},
       {"defaultRequests", Requests(c.default_requests)},
       {"tolerations", Tolerations(c.tolerations)},

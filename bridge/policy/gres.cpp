@@ -71,13 +71,8 @@ std::vector<std::string> OtherGres(std::vector<Gres> listed, const Surroundings&
   return others;
 }
 
-bool GetsExactGpus(const Config& config, const Pod& pod, const Surroundings& surroundings,
+bool GetsExactGpus(const Config& config, const Surroundings& surroundings,
                    const JobRequest& request) {
-  if (config.gpus.assignment == GpuAssignment::kVisibleDevices) {
-    return std::ranges::all_of(pod.requests, [](const auto& entry) {
-      return !IsGpu(entry.first) || entry.first == kNvidiaGpu;
-    });
-  }
   return config.gpus.assignment == GpuAssignment::kDra ||
          (surroundings.gets_exact_gpus && surroundings.gets_exact_gpus(request));
 }
@@ -109,26 +104,9 @@ void SizeGres(const Config& config, const Pod& pod, const std::string& annotatio
         fmt::format("annotation {} asks for GPU type {} but {} selects {}: remove one of them",
                     KeyOf(Setting::kGres), request.gpu_type, names::kGpuClass, type));
   }
-  request.exact_gpus = gpus.count > 0 && GetsExactGpus(config, pod, surroundings, request);
-}
-
-void CheckVisibleDevices(const Config& config, const Pod& pod, Findings& findings) {
-  if (config.gpus.assignment != GpuAssignment::kVisibleDevices) return;
-  if (!pod.unconfined_container.empty()) {
-    findings.problems.push_back(fmt::format(
-        "gpus.assignment is visible-devices, but container {} could see other GPUs than Slurm's: "
-        "create the pod with Berth's webhook on, which sets {} from {} where GPUs are requested, "
-        "and to {} elsewhere",
-        text::Quote(pod.unconfined_container), kVisibleDevices, kGpuIndexesField,
-        kNoVisibleDevices));
-  }
-  for (const auto& [resource, amount] : pod.requests) {
-    if (!resource.starts_with(kMigResourcePrefix)) continue;
-    findings.problems.push_back(
-        fmt::format("the pod requests {}, but gpus.assignment is visible-devices, and Slurm's "
-                    "indexes name no MIG device there: use whole GPUs, or DRA",
-                    text::Quote(resource)));
-  }
+  request.exact_gpus = gpus.count > 0 && GetsExactGpus(config, surroundings, request);
+  request.all_gpus = config.gpus.assignment == GpuAssignment::kAuto && !request.exact_gpus &&
+                     GpusAmong(pod.requests) > 0;
 }
 
 }  // namespace berth

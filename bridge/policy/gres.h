@@ -9,7 +9,4 @@ namespace berth {
 void SizeGres(const Config& config, const Pod& pod, const std::string& annotation,
               const Surroundings& surroundings, JobRequest& request, Findings& findings);
 
-// Under `gpus.assignment: visible-devices`, refuses a pod that could see other GPUs than Slurm's.
-void CheckVisibleDevices(const Config& config, const Pod& pod, Findings& findings);
-
 }  // namespace berth

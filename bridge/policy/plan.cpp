@@ -11,6 +11,7 @@
 #include "bridge/policy/pinned_spec.h"
 #include "bridge/policy/pooling.h"
 #include "bridge/policy/resolve.h"
+#include "bridge/policy/sizing.h"
 #include "bridge/policy/text.h"
 #include "bridge/policy/time_limit.h"
 
@@ -51,43 +52,6 @@ JobRequest Describe(const Pod& pod, const Settings& settings) {
   };
 }
 
-// Returns the amounts before they are rounded for Slurm.
-Portion SizeCpusAndMemory(const Config& config, const Profile& profile, const Pod& pod,
-                          const Settings& settings, JobRequest& request, Findings& findings) {
-  const auto requested = [&](std::string_view name, std::string_view example) {
-    Quantity amount = AmountOf(pod.requests, name);
-    for (const Resources* defaults : {&profile.default_requests, &config.default_requests}) {
-      Quantity with_default = AmountOf(*defaults, name);
-      if (pod.ContainersAskFor(name) || with_default.milli == 0) continue;
-      with_default += AmountOf(pod.beside_containers, name);
-      amount = std::max(amount, with_default);
-      break;
-    }
-    if (amount.milli > 0) return amount;
-    findings.problems.push_back(fmt::format(
-        "the pod requests no {0}, so Slurm cannot reserve any: set resources.requests.{0}, for "
-        "example to {1}",
-        name, example));
-    return Quantity();
-  };
-  const auto annotated = [&](Setting setting) {
-    return NumberOf<std::int64_t>(settings, setting).value_or(0);
-  };
-  const Quantity cpu = requested("cpu", "1");
-  if (cpu.RoundedUp() > kMostCpus) {
-    findings.problems.push_back(
-        fmt::format("the pod requests {} cpu: lower it, as Slurm takes at most {}", cpu.RoundedUp(),
-                    kMostCpus));
-  }
-  const Portion exact{std::max(std::min(cpu.milli, Portion::kMost),
-                               annotated(Setting::kCpus) * Portion::kMillicpusInCpu),
-                      std::max(requested("memory", "256Mi").RoundedUp(),
-                               annotated(Setting::kMemory) * Portion::kBytesInMib)};
-  request.cpus = exact.Cpus();
-  request.memory_mib = exact.Mebibytes();
-  return exact;
-}
-
 void SizeNodes(const Settings& settings, JobRequest& request, Findings& findings) {
   request.min_nodes = NumberOf(settings, Setting::kMinNodes).value_or(1);
   request.max_nodes = NumberOf(settings, Setting::kMaxNodes).value_or(request.min_nodes);
@@ -108,12 +72,24 @@ void SizeNodes(const Settings& settings, JobRequest& request, Findings& findings
                                           KeyOf(Setting::kExcludedNodes)));
 }
 
+bool GpusMayClash(const Config& config, const JobRequest& request) {
+  return request.gpus > 0 && config.gpus.assignment == GpuAssignment::kCount;
+}
+
 Sharing SharingOf(std::string_view exclusive, bool gpus_may_clash) {
   if (exclusive == "none") return Sharing::kNobody;
   if (exclusive == "mcs") return Sharing::kMcs;
   if (exclusive == "topo") return Sharing::kTopology;
   if (exclusive == "user" || (exclusive.empty() && gpus_may_clash)) return Sharing::kUser;
   return Sharing::kAnyone;
+}
+
+PodSize Size(const Config& config, const Profile& profile, const Pod& pod, const Settings& settings,
+             const Surroundings& surroundings, JobRequest& request, Findings& findings) {
+  SizeGres(config, pod, TextOf(settings, Setting::kGres), surroundings, request, findings);
+  request.sharing = SharingOf(TextOf(settings, Setting::kExclusive), GpusMayClash(config, request));
+  if (request.sharing == Sharing::kNobody) request.all_gpus = false;
+  return SizeCpusAndMemory(config, profile, pod, settings, surroundings, request, findings);
 }
 
 bool PlanReplacement(const Pod& pod, const Settings& settings, Findings& findings) {
@@ -141,12 +117,11 @@ void WarnOfOtherSchedulersGang(const Pod& pod, Findings& findings) {
   }
 }
 
-void Advise(const Pod& pod, const JobRequest& request, Findings& findings) {
-  if (request.gpus > 0 && !request.exact_gpus && request.sharing == Sharing::kAnyone) {
+void Advise(const Config& config, const Pod& pod, const JobRequest& request, Findings& findings) {
+  if (GpusMayClash(config, request) && request.sharing == Sharing::kAnyone) {
     findings.warnings.emplace_back(
         "exclusive: ok lets this GPU pod share its node with anyone's job, and Slurm and the "
-        "kubelet may hand out the same GPU, unless a DRA driver publishes it: use exclusive: user "
-        "or none");
+        "kubelet may hand out the same GPU: use exclusive: user or none");
   }
   const Quantity cpu = AmountOf(pod.requests, "cpu");
   if (pod.guaranteed && cpu.milli > 0 && cpu.milli % 1000 == 0) {
@@ -156,6 +131,9 @@ void Advise(const Pod& pod, const JobRequest& request, Findings& findings) {
   }
   if (request.priority == 0U) {
     findings.warnings.emplace_back("priority 0 holds the job until `scontrol release`");
+  } else if (request.priority && request.user_id != 0) {
+    findings.warnings.emplace_back(
+        "Slurm ignores the priority unless the pod's user is an operator, as it does for sbatch");
   }
 }
 
@@ -163,7 +141,8 @@ void Advise(const Pod& pod, const JobRequest& request, Findings& findings) {
 
 Result<Plan> PlanPlaceholder(const Config& config, const Pod& pod,
                              const Surroundings& surroundings) {
-  const auto chosen = ProfileOf(config, pod.labels, surroundings.namespace_labels);
+  const auto chosen =
+      ProfileOf(config, pod.labels, surroundings.ns ? &surroundings.ns->labels : nullptr);
   if (!chosen) return Fail(chosen.error());
   static const Profile kNoProfile;
   const Profile& profile = *chosen ? **chosen : kNoProfile;
@@ -171,12 +150,8 @@ Result<Plan> PlanPlaceholder(const Config& config, const Pod& pod,
   Findings findings;
   const Settings settings = ResolveSettings(config, profile, pod, surroundings, findings);
   JobRequest request = Describe(pod, settings);
-  const Portion portion = SizeCpusAndMemory(config, profile, pod, settings, request, findings);
-  SizeGres(config, pod, TextOf(settings, Setting::kGres), surroundings, request, findings);
-  CheckVisibleDevices(config, pod, findings);
+  const PodSize size = Size(config, profile, pod, settings, surroundings, request, findings);
   SizeNodes(settings, request, findings);
-  request.sharing =
-      SharingOf(TextOf(settings, Setting::kExclusive), request.gpus > 0 && !request.exact_gpus);
   if (!request.time_limit_minutes) {
     request.implied_minutes = ImpliedTimeLimit(pod, request.partition, surroundings);
   }
@@ -184,19 +159,29 @@ Result<Plan> PlanPlaceholder(const Config& config, const Pod& pod,
   CheckPinnedSpec(profile, pod, findings);
   if (!findings.problems.empty()) return Fail(text::Join(findings.problems, "; "));
 
-  Advise(pod, request, findings);
+  Advise(config, pod, request, findings);
   const auto pooling =
-      PlanPooling(profile, pod, settings, surroundings, request, portion, findings);
-  if (pooling && !settings.contains(Setting::kJobName)) request.name = pod.ns + "/pool";
+      PlanPooling(profile, pod, settings, surroundings, request, size.booked, findings);
+  if (pooling && !settings.contains(Setting::kJobName))
+    request.name = pod.ns + (pooling->gpus > 0 ? "/gpus" : "/pool");
   const bool job_is_gang = config.gang_all_jobs && pod.controller && pod.controller->kind == "Job";
   if (!job_is_gang && request.segment == 0) WarnOfOtherSchedulersGang(pod, findings);
   const bool replaces = PlanReplacement(pod, settings, findings);
   return Plan{.request = std::move(request),
               .warnings = std::move(findings.warnings),
               .pooling = pooling,
-              .portion = portion,
+              .portion = size.booked,
               .max_nodes = NumberOf(settings, Setting::kMaxNodes),
-              .replace_before_time_limit = replaces};
+              .replace_before_time_limit = replaces,
+              .limits = PlanLimits(pod, size.booked, size.rules)};
+}
+
+PodSize SizeOf(const Config& config, const Profile& profile, const Pod& pod,
+               const Surroundings& surroundings) {
+  Findings unheeded;
+  const Settings settings = ResolveSettings(config, profile, pod, surroundings, unheeded);
+  JobRequest request = Describe(pod, settings);
+  return Size(config, profile, pod, settings, surroundings, request, unheeded);
 }
 
 Result<void> JudgeGranted(const Config& config, const Pod& pod, const StringMap* namespace_labels,
@@ -219,10 +204,13 @@ Result<const Profile*> ProfileOf(const Config& config, const StringMap& pod_labe
   }
   std::vector<std::string> known;
   for (const auto& entry : config.profiles) known.push_back(entry.first);
+  constexpr std::size_t kMostListed = 10;
+  const std::string help = known.empty() ? "Berth's profileConfig is empty, so remove the label"
+                           : known.size() > kMostListed
+                               ? "the nearest known profile is " + text::Nearest(name, known)
+                               : "the known profiles are " + text::Join(known);
   return Fail(fmt::format("the {}'s label {} names the unknown profile {}: {}",
-                          imposed ? "namespace" : "pod", names::kProfile, text::Quote(name),
-                          known.empty() ? "Berth's profileConfig is empty, so remove the label"
-                                        : "the known profiles are " + text::Join(known)));
+                          imposed ? "namespace" : "pod", names::kProfile, text::Quote(name), help));
 }
 
 Result<std::optional<JobId>> ParentJobOf(const Pod& pod) {
@@ -231,7 +219,5 @@ Result<std::optional<JobId>> ParentJobOf(const Pod& pod) {
   if (id->empty()) return std::nullopt;
   return JobId{static_cast<std::uint32_t>(text::ParseWhole(*id, kMostId).value())};
 }
-
-bool NeedsNamespaceLabels(const Config& config) { return !config.profiles.empty(); }
 
 }  // namespace berth

@@ -52,6 +52,10 @@ class PlanTest : public ::testing::Test {
     EXPECT_TRUE(plan) << annotations << ": " << plan.error();
     return plan ? plan->request : JobRequest();
   }
+  static JobRequest Confined(JobRequest request) {
+    request.confinement = Confinement::kCpuAndMemory;
+    return request;
+  }
   std::string Refusal(std::string_view annotations = "", const std::string& profile = "") {
     const auto plan = Try(annotations, profile);
     return plan ? "(accepted)" : plan.error();
@@ -65,7 +69,8 @@ class PlanTest : public ::testing::Test {
            .name = "pod",
            .grace_period = Seconds(24),
            .requests = {{"cpu", {1001}}, {"memory", Quantity::Whole((64 << 20) + 1)}}};
-  Surroundings around_{.default_partition = "all"};
+  Namespace ns_{"ns", {}, {{"berth.slurm/users", "root,*"}, {"berth.slurm/default-user", "root"}}};
+  Surroundings around_{.default_partition = "all", .ns = &ns_};
 };
 
 TEST_F(PlanTest, APodPoolsByItsOwnWordOrElseItsProfiles) {
@@ -92,7 +97,7 @@ TEST_F(PlanTest, APodThatCannotPoolIsToldWhy) {
 
 TEST_F(PlanTest, ABarePodIsRootAndRoundsUp) {
   EXPECT_EQ(Request("s/partition= k/user-id="),
-            (JobRequest{.name = "ns/pod", .cpus = 2, .memory_mib = 65}));
+            Confined({.name = "ns/pod", .cpus = 2, .memory_mib = 65}));
 }
 
 TEST_F(PlanTest, ReadsSunksDialect) {
@@ -101,12 +106,13 @@ TEST_F(PlanTest, ReadsSunksDialect) {
               "s/prefer=z s/comment=$(c) s/current-working-dir=/d s/required-nodes=n[1-2] "
               "s/excluded-nodes=n3,n4 s/user-id=007 s/priority=9 s/timeout=5 s/segment=2 "
               "s/exclusive=mcs"),
-      (JobRequest{"ns/pod",      7,      7,  "a,b", "lab",    "q",     "r", "w", "x&y",
-                  "z",           "$(c)", "", "/d",  "n[1-2]", "n3,n4", 9,   5,   2,
-                  Sharing::kMcs, 1,      1,  2,     65}));
+      Confined({"ns/pod",      7,      7,  "a,b", "lab",    "q",     "r", "w", "x&y",
+                "z",           "$(c)", "", "/d",  "n[1-2]", "n3,n4", 9,   5,   2,
+                Sharing::kMcs, 1,      1,  2,     65}));
 }
 
 TEST_F(PlanTest, ReadsSlinkysDialect) {
+  around_.look_up = [](const PosixName&) { return PosixIds{7, 7, {8}}; };
   EXPECT_EQ(
       Request("k/partition=a k/account=lab k/qos=q k/reservation=r k/wckey=w k/constraints=x "
               "k/user-id=7 k/group-id=8 k/priority=9 k/timelimit=5 k/exclusive=true k/licenses=l:2 "
@@ -154,7 +160,7 @@ TEST_F(PlanTest, ReadsTimesAsSbatchDoes) {
   }
 }
 
-TEST_F(PlanTest, ExclusiveNoneIsTheWholeNodeAndGpusDefaultToUser) {
+TEST_F(PlanTest, ExclusiveNoneIsTheWholeNodeAndCountedGpusDefaultToUser) {
   const std::pair<const char*, Sharing> cases[] = {
       {"s/exclusive=none", Sharing::kNobody},
       {"s/exclusive=True", Sharing::kNobody},
@@ -163,6 +169,7 @@ TEST_F(PlanTest, ExclusiveNoneIsTheWholeNodeAndGpusDefaultToUser) {
       {"s/exclusive=topo", Sharing::kTopology},
       {"s/exclusive=none k/exclusive=true", Sharing::kNobody},
       {"", Sharing::kUser}};
+  config_.gpus.assignment = GpuAssignment::kCount;
   pod_.requests["amd.com/gpu"] = Quantity::Whole(1);
   for (const auto& [annotations, sharing] : cases) {
     EXPECT_EQ(Request(annotations).sharing, sharing) << annotations;
@@ -240,6 +247,13 @@ TEST_F(PlanTest, DefaultRequestsComeFromTheProfileThenTheConfiguration) {
   EXPECT_EQ(Request("", "denies").cpus, 3U);
 }
 
+TEST(Profiles, OfManyOnlyTheNearestIsNamed) {
+  Config config;
+  for (int team = 0; team < 200; ++team) config.profiles["team-" + std::to_string(team)];
+  const auto profile = ProfileOf(config, {{std::string(names::kProfile), "taem-17"}}, nullptr);
+  EXPECT_THAT(profile.error(), testing::EndsWith("the nearest known profile is team-17"));
+}
+
 TEST_F(PlanTest, SuggestsTheIntendedKey) {
   const std::pair<const char*, const char*> cases[] = {
       {"s/Partition=a", "sunk.coreweave.com/partition?"},
@@ -247,6 +261,7 @@ TEST_F(PlanTest, SuggestsTheIntendedKey) {
       {"k/timeout=1", "slurmjob.slinky.slurm.net/timelimit?"},
       {"b/account=a", "sunk.coreweave.com/account?"},
       {"sunk.coreweave.io/qos=a", "sunk.coreweave.com/qos?"},
+      {"s/mail-type=END", "Berth has no setting like it"},
       {"b/profile=a", "make it a label"}};
   for (const auto& [annotation, hint] : cases) EXPECT_THAT(Warnings(annotation), HasSubstr(hint));
   EXPECT_EQ(Warnings("example.com/partition=a s/slurm-job-id=1"), "");
@@ -281,14 +296,14 @@ TEST_F(PlanTest, AParentsIdentityIsTakenAndLimited) {
   const Job parent{.id = {5}, .user_id = 7, .group_id = 8, .account = "other", .partition = "p"};
   around_.parent = &parent;
   EXPECT_EQ(Request("b/parent-job=5 s/user-id=0"),
-            (JobRequest{.name = "ns/pod",
-                        .user_id = 7,
-                        .group_id = 8,
-                        .partition = "p",
-                        .account = "other",
-                        .cpus = 2,
-                        .memory_mib = 65,
-                        .implied_minutes = kUnlimitedMinutes}));
+            Confined({.name = "ns/pod",
+                      .user_id = 7,
+                      .group_id = 8,
+                      .partition = "p",
+                      .account = "other",
+                      .cpus = 2,
+                      .memory_mib = 65,
+                      .implied_minutes = kUnlimitedMinutes}));
   EXPECT_EQ(ParentJobOf(pod_), JobId{5});
   EXPECT_THAT(Refusal("b/parent-job=5", "users"), HasSubstr("the group of parent job 5 is \"8\""));
   EXPECT_THAT(Refusal("b/parent-job=5", "denies"),
@@ -298,7 +313,7 @@ TEST_F(PlanTest, AParentsIdentityIsTakenAndLimited) {
 TEST_F(PlanTest, LimitsHoldForValuesAndForDefaults) {
   const std::tuple<const char*, const char*, const char*> cases[] = {
       {"users", "s/user-id=2999", "(accepted)"},
-      {"users", "", "so the user id is \"0\", which profile users does not allow"},
+      {"users", "", "default is \"root\", which profile users does not allow"},
       {"users", "k/user-id=3000", "use one of 7, 2000-2999"},
       {"users", "s/user-id=7", "so the group id is \"7\""},
       {"names", "s/account=LAB s/partition=b,a k/qos=Low s/reservation=r", "(accepted)"},
@@ -323,11 +338,10 @@ TEST_F(PlanTest, LimitsHoldForValuesAndForDefaults) {
 }
 
 TEST_F(PlanTest, TheNamespacesProfileWins) {
-  StringMap labels{{std::string(names::kProfile), "users"}};
-  around_.namespace_labels = &labels;
+  ns_.labels = {{std::string(names::kProfile), "users"}};
   pod_.controller = {"apps/v1", "DaemonSet"};
   EXPECT_THAT(Refusal("", "pins"), HasSubstr("profile users"));
-  labels.begin()->second = "";
+  ns_.labels.begin()->second = "";
   EXPECT_THAT(Refusal(), HasSubstr("the namespace's label"));
 }
 
@@ -341,7 +355,7 @@ TEST_F(PlanTest, TheAllowlistCoversTheDefaultPartition) {
 
 TEST_F(PlanTest, AdmissionLeavesOnlyUnseenValuesToTheScheduler) {
   around_.at_admission = true;
-  EXPECT_THAT(Refusal("", "users"), HasSubstr("user id"));
+  EXPECT_THAT(Refusal("", "users"), HasSubstr("the namespace's default"));
   EXPECT_TRUE(Try("b/parent-job=5", "users"));
   pod_.controller = {"batch/v1", "Job"};
   EXPECT_TRUE(Try("", "users"));
@@ -350,18 +364,78 @@ TEST_F(PlanTest, AdmissionLeavesOnlyUnseenValuesToTheScheduler) {
   EXPECT_FALSE(Try("", "users"));
 }
 
-TEST_F(PlanTest, AGpuPodSharesItsNodeOnlyIfItGetsSlurmsVeryGpus) {
+TEST_F(PlanTest, UnderADevicePluginAJobHoldsAllGpusAndLikePodsShareIt) {
   pod_.requests["nvidia.com/gpu"] = Quantity::Whole(1);
+  around_.most_plugin_gpus = [](const JobRequest&) { return 8U; };
+  for (const char* annotations : {"", "s/exclusive=ok", "s/exclusive=user"}) {
+    EXPECT_TRUE(Request(annotations).all_gpus);
+    EXPECT_EQ(Try(annotations)->pooling.value().gpus, 1U);
+    EXPECT_THAT(Warnings(annotations),
+                testing::ContainsRegex("holds all of its node's, and is shared.*DRA"));
+  }
+  EXPECT_EQ(Request().sharing, Sharing::kAnyone);
+  for (const char* annotations : {"b/pool=false", "k/licenses=solver"}) {
+    EXPECT_TRUE(Request(annotations).all_gpus);
+    EXPECT_FALSE(Try(annotations)->pooling);
+    EXPECT_THAT(Warnings(annotations), HasSubstr("holds all of its node's. With a DRA"));
+  }
+  pod_.requests["nvidia.com/gpu"] = Quantity::Whole(8);
+  EXPECT_FALSE(Try()->pooling);
+  EXPECT_EQ(Warnings(), "");
+}
+
+TEST_F(PlanTest, UnderCountAGpuPodSharesItsNodeOnlyWithItsUserAndUnderDraWithAnyone) {
+  pod_.requests["nvidia.com/gpu"] = Quantity::Whole(1);
+  config_.gpus.assignment = GpuAssignment::kCount;
+  EXPECT_FALSE(Request().all_gpus);
   EXPECT_EQ(Request().sharing, Sharing::kUser);
   EXPECT_THAT(Warnings("s/exclusive=ok"), HasSubstr("may hand out the same GPU"));
-  for (const GpuAssignment exact : {GpuAssignment::kDra, GpuAssignment::kVisibleDevices}) {
-    config_.gpus.assignment = exact;
-    EXPECT_EQ(Request().sharing, Sharing::kAnyone);
-    EXPECT_EQ(Request("s/exclusive=user").sharing, Sharing::kUser);
-    EXPECT_EQ(Warnings("s/exclusive=ok"), "");
-  }
-  pod_.unconfined_container = "main";
-  EXPECT_THAT(Refusal(), HasSubstr("container \"main\" could see other GPUs"));
+  config_.gpus.assignment = GpuAssignment::kDra;
+  EXPECT_FALSE(Request().all_gpus);
+  EXPECT_EQ(Request().sharing, Sharing::kAnyone);
+  EXPECT_EQ(Warnings("s/exclusive=ok"), "");
+}
+
+TEST_F(PlanTest, APodWithNoRequestsGetsWhatSbatchWould) {
+  SiteSizes sizes{.otherwise = {{.mib_per_cpu = 256, .cpus_per_gpu = 4}}};
+  sizes.by_partition[SiteSizes::KeyOf("node")] = {{.mib_per_node = 900}};
+  sizes.by_partition[SiteSizes::KeyOf("gpu")] = {{.mib_per_cpu = 1, .mib_per_gpu = 5000}};
+  sizes.by_partition[SiteSizes::KeyOf("free")] = {{.mib_per_cpu = 256}, /*counts_memory=*/false};
+  around_.sizes = &sizes;
+  const auto amounts = [&](const char* annotations = "", const char* profile = "") {
+    const JobRequest request = Request(annotations, profile);
+    return std::to_string(request.cpus) + " " + std::to_string(request.memory_mib);
+  };
+  pod_.requests = {};
+  EXPECT_EQ(amounts(), "1 256");
+  EXPECT_THAT(Warnings(), HasSubstr("cpu=1,memory=256Mi"));
+  EXPECT_EQ(amounts("k/cpu-per-task=3"), "3 768");
+  EXPECT_EQ(amounts("s/partition=node"), "1 900");
+  EXPECT_EQ(amounts("s/partition=free"), "1 1");
+  EXPECT_EQ(amounts("s/partition=free,node"), "1 900");
+  EXPECT_EQ(amounts("", "denies"), "3 1024");
+  EXPECT_EQ(Warnings("", "denies"), "");
+  pod_.requests = {{"nvidia.com/gpu", Quantity::Whole(2)}};
+  EXPECT_EQ(amounts(), "8 2048");
+  EXPECT_EQ(amounts("s/partition=gpu"), "1 10000");
+}
+
+TEST_F(PlanTest, ALimitIsBookedUnlessThePodIsNotConfinedByIt) {
+  SiteSizes sizes;
+  sizes.by_partition[SiteSizes::KeyOf("free")] = {.counts_memory = false};
+  sizes.by_partition[SiteSizes::KeyOf("whole")] = {.whole_nodes = true};
+  around_.sizes = &sizes;
+  pod_.containers = {{"main", ContainerRole::kMain, Portion::RequestedBy(pod_), {4000, 1 << 30}}};
+  const auto booked = [&](const char* annotations) {
+    return std::pair(Request(annotations).cpus, Request(annotations).memory_mib);
+  };
+  EXPECT_EQ(booked(""), std::pair(4U, 1024UL));
+  EXPECT_EQ(booked("s/partition=free"), std::pair(4U, 65UL));
+  EXPECT_EQ(booked("s/partition=whole b/pool=true"), std::pair(4U, 1024UL));
+  for (const char* alone : {"s/exclusive=none", "s/partition=whole"})
+    EXPECT_EQ(booked(alone), std::pair(2U, 65UL));
+  config_.confines = false;
+  EXPECT_EQ(booked(""), std::pair(2U, 65UL));
 }
 
 TEST_F(PlanTest, ClaimsAndMigResourcesBecomeGres) {

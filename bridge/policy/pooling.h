@@ -6,8 +6,12 @@
 
 namespace berth {
 
+// By its annotations or its profile.
+bool AsksForPool(const Profile& profile, const Settings& settings);
+
 // Empty if the pod gets a job of its own: it has not asked for a pool, or cannot join one and is
-// warned. `request` is what that job would be.
+// warned. One that would leave some of its job's GPUs idle need not ask. `request` is what that job
+// would be.
 std::optional<Pooling> PlanPooling(const Profile& profile, const Pod& pod, const Settings& settings,
                                    const Surroundings& surroundings, const JobRequest& request,
                                    Portion portion, Findings& findings);

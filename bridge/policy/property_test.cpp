@@ -93,7 +93,7 @@ profileConfig:
     allow: {userIds: 10-19, groupIds: 10-19, partitions: [a, b]}
     denyAnnotations: [priority]
 )"}}).value();
-  const StringMap imposed{{std::string(names::kProfile), "tenant"}};
+  const Namespace imposed{"ns", {{std::string(names::kProfile), "tenant"}}};
   int planned = 0;
   const auto annotations = [] {
     const std::pair<const char*, std::vector<std::string>> choices[] = {
@@ -119,7 +119,7 @@ profileConfig:
                      .group_id = 10,
                      .account = "other",
                      .partition = OneOf({"a", "c"})};
-    Surroundings around{.default_partition = OneOf({"a", "c", ""}), .namespace_labels = &imposed};
+    Surroundings around{.default_partition = OneOf({"a", "c", ""}), .ns = &imposed};
     if (Below(2)) around.owners = {{"Job", job}};
     if (Below(3) == 0) around.parent = &parent;
     const auto plan = PlanPlaceholder(config, pod, around);

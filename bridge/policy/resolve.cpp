@@ -6,6 +6,7 @@
 #include <array>
 #include <set>
 
+#include "bridge/policy/access.h"
 #include "bridge/policy/text.h"
 
 namespace berth {
@@ -20,6 +21,10 @@ struct Given {
   Result<std::string> value;
 };
 using Source = std::map<Setting, std::vector<Given>>;
+
+std::optional<std::uint32_t> IdOf(const Given& given) {
+  return text::ParseWhole(*given.value, kMostId);
+}
 
 Source Read(const StringMap& annotations, std::string_view owner = "") {
   Source source;
@@ -64,7 +69,8 @@ Names AllowlistOf(const Config& config) {
 
 constexpr std::string_view kAllowlistAuthority = "Berth's partitionAllowlist";
 
-Source ReadParent(const Job& parent) {
+// The group and the account go with the user, so a pod that is pinned to another takes neither.
+Source ReadParent(const Job& parent, bool same_user) {
   Source source;
   const auto inherit = [&](Setting setting, std::string_view what, const std::string& value) {
     if (value.empty()) return;
@@ -72,9 +78,10 @@ Source ReadParent(const Job& parent) {
                                CanonicalValue(KeyOf(setting), value)});
   };
   inherit(Setting::kUserId, "user", std::to_string(parent.user_id));
+  inherit(Setting::kPartition, "partition", parent.partition);
+  if (!same_user) return source;
   inherit(Setting::kGroupId, "group", std::to_string(parent.group_id));
   inherit(Setting::kAccount, "account", parent.account);
-  inherit(Setting::kPartition, "partition", parent.partition);
   return source;
 }
 
@@ -85,8 +92,8 @@ void WarnOfUnknownKeys(const StringMap& annotations, Findings& findings) {
     if (key == names::kProfile) {
       findings.warnings.push_back(key + " has no effect as an annotation: make it a label");
     } else if (const auto intended = IntendedKey(key)) {
-      std::string warning = fmt::format("unknown annotation {} is ignored: did you mean {}?",
-                                        text::Quote(key), *intended);
+      std::string warning = fmt::format("unknown annotation {} is ignored: {}", text::Quote(key),
+                                        Suggest(key, *intended));
       // A ReplicaSet has a copy of its Deployment's annotations.
       if (!text::Contains(findings.warnings, warning)) findings.warnings.push_back(warning);
     }
@@ -101,10 +108,12 @@ class Resolver {
         pins_(Read(profile.pinned, "the pinned ")),
         defaults_(Read(profile.default_annotations, "the default ")) {}
 
-  void Choose(Source pod, Source owners, const Job* parent) {
+  void Choose(Source pod, Source owners, const Surroundings& around) {
+    const Job* parent = around.parent;
+    const bool as_parent = parent && !IsPinnedToAnotherUser(parent->user_id, around);
     Source client = std::move(pod);
     client.merge(owners);
-    for (const auto& [setting, inherited] : parent ? ReadParent(*parent) : Source()) {
+    for (const auto& [setting, inherited] : parent ? ReadParent(*parent, as_parent) : Source()) {
       for (const Given& own : client[setting]) {
         if (own.value == inherited[0].value || IsProfilesOwn(setting, own)) continue;
         findings_.warnings.push_back(fmt::format("{} is ignored: the pod takes {}, {}", own.origin,
@@ -114,7 +123,7 @@ class Resolver {
     }
     for (const auto& [setting, givens] : client) Take(setting, givens);
     for (const auto& [setting, pin] : pins_) chosen_.insert_or_assign(setting, pin[0]);
-    if (parent) {
+    if (as_parent) {
       Offer(Setting::kQos, text::Lower(parent->qos), profile_.allow.qos);
       Offer(Setting::kReservation, parent->reservation, profile_.allow.reservations);
     }
@@ -124,14 +133,18 @@ class Resolver {
     }
   }
 
-  // Puts the number in place of a user's or a group's name. Returns the ids that it has.
+  // Puts the number in place of a user's or a group's name. Returns the ids, if they are known.
   std::optional<PosixIds> Translate(Setting setting, const Surroundings& around) {
     const auto given = chosen_.find(setting);
-    if (given == chosen_.end() || IdOf(given->second)) return std::nullopt;
-    if (around.at_admission && !around.look_up) return std::nullopt;
+    if (given == chosen_.end()) return std::nullopt;
     const bool is_group = setting == Setting::kGroupId;
+    if (!is_group && given->second.value == "root") given->second.value = "0";
+    if (around.at_admission && !around.look_up) return std::nullopt;
+    const bool is_number = IdOf(given->second).has_value();
+    if (is_number && is_group) return std::nullopt;
     const auto ids =
         around.look_up ? around.look_up({*given->second.value, is_group}) : std::nullopt;
+    if (is_number) return ids;
     if (ids && ids->id <= kMostId) {
       given->second.value = std::to_string(ids->id);
       return ids;
@@ -189,8 +202,9 @@ class Resolver {
   }
 
  private:
-  static std::optional<std::uint32_t> IdOf(const Given& given) {
-    return text::ParseWhole(*given.value, kMostId);
+  bool IsPinnedToAnotherUser(std::uint32_t uid, const Surroundings& around) const {
+    const auto pin = pins_.find(Setting::kUserId);
+    return pin != pins_.end() && IdOfName({*pin->second[0].value}, around) != uid;
   }
 
   // The parent's value, unless the pod has its own or may not have this one.
@@ -259,21 +273,56 @@ void CheckOtherDeniedKeys(const Profile& profile, const Pod& pod, Findings& find
   }
 }
 
-void ApplyLimits(const Config& config, const Allowed& allow, const Pod& pod,
-                 const Surroundings& around, Resolver& resolver) {
+// Holds the pod to its namespace's users, and to that user's groups. `sees_all`: no other source
+// can give either.
+void SettleIdentity(const Access& access, const Surroundings& around, bool sees_all,
+                    Resolver& resolver, Findings& findings) {
+  const std::optional<PosixIds> known = resolver.Translate(Setting::kUserId, around);
+  resolver.Translate(Setting::kGroupId, around);
+  const Given* user = resolver.Find(Setting::kUserId);
+  if (!user && sees_all) findings.problems.push_back(access.ExplainMissingUser());
+  if (!user || !findings.problems.empty()) return;
+  if (!access.Allows(*user->value, around)) {
+    return findings.problems.push_back(fmt::format(
+        "{} is {}, {}", user->origin, text::Quote(user->text), access.ExplainRefusal()));
+  }
+  if (around.at_admission && !around.look_up) return;
+
+  // For a user whom Berth cannot look up, the group of the same number stands in, as in SUNK.
+  const std::uint32_t uid = IdOf(*user).value();
+  const PosixIds ids = known.value_or(PosixIds{uid, uid});
+  resolver.Assume(Setting::kGroupId, "the group id", std::to_string(ids.group_id));
+  const Given& group = *resolver.Find(Setting::kGroupId);
+  const std::uint32_t gid = IdOf(group).value();
+  const Job* parent = around.parent;
+  if (gid == ids.group_id || std::ranges::count(ids.other_groups, gid) > 0 ||
+      (parent && parent->user_id == uid && parent->group_id == gid) ||
+      access.LendsGroup(gid, around)) {
+    return;
+  }
+  findings.problems.push_back(fmt::format(
+      "{} is {}, {}, or have it listed in allow.groupIds of a profile that the namespace imposes",
+      group.origin, text::Quote(group.text),
+      known ? fmt::format("which is not a group of user {}: use one of that user's", uid)
+            : fmt::format("and Berth does not know the groups of user {}: remove it, give Berth "
+                          "the site's users with the chart's value slurm.users",
+                          uid)));
+}
+
+void ApplyLimits(const Config& config, const Allowed& allow, const Access& access, const Pod& pod,
+                 const Surroundings& around, Resolver& resolver, Findings& findings) {
   const bool owners_unseen = around.at_admission && HasOwner(pod) && !around.sees_all_owners;
   const bool parent_unseen = !around.parent && resolver.Find(Setting::kParentJob);
+  const bool sees_all = !owners_unseen && !parent_unseen;
   const std::string profile = resolver.Authority();
   const std::string berth(kAllowlistAuthority);
   const Names allowlist = AllowlistOf(config);
 
-  const auto named_user = resolver.Translate(Setting::kUserId, around);
-  resolver.Translate(Setting::kGroupId, around);
-  if (!owners_unseen && !parent_unseen) {
-    resolver.Assume(Setting::kUserId, "the user id", "0");
-    resolver.Assume(Setting::kGroupId, "the group id",
-                    named_user ? std::to_string(named_user->group_id)
-                               : *resolver.Find(Setting::kUserId)->value);
+  for (const auto& [setting, value] : access.Defaults()) {
+    if (sees_all) resolver.Assume(setting, "the namespace's default", value);
+  }
+  SettleIdentity(access, around, sees_all, resolver, findings);
+  if (sees_all) {
     // Naming the default keeps a reservation or a change of default from choosing another.
     if ((allow.partitions || allowlist) && !around.default_partition.empty()) {
       resolver.Assume(Setting::kPartition, "the partition", around.default_partition);
@@ -284,8 +333,7 @@ void ApplyLimits(const Config& config, const Allowed& allow, const Pod& pod,
     }
     resolver.Require(Setting::kAccount, allow.accounts, profile);
   }
-  if (!owners_unseen && !parent_unseen && allow.qos)
-    resolver.Assume(Setting::kQos, "the QOS", "normal");
+  if (sees_all && allow.qos) resolver.Assume(Setting::kQos, "the QOS", "normal");
 
   resolver.LimitIds(Setting::kUserId, allow.user_ids);
   resolver.LimitIds(Setting::kGroupId, allow.group_ids);
@@ -300,12 +348,24 @@ void ApplyLimits(const Config& config, const Allowed& allow, const Pod& pod,
 
 Settings ResolveSettings(const Config& config, const Profile& profile, const Pod& pod,
                          const Surroundings& surroundings, Findings& findings) {
+  const Namespace unseen{pod.ns};
+  const auto access = Access::Of(config, surroundings.ns ? *surroundings.ns : unseen);
+  // Berth reads the parent as root, so nothing of a stranger's job may be told to the pod.
+  if (const Job* job = surroundings.parent;
+      job && !(access && access->Allows(std::to_string(job->user_id), surroundings))) {
+    findings.problems.push_back(
+        access ? fmt::format("annotation {} names job {}, which belongs to a user {}",
+                             names::kParentJob, job->id.value, access->ExplainRefusal())
+               : access.error());
+    return {};
+  }
+  if (!access) findings.problems.push_back(access.error());
   WarnOfUnknownKeys(pod.annotations, findings);
   const Source own = Read(pod.annotations);
   for (const PodOwner& owner : surroundings.owners) WarnOfUnknownKeys(owner.annotations, findings);
 
   Resolver resolver(profile, findings);
-  resolver.Choose(own, ReadOwners(surroundings.owners, own, findings), surroundings.parent);
+  resolver.Choose(own, ReadOwners(surroundings.owners, own, findings), surroundings);
   CheckOtherDeniedKeys(profile, pod, findings);
 
   const Given* parent = resolver.Find(Setting::kParentJob);
@@ -314,7 +374,9 @@ Settings ResolveSettings(const Config& config, const Profile& profile, const Pod
         fmt::format("{} is {}, which is no running job", parent->origin, *parent->value));
   }
   // A value that was refused would be reported again, as missing.
-  if (findings.problems.empty()) ApplyLimits(config, profile.allow, pod, surroundings, resolver);
+  if (findings.problems.empty()) {
+    ApplyLimits(config, profile.allow, *access, pod, surroundings, resolver, findings);
+  }
   return resolver.Outcome();
 }
 

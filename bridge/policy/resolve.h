@@ -18,8 +18,8 @@ struct Findings {
 using Settings = std::map<Setting, std::string>;
 
 // Settles each setting, from the first of these that gives it: the profile's pins, the parent job,
-// the pod, its owners, the parent's QOS and reservation, the profile's defaults. Then holds the
-// outcome to the limits.
+// the pod, its owners, the parent's QOS and reservation, the profile's defaults, the
+// namespace's. Then holds the outcome to the namespace's users and to the limits.
 Settings ResolveSettings(const Config& config, const Profile& profile, const Pod& pod,
                          const Surroundings& surroundings, Findings& findings);
 

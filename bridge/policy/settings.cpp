@@ -202,6 +202,7 @@ Result<std::string> CanonicalValue(std::string_view key, std::string_view value)
 
 std::optional<std::string> IntendedKey(std::string_view key) {
   if (SettingOf(key) || std::ranges::count(names::kWrittenByBinding, key) > 0) return {};
+  if (key == names::kLimits || key == names::kDefaultRequests) return {};
   const std::string_view prefix = key.substr(0, key.find('/') + 1);
   const bool known_prefix = prefix == names::kSunkPrefix || prefix == names::kSlinkyPrefix ||
                             prefix == names::kBerthPrefix;
@@ -223,6 +224,15 @@ std::optional<std::string> IntendedKey(std::string_view key) {
     }
   }
   return std::string(KeyOf(meant));
+}
+
+std::string Suggest(std::string_view key, const std::string& intended) {
+  const std::string_view name = ShortName(key);
+  const bool is_near = std::ranges::any_of(names::kSpellings, [&](const auto& spelling) {
+    return text::Distance(name, ShortName(spelling.key)) <=
+           std::max<std::size_t>(name.size() / 3, 2);
+  });
+  return is_near ? "did you mean " + intended + "?" : "Berth has no setting like it";
 }
 
 Result<std::vector<Gres>> ParseGres(std::string_view list) {

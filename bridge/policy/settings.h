@@ -32,6 +32,8 @@ std::optional<Setting> SettingNamed(std::string_view name);
 
 // For a key that Berth does not know but that seems meant for it: the nearest one it knows.
 std::optional<std::string> IntendedKey(std::string_view key);
+// "did you mean ...?", unless that is far-fetched.
+std::string Suggest(std::string_view key, const std::string& intended);
 
 // A comma list of [gres/]name[:type][:count], where = may stand before the count.
 [[nodiscard]] Result<std::vector<Gres>> ParseGres(std::string_view list);

@@ -50,14 +50,17 @@ class SitePlan : public testing::Test {
   static std::optional<PosixIds> Directory(const PosixName& name) {
     if (name.is_group)
       return name.text == "domain users" ? std::optional(PosixIds{513}) : std::nullopt;
-    if (name.text == "root") return PosixIds{0, 0};
+    if (name.text == "0") return PosixIds{0, 0, {513}};
     return name.text == "alice" ? std::optional(PosixIds{2001, 100}) : std::nullopt;
   }
 
   const std::vector<SlurmPartition> partitions_{{"a", 120, 30}, {"b"}};
   Config config_ = ParseConfig({{"config", kSiteConfig}}).value();
   Pod pod_;
-  Surroundings around_{.default_partition = "a", .partitions = partitions_, .look_up = Directory};
+  const Namespace ns_{
+      "", {}, {{"berth.slurm/users", "root,*"}, {"berth.slurm/default-user", "root"}}};
+  Surroundings around_{
+      .default_partition = "a", .partitions = partitions_, .ns = &ns_, .look_up = Directory};
 };
 
 TEST_F(SitePlan, WhiteSpaceAroundAValueIsIgnored) {

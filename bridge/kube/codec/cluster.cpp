@@ -62,7 +62,11 @@ Node DecodeNode(const json& object) {
 }
 
 Namespace DecodeNamespace(const json& object) {
-  return {.name = NameOf(object), .labels = LabelsOf(object)};
+  Namespace ns{NameOf(object), LabelsOf(object),
+               StringMapOf(Field(object, "metadata", "annotations"))};
+  std::erase_if(ns.annotations,
+                [](const auto& entry) { return !entry.first.starts_with(names::kBerthPrefix); });
+  return ns;
 }
 
 Claim DecodeClaim(const json& object) {

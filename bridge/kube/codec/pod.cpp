@@ -320,6 +320,7 @@ Pod DecodePod(const json& object) {
   Add(pod.requests, ResourcesOf(Field(spec, "overhead")));
   pod.beside_containers = BesideIdleContainers(spec, pod.requests);
   DecodeConstraints(spec, pod);
+  DecodeLimits(spec, status, pod);
   DecodeDevices(spec, status, pod);
   DecodeStatus(status, pod);
   return pod;

@@ -16,25 +16,11 @@ bool IsExtended(std::string_view resource) {
          (resource.find('/') != resource.npos && resource.find("kubernetes.io/") == resource.npos);
 }
 
-bool SeesOnlySlurmsGpus(const json& container, bool has_gpus) {
-  const json* last = nullptr;
-  for (const json& variable : ItemsOf(Field(container, "env"))) {
-    if (TextOf(Field(variable, "name")) == kVisibleDevices) last = &variable;
-  }
-  if (last == nullptr) return !has_gpus;
-  if (!has_gpus) return TextOf(Field(*last, "value")) == kNoVisibleDevices;
-  return TextOf(Field(*last, "valueFrom", "fieldRef", "fieldPath")) == kGpuIndexesField;
-}
-
-void DecodeContainer(const json& container, ExtendedRequest::Role role, bool any_extended,
-                     Pod& pod) {
-  const std::string name = TextOf(Field(container, "name"));
-  for (const auto& [resource, amount] : any_extended ? DeclaredRequests(container) : Resources()) {
+void DecodeExtendedRequests(const json& container, ContainerRole role, Pod& pod) {
+  for (const auto& [resource, amount] : DeclaredRequests(container)) {
     if (!IsExtended(resource) || amount.milli <= 0) continue;
-    pod.extended_requests.push_back({name, resource, amount.RoundedUp(), role});
-  }
-  if (!SeesOnlySlurmsGpus(container, any_extended && AsksForNvidiaGpus(container))) {
-    pod.unconfined_container = name;
+    pod.extended_requests.push_back(
+        {TextOf(Field(container, "name")), resource, amount.RoundedUp(), role});
   }
 }
 
@@ -55,21 +41,17 @@ void DecodeClaims(const json& spec, const json& status, Pod& pod) {
 
 }  // namespace
 
-bool AsksForNvidiaGpus(const json& container) {
-  return AmountOf(DeclaredRequests(container), kNvidiaGpu).milli > 0;
-}
-
 void DecodeDevices(const json& spec, const json& status, Pod& pod) {
-  using enum ExtendedRequest::Role;
-  const bool any_extended =
-      std::ranges::any_of(pod.requests, [](const auto& entry) { return IsExtended(entry.first); });
+  using enum ContainerRole;
+  DecodeClaims(spec, status, pod);
+  if (std::ranges::none_of(pod.requests, [](const auto& entry) { return IsExtended(entry.first); }))
+    return;
   for (const json& container : ItemsOf(Field(spec, "containers"))) {
-    DecodeContainer(container, kMain, any_extended, pod);
+    DecodeExtendedRequests(container, kMain, pod);
   }
   for (const json& container : ItemsOf(Field(spec, "initContainers"))) {
-    DecodeContainer(container, IsSidecar(container) ? kSidecar : kInit, any_extended, pod);
+    DecodeExtendedRequests(container, IsSidecar(container) ? kSidecar : kInit, pod);
   }
-  DecodeClaims(spec, status, pod);
 }
 
 }  // namespace berth::kube
