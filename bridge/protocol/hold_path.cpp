@@ -15,9 +15,20 @@ std::optional<HoldPath> ParseHoldPath(std::string_view path) {
   return HoldPath{{std::string(path.substr(0, end))}, *job};
 }
 
-std::string StartedNodeIn(std::string_view query) {
-  constexpr std::string_view kStarted = "started=";
-  return query.starts_with(kStarted) ? std::string(query.substr(kStarted.size(), 253)) : "";
+HoldQuery ParseHoldQuery(std::string_view query) {
+  const std::string parts = "&" + std::string(query);
+  // A node sends nothing that needs escaping.
+  const auto value_of = [&](const std::string& name, std::string_view alphabet) -> std::string {
+    const std::size_t at = parts.find("&" + name + "=");
+    if (at == parts.npos) return "";
+    const std::size_t start = at + name.size() + 2;
+    std::string value = parts.substr(start, parts.find('&', start) - start);
+    return value.size() <= 253 && value.find_first_not_of(alphabet) == value.npos ? value : "";
+  };
+  constexpr std::string_view kHex = "0123456789abcdef";
+  constexpr std::string_view kOfNames =
+      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789._-";
+  return {value_of("nonce", kHex), value_of("started", kOfNames), value_of("proof", kHex)};
 }
 
 }  // namespace berth

@@ -14,7 +14,13 @@ struct HoldPath {
 
 // Reads /v1/hold/KEY/JOB. Guards stay on nodes across upgrades, so this path never changes.
 std::optional<HoldPath> ParseHoldPath(std::string_view path);
-// The node in a batch script's query, started=NODE; empty for any other query.
-std::string StartedNodeIn(std::string_view query);
+// Each part is empty if it is absent or malformed.
+struct HoldQuery {
+  std::string nonce;
+  std::string started_on;  // `started`: a batch script on this node says that it has.
+  std::string proof;       // Of that.
+};
+
+HoldQuery ParseHoldQuery(std::string_view query);
 
 }  // namespace berth

@@ -27,5 +27,20 @@ TEST(HoldPath, WhatIsTakenIsWhatWasSent) {
   }));
 }
 
+TEST(HoldQuery, HasOnlyWhatANodeCanHaveSent) {
+  const HoldQuery sent = ParseHoldQuery("nonce=0a&started=gpu-1.x&proof=ff");
+  EXPECT_EQ(sent.nonce + " " + sent.started_on + " " + sent.proof, "0a gpu-1.x ff");
+  EXPECT_TRUE(rc::check([] {
+    std::string query;
+    for (const std::string& piece :
+         *rc::gen::container<std::vector<std::string>>(rc::gen::element<std::string>(
+             "nonce=", "started=", "proof=", "&", "a1", " ", "%0a"))) {
+      query += piece;
+    }
+    const auto [nonce, node, proof] = ParseHoldQuery(query);
+    RC_ASSERT((nonce + node + proof).find_first_not_of("a1") == std::string::npos);
+  }));
+}
+
 }  // namespace
 }  // namespace berth

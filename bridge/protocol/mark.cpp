@@ -5,6 +5,8 @@
 #include <openssl/sha.h>
 
 #include <array>
+#include <span>
+#include <sstream>
 
 #include "bridge/model/annotations.h"
 #include "bridge/model/number.h"
@@ -14,6 +16,8 @@ namespace {
 
 constexpr std::string_view kVersion = "berth/1 ";
 constexpr std::string_view kOpening = "[berth/1 ";
+// In the order of Confinement.
+constexpr std::array<std::string_view, 3> kConfinements{"", "cpu", "cpu,memory"};
 
 std::string_view FieldOf(std::string_view mark, std::string_view name) {
   for (std::size_t space = mark.find(' '); space != mark.npos; space = mark.find(' ')) {
@@ -67,6 +71,42 @@ SharedSeat SeatIn(std::string_view mark) {
           TimeFieldOf(mark, "seated").value_or(Time()),
           TimeFieldOf(mark, "until"),
           NumberFieldOf(mark, "gpus")};
+}
+
+std::vector<std::string> ListFieldOf(std::string_view mark, std::string_view name) {
+  std::vector<std::string> items;
+  std::istringstream list{std::string(FieldOf(mark, name))};
+  for (std::string item; std::getline(list, item, ',');) items.push_back(item);
+  return items;
+}
+
+template <typename List>
+std::string ListField(std::string_view name, const List& items) {
+  return NameField(name, fmt::format("{}", fmt::join(items, ",")));
+}
+
+// A list that is read only in part would be the wrong cores.
+std::optional<Pinning> PinningIn(std::string_view mark) {
+  Pinning pinning{.threads = NumberFieldOf(mark, "threads")};
+  for (const std::string& item : ListFieldOf(mark, "cores")) {
+    const auto core = ParseNumber<std::uint32_t>(item);
+    if (!core) return std::nullopt;
+    pinning.cores.push_back(*core);
+  }
+  for (const std::string& item : ListFieldOf(mark, "burst")) {
+    const std::size_t colon = item.find(':');
+    const auto most = ParseNumber<std::uint32_t>(std::string_view(item).substr(colon + 1));
+    if (colon != item.npos && most) pinning.bursts[item.substr(0, colon)] = *most;
+  }
+  return pinning.cores.empty() ? std::nullopt : std::optional(std::move(pinning));
+}
+
+std::string PinningFields(const Pinning& pinning) {
+  std::vector<std::string> bursts;
+  for (const auto& [name, most] : pinning.bursts)
+    bursts.push_back(fmt::format("{}:{}", name, most));
+  return ListField("cores", pinning.cores) + NumberField("threads", pinning.threads) +
+         ListField("burst", bursts);
 }
 
 // The text between the mark's brackets. The last one counts, so a mark within the user's own
@@ -127,6 +167,9 @@ std::string FormatPodMark(const PodMark& mark) {
                         NumberField("jobmib", granted->total.memory_mib),
                         NumberField("jobgpus", granted->total.gpus));
   }
+  text += NameField("confined", kConfinements.at(static_cast<std::size_t>(mark.confinement)));
+  text += ListField("limited", mark.limited);
+  if (mark.pinning) text += PinningFields(*mark.pinning);
   return text;
 }
 
@@ -143,11 +186,18 @@ std::optional<PodMark> ReadPodMark(const Pod& pod) {
   mark.submitted = TimeFieldOf(text, "submitted");
   mark.replace_before_time_limit = NumberFieldOf(text, "replace") != 0;
   mark.granted = GrantedIn(text);
-  if (KindOf(mark.key) == WorkloadKind::kGang) mark.members = NumberFieldOf(text, "members");
-  if (KindOf(mark.key) == WorkloadKind::kPool || mark.members != 0) mark.seat = SeatIn(text);
+  const auto* confined = std::ranges::find(kConfinements, FieldOf(text, "confined"));
+  if (confined != kConfinements.end())
+    mark.confinement = Confinement(confined - kConfinements.begin());
+  mark.limited = ListFieldOf(text, "limited");
+  mark.pinning = PinningIn(text);
+  // The format gives some fields only to keys with these prefixes.
+  const bool of_gang = mark.key.value.starts_with(kGangKeyPrefix);
+  const bool of_piece = mark.key.value.starts_with(kPoolKeyPrefix);
+  if (of_gang) mark.members = NumberFieldOf(text, "members");
+  if (of_piece || mark.members != 0) mark.seat = SeatIn(text);
   const bool own_uid = mark.pod.value.empty() || mark.pod == pod.uid;
-  const bool own_key =
-      KindOf(mark.key) != WorkloadKind::kLonePod || mark.key.value == pod.uid.value;
+  const bool own_key = of_gang || of_piece || mark.key.value == pod.uid.value;
   if (mark.job.value == 0 || !own_uid || !own_key) return std::nullopt;
   return mark;
 }
@@ -167,7 +217,8 @@ std::string InstallationId(std::string_view instance, std::string_view own_names
 std::string Digest(std::string_view text, std::size_t digits) {
   std::array<unsigned char, SHA256_DIGEST_LENGTH> hash{};
   SHA256(reinterpret_cast<const unsigned char*>(text.data()), text.size(), hash.data());
-  return fmt::format("{:02x}", fmt::join(hash, "")).substr(0, digits);
+  const auto used = std::span(hash).first(std::min((digits + 1) / 2, hash.size()));
+  return fmt::format("{:02x}", fmt::join(used, "")).substr(0, digits);
 }
 
 std::optional<JobId> JobInDrainReason(std::string_view reason) {

@@ -1,10 +1,11 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
 
-#include "bridge/model/portion.h"
+#include "bridge/model/pod.h"
 
 // What Berth stores in Slurm and Kubernetes: all that a restart has to go on. Every later release
 // must read these formats (docs/architecture.md). Fields that it does not know are skipped.
@@ -43,6 +44,16 @@ struct Granted {
   bool operator==(const Granted&) const = default;
 };
 
+// For the node agent: the cores of a pod's job on its node.
+struct Pinning {
+  std::vector<std::uint32_t> cores;  // By Slurm's numbers.
+  std::uint32_t threads = 0;         // Of each. 0 where Slurm takes each thread for a core.
+  // The containers whose CPU limit only stands in for those cores, each with the limit in millicpus
+  // that it had asked for, or 0.
+  std::map<std::string, std::int64_t, std::less<>> bursts;
+  bool operator==(const Pinning&) const = default;
+};
+
 // The value of a bound pod's berth.slurm/placeholder annotation. It repeats what Berth needs of the
 // job's mark, in case the comment is lost.
 struct PodMark {
@@ -58,6 +69,9 @@ struct PodMark {
   std::uint32_t members = 0;
   bool replace_before_time_limit = false;
   std::optional<Granted> granted;
+  Confinement confinement = Confinement::kNone;
+  std::vector<std::string> limited;  // The containers whose memory limit is Berth's.
+  std::optional<Pinning> pinning;
   bool operator==(const PodMark&) const = default;
 };
 

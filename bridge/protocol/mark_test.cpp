@@ -37,6 +37,18 @@ TEST(Marks, TheFieldsAddedToFormatOneAreRead) {
             (PodMark{"b", {"gang-1"}, {12}, "n1", {"6beb9889"}, Time(Seconds(100)), {7}, "a.0.b"}));
 }
 
+TEST(Marks, APodsConfinementAndCoresAreRead) {
+  const std::string start = "berth/1 by=b key=6beb9889 job=12 node=n1 uid=6beb9889 ";
+  const std::string text =
+      start + "confined=cpu,memory limited=a,b cores=2,3 threads=2 burst=a:0,b:500";
+  const PodMark mark = ReadPodMark(Annotated(text)).value();
+  EXPECT_EQ(mark.confinement, Confinement::kCpuAndMemory);
+  EXPECT_EQ(mark.limited, (std::vector<std::string>{"a", "b"}));
+  EXPECT_EQ(mark.pinning, (Pinning{{2, 3}, 2, {{"a", 0}, {"b", 500}}}));
+  EXPECT_EQ(FormatPodMark(mark), text);
+  EXPECT_FALSE(ReadPodMark(Annotated(start + "cores=2,x burst=a:0"))->pinning);
+}
+
 TEST(Marks, ASeatInAPoolIsRead) {
   const std::string text =
       "berth/1 by=b key=pool-1 job=12 node=n1 uid=6beb9889 millicpus=100 bytes=67108865 seated=100 "

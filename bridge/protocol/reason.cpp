@@ -81,10 +81,10 @@ WaitRecord DecodeWaitRecord(const json& object) {
                                                      : std::nullopt,
                      .account = object.value("account", ""),
                      .lacks_time_limit = object.value("lacksTimeLimit", false)},
-          .ties = {.job = {object.value("job", 0U)},
-                   .submitted = ParseTime(object.value("submitted", "")),
-                   .adopted = object.value("adopted", false),
-                   .parent = {object.value("parent", 0U)}},
+          .links = {.job = {object.value("job", 0U)},
+                    .submitted = ParseTime(object.value("submitted", "")),
+                    .adopted = object.value("adopted", false),
+                    .parent = {object.value("parent", 0U)}},
           .waiting_helps = object.value("waitingHelps", true)};
 }
 
@@ -96,7 +96,7 @@ bool WaitingHelps(const Reason& reason) {
   return reason.waiting_helps.value_or(FactsOf(reason.cause).waiting_helps);
 }
 
-std::string FormatWaitRecord(const Reason& reason, const Ties& ties) {
+std::string FormatWaitRecord(const Reason& reason, const JobLinks& links) {
   json record = {{"cause", FactsOf(reason.cause).name}, {"waitingHelps", WaitingHelps(reason)}};
   if (!reason.slurm_reason.empty()) record["slurmReason"] = reason.slurm_reason;
   if (!reason.partition.empty()) record["partition"] = reason.partition;
@@ -105,10 +105,10 @@ std::string FormatWaitRecord(const Reason& reason, const Ties& ties) {
   if (reason.user) record["user"] = *reason.user;
   if (!reason.account.empty()) record["account"] = reason.account;
   if (reason.lacks_time_limit) record["lacksTimeLimit"] = true;
-  if (ties.job.value != 0) record["job"] = ties.job.value;
-  if (ties.submitted) record["submitted"] = FormatTime(*ties.submitted);
-  if (ties.adopted) record["adopted"] = true;
-  if (ties.parent.value != 0) record["parent"] = ties.parent.value;
+  if (links.job.value != 0) record["job"] = links.job.value;
+  if (links.submitted) record["submitted"] = FormatTime(*links.submitted);
+  if (links.adopted) record["adopted"] = true;
+  if (links.parent.value != 0) record["parent"] = links.parent.value;
   return record.dump(-1, ' ', false, json::error_handler_t::replace);
 }
 

@@ -78,6 +78,9 @@ struct Reason {
   bool lacks_time_limit = false;
   std::optional<bool> waiting_helps;  // Where the cause alone does not settle that.
 
+  // If the message has counts: one without them, which the pods of a large gang need be told once.
+  std::string brief;
+
   bool operator==(const Reason&) const = default;
 };
 
@@ -85,23 +88,23 @@ struct Reason {
 bool WaitingHelps(const Reason& reason);
 
 // What a waiting pod has to do with Slurm's jobs.
-struct Ties {
+struct JobLinks {
   JobId job;  // Its placeholder; 0 if it has none.
   std::optional<Time> submitted;
   bool adopted = false;  // Berth never had the answer to that job's submission.
   JobId parent;          // The job that it follows, once that has been seen to run.
-  bool operator==(const Ties&) const = default;
+  bool operator==(const JobLinks&) const = default;
 };
 
 // Kept on a waiting pod, for programs and for the next leader to read.
 struct WaitRecord {
   Reason reason;  // Its message is that of the pod's PodScheduled condition. It has no topic.
-  Ties ties;
+  JobLinks links;
   bool waiting_helps = true;
   bool operator==(const WaitRecord&) const = default;
 };
 
-std::string FormatWaitRecord(const Reason& reason, const Ties& ties);
+std::string FormatWaitRecord(const Reason& reason, const JobLinks& links);
 // A cause from a later release reads as kRetrying.
 std::optional<WaitRecord> ReadWaitRecord(const Pod& pod);
 

@@ -33,7 +33,7 @@ TEST(WaitRecords, EveryCauseSurvivesWriting) {
                         .account = adopted ? "research" : "",
                         .lacks_time_limit = adopted};
     const WaitRecord record{reason, {.job = {job}, .adopted = adopted}, WaitingHelps(reason)};
-    RC_ASSERT(RecordIn(FormatWaitRecord(record.reason, record.ties)) == record);
+    RC_ASSERT(RecordIn(FormatWaitRecord(record.reason, record.links)) == record);
   }));
 }
 

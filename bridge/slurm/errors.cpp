@@ -4,6 +4,7 @@
 #include <cerrno>
 
 #include "bridge/slurm/versions.h"
+#include "bridge/slurm/words/words.h"
 
 namespace berth::slurm {
 
@@ -25,7 +26,7 @@ SlurmError DecodeError(int error, const std::string& words) {
   if (error == SLURM_ERROR)
     message = words.empty() ? "no reason was given; a job_submit plugin may have refused" : "";
   if (!words.empty()) message = message.empty() ? words : words + " (" + message + ")";
-  return {SlurmError::Kind::kRefused, std::move(message)};
+  return Refusal(std::move(message));
 }
 
 }  // namespace berth::slurm

@@ -15,8 +15,10 @@
 #include "bridge/slurm/memory_rules.h"
 #include "bridge/slurm/messages.h"
 #include "bridge/slurm/node_line.h"
+#include "bridge/slurm/preemption.h"
 #include "bridge/slurm/records.h"
 #include "bridge/slurm/slurm.h"
+#include "bridge/slurm/words/words.h"
 
 namespace berth::slurm {
 namespace {
@@ -31,10 +33,16 @@ using Owned = std::unique_ptr<T, void (*)(T*)>;
 int ErrorOf(int rc) { return rc == SLURM_ERROR && errno != 0 ? errno : rc; }
 
 tl::unexpected<SlurmError> Refused(std::string message) {
-  return tl::unexpected(SlurmError{SlurmError::Kind::kRefused, std::move(message)});
+  return tl::unexpected(Refusal(std::move(message)));
 }
 
 tl::unexpected<SlurmError> Failure(int error) { return tl::unexpected(DecodeError(error)); }
+
+tl::unexpected<SlurmError> CannotActAs(std::uint32_t user_id, std::uint32_t group_id) {
+  return Refused(fmt::format(
+      "Berth cannot act as uid {} and gid {}; run it as root with CAP_SETUID and CAP_SETGID",
+      user_id, group_id));
+}
 
 // Makes a call that the site's plugins and limits may refuse in words of their own.
 template <typename Call>
@@ -77,6 +85,16 @@ SlurmResult<Owned<partition_info_msg_t>> LoadPartitions() {
   return Owned<partition_info_msg_t>(loaded, slurm_free_partition_info_msg);
 }
 
+SlurmResult<std::vector<std::string>> LoadSuspendableQos(const slurm_conf_t& conf) {
+  if (!MaySuspendByQos(conf)) return {};
+  assoc_mgr_info_request_msg_t request{.flags = ASSOC_MGR_INFO_FLAG_QOS};
+  assoc_mgr_info_msg_t* loaded = nullptr;
+  if (const int rc = slurm_load_assoc_mgr_info(&request, &loaded)) return Failure(ErrorOf(rc));
+  if (loaded == nullptr) return Failure(SLURM_UNEXPECTED_MSG_ERROR);
+  const Owned<assoc_mgr_info_msg_t> owned(loaded, slurm_free_assoc_mgr_info_msg);
+  return SuspendableQos(conf, *loaded);
+}
+
 class LibSlurm final : public Slurm {
  public:
   LibSlurm() {
@@ -85,13 +103,9 @@ class LibSlurm final : public Slurm {
   }
 
   SlurmResult<Job> Submit(const Submission& submission, std::string_view script) override {
-    auto job = AsOwner(submission, script, [&](job_desc_msg_t& message) {
+    return AsOwner(submission, script, [&](job_desc_msg_t& message) {
       return submission.kind == PlaceholderKind::kBatch ? SubmitBatch(message) : Allocate(message);
     });
-    if (job && submission.request.priority && submission.request.user_id != 0) {
-      SetPriority(job->id, *submission.request.priority);
-    }
-    return job;
   }
 
   SlurmResult<Job> Test(const Submission& submission) override {
@@ -120,7 +134,7 @@ class LibSlurm final : public Slurm {
     for (const slurm_job_info_t& record : std::span(loaded->job_array, loaded->record_count)) {
       if (versions::IdIn(record) != id.value) continue;
       Job job = DecodeJob(record);
-      Site()->memory.Correct(job);
+      Site()->Complete(job);
       if (job.state == JobState::kRunning && !job.starting && !Site()->starts_at_once) {
         constexpr int kReady = READY_NODE_STATE | READY_JOB_STATE | READY_PROLOG_STATE;
         const int readiness = slurm_job_node_ready(versions::JobArgument(id.value));
@@ -148,7 +162,7 @@ class LibSlurm final : public Slurm {
     jobs.reserve(loaded->record_count);
     const auto site = Site();
     for (const slurm_job_info_t& record : std::span(loaded->job_array, loaded->record_count)) {
-      site->memory.Correct(jobs.emplace_back(DecodeJob(record)));
+      site->Complete(jobs.emplace_back(DecodeJob(record)));
     }
     std::sort(jobs.begin(), jobs.end(), [](const Job& a, const Job& b) { return a.id < b.id; });
     listed_at_ = loaded->last_update;
@@ -169,10 +183,12 @@ class LibSlurm final : public Slurm {
     return OutcomeOfEnding(slurm_kill_job(versions::JobArgument(id.value), SIGKILL, 0));
   }
 
-  SlurmResult<void> Exclude(JobId id, const std::string& host_list) override {
+  SlurmResult<void> Exclude(const Job& job, const std::string& host_list) override {
     Description update;
     update.message.exc_nodes = update.Keep(host_list);
-    return Update(id, update);
+    const ActingAs owner(job.user_id, job.group_id);
+    if (!owner.Succeeded()) return CannotActAs(job.user_id, job.group_id);
+    return Update(job.id, update);
   }
 
   SlurmResult<void> SetComment(JobId id, const std::string& comment) override {
@@ -192,8 +208,14 @@ class LibSlurm final : public Slurm {
       site.starts_at_once = StartsAtOnce(*conf);
       site.counts_memory = (conf->select_type_param & versions::kCountsMemory) != 0;
     });
-    return LoadPartitions().map(
-        [&](const auto& partitions) { return DecodeSettings(*conf, *partitions); });
+    const auto partitions = LoadPartitions();
+    if (!partitions) return tl::unexpected(partitions.error());
+    return LoadSuspendableQos(*conf).map([&](std::vector<std::string> qos) {
+      SlurmSettings settings = DecodeSettings(*conf, **partitions);
+      settings.suspendable_qos = std::move(qos);
+      Learn([&](SiteFacts& site) { site.partitions = settings.partitions; });
+      return settings;
+    });
   }
 
   SlurmResult<std::vector<SlurmNode>> ListNodes() override {
@@ -208,6 +230,13 @@ class LibSlurm final : public Slurm {
     auto decoded = DecodeNodes(*nodes, **partitions, Site()->counts_memory);
     Learn([&](SiteFacts& site) { site.memory = MemoryRules(decoded); });
     return decoded;
+  }
+
+  SlurmResult<std::vector<SlurmReservation>> ListReservations() override {
+    reserve_info_msg_t* loaded = nullptr;
+    if (const int rc = slurm_load_reservations(0, &loaded)) return Failure(ErrorOf(rc));
+    const Owned<reserve_info_msg_t> owned(loaded, slurm_free_reservation_info_msg);
+    return DecodeReservations(*loaded);
   }
 
   SlurmResult<SlurmNode> ReadNode(const std::string& name) override {
@@ -253,6 +282,12 @@ class LibSlurm final : public Slurm {
     bool starts_at_once = false;
     bool counts_memory = true;
     MemoryRules memory;
+    std::vector<SlurmPartition> partitions;
+
+    void Complete(Job& job) const {
+      memory.Correct(job);
+      Interpret(job, partitions);
+    }
   };
 
   std::shared_ptr<const SiteFacts> Site() const {
@@ -281,11 +316,7 @@ class LibSlurm final : public Slurm {
     // In a federation, the job could otherwise start on another cluster.
     if (!site->cluster.empty()) description.message.clusters = description.Keep(site->cluster);
     const ActingAs owner(request.user_id, request.group_id);
-    if (!owner.Succeeded()) {
-      return Refused(fmt::format(
-          "Berth cannot act as uid {} and gid {}; run it as root with CAP_SETUID and CAP_SETGID",
-          request.user_id, request.group_id));
-    }
+    if (!owner.Succeeded()) return CannotActAs(request.user_id, request.group_id);
     return call(description.message).map([&](Job job) {
       site->memory.Correct(job);
       return job;
@@ -326,15 +357,6 @@ class LibSlurm final : public Slurm {
                .user_id = message.user_id,
                .partition = versions::Text(message.partition),
                .remark = Tidy(versions::Text(reply->job_submit_user_msg))};
-  }
-
-  // Slurm ignores the priority that an ordinary user asks for, so root sets it afterwards. Should
-  // that fail, the job exists all the same and must be reported: it keeps Slurm's own priority.
-  static void SetPriority(JobId id, std::uint32_t priority) {
-    Description update;
-    versions::IdIn(update.message) = id.value;
-    update.message.priority = priority;
-    slurm_update_job(&update.message);
   }
 
   mutable std::mutex site_mutex_;

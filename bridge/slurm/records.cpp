@@ -8,6 +8,7 @@
 
 #include "bridge/model/hostlist.h"
 #include "bridge/slurm/messages.h"
+#include "bridge/slurm/preemption.h"
 #include "bridge/slurm/tres.h"
 
 namespace berth::slurm {
@@ -27,6 +28,24 @@ std::optional<std::uint32_t> MinutesIfSet(std::uint32_t minutes) {
 
 bool Mentions(const char* options, const char* word) {
   return options != nullptr && strcasestr(options, word) != nullptr;
+}
+
+// Sorted. ALL stands for no list.
+std::vector<std::string> NamesIn(const char* list) {
+  std::vector<std::string> names;
+  std::istringstream stream(Text(list));
+  for (std::string name; std::getline(stream, name, ',');) {
+    if (strcasecmp(name.c_str(), "ALL") == 0) return {};
+    names.push_back(name);
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+PartitionAccess AccessTo(const partition_info_t& partition) {
+  return {NamesIn(partition.allow_accounts), NamesIn(partition.deny_accounts),
+          NamesIn(partition.allow_qos), NamesIn(partition.deny_qos),
+          NamesIn(partition.allow_groups)};
 }
 
 JobState StateOf(std::uint32_t state) {
@@ -54,6 +73,23 @@ JobState StateOf(std::uint32_t state) {
   }
 }
 
+// A cancellation gives no exit code to a job that has run nothing.
+SlurmFault FaultIn(const slurm_job_info_t& record, const Job& job) {
+  if (job.state != JobState::kCancelled) return SlurmFault::kNone;
+  if (record.state_reason == WAIT_DEP_INVALID) return SlurmFault::kDependency;
+  if (record.exit_code == 0 || record.exit_code == NO_VAL) return SlurmFault::kNone;
+  return job.HasHadNodes() ? SlurmFault::kFailedStart : SlurmFault::kPartitionGone;
+}
+
+// A PrologSlurmctld, the launch of the extern step, and in old releases the Prolog, each fail with
+// no trace in the job.
+bool HidesFailedStarts(const slurm_conf_t& conf) {
+  const bool runs_prolog =
+      versions::HasProlog(conf) && (conf.prolog_flags & PROLOG_FLAG_ALLOC) != 0;
+  return versions::HasControllerProlog(conf) || (conf.prolog_flags & PROLOG_FLAG_CONTAIN) != 0 ||
+         (runs_prolog && !versions::kRecordsFailedProlog);
+}
+
 Tres TotalIn(const slurm_job_info_t& record) {
   Tres total = AmountsInTres(Text(record.tres_alloc_str));
   // gres_total is there even when accounting does not track GPUs.
@@ -79,6 +115,40 @@ NodeGrant GrantIn(const slurm_job_info_t& record, const Tres& total) {
     cpus = std::min<std::uint32_t>(cpus, record.pn_min_cpus);
   }
   return {cpus, MemoryPerNode(record.pn_min_memory, cpus), GpusPerNode(record, total)};
+}
+
+// No call tells a job's cores in every release. In all of them, they are the first member of this
+// opaque record.
+std::vector<bool> CoresIn(const slurm_job_info_t& record) {
+  if (record.job_resrcs == nullptr) return {};
+  bitstr_t* bitmap = *reinterpret_cast<bitstr_t**>(record.job_resrcs);
+  std::vector<bool> cores(bitmap == nullptr ? 0 : slurm_bit_size(bitmap));
+  for (std::int64_t core = 0; core < std::ssize(cores); ++core)
+    cores[core] = slurm_bit_test(bitmap, core) != 0;
+  return cores;
+}
+
+// Slurm's configuration and its partitions have the same fields for these.
+template <typename Record>
+void OverrideDefaults(const Record& record, JobDefaults& defaults) {
+  const std::uint64_t memory = record.def_mem_per_cpu;
+  if (memory != 0 && memory < NO_VAL64) {
+    const bool per_cpu = (memory & MEM_PER_CPU) != 0;
+    defaults.mib_per_cpu = per_cpu ? memory & ~MEM_PER_CPU : 0;
+    defaults.mib_per_node = per_cpu ? 0 : memory;
+  }
+  if (record.job_defaults_list == nullptr) return;
+  auto* iterator = slurm_list_iterator_create(record.job_defaults_list);
+  while (const auto* it = static_cast<const job_defaults_t*>(slurm_list_next(iterator))) {
+    if (it->type == JOB_DEF_CPU_PER_GPU) defaults.cpus_per_gpu = it->value;
+    if (it->type == JOB_DEF_MEM_PER_GPU) defaults.mib_per_gpu = it->value;
+  }
+  slurm_list_iterator_destroy(iterator);
+}
+
+bool GivesWholeNodes(const slurm_conf_t& conf, const partition_info_t& partition) {
+  return partition.max_share == 0 ||
+         (Mentions(conf.select_type, "linear") && (partition.max_share & SHARED_FORCE) == 0);
 }
 
 }  // namespace
@@ -129,8 +199,12 @@ Job DecodeJob(const slurm_job_info_t& record) {
       job.gres.push_back(GresIn(Text(detail)));
     }
   }
+  job.cores = CoresIn(record);
+  // Once its Prolog has failed, a job runs on for a moment, with an exit code.
   job.starting = job.state == JobState::kRunning &&
-                 ((record.job_state & JOB_CONFIGURING) != 0 || record.state_reason == WAIT_PROLOG);
+                 ((record.job_state & JOB_CONFIGURING) != 0 || record.state_reason == WAIT_PROLOG ||
+                  (record.exit_code != 0 && record.exit_code != NO_VAL));
+  job.fault = FaultIn(record, job);
   if (record.state_desc != nullptr) {
     job.reason = record.state_desc;
   } else if (record.state_reason != WAIT_NO_REASON) {
@@ -170,6 +244,8 @@ SlurmNode DecodeNode(const node_info_t& record) {
       .reason_since = Time(Seconds(record.reason_time)),
       .booted = Time(Seconds(record.boot_time)),
       .gres = GresIn(Text(record.gres)),
+      .cores = std::uint32_t{record.sockets} * record.cores,
+      .threads_per_core = record.threads,
       .external = has(versions::kExternalNode),
   };
   if (!node.external) return node;
@@ -178,6 +254,7 @@ SlurmNode DecodeNode(const node_info_t& record) {
   std::istringstream features(Text(record.features));
   for (std::string feature; std::getline(features, feature, ',');) node.features.push_back(feature);
   std::ranges::sort(node.features);
+  node.unresponsive = has(NODE_STATE_NO_RESPOND);
   node.topology = versions::TopologyOf(record);
   return node;
 }
@@ -212,14 +289,30 @@ std::vector<SlurmNode> DecodeNodes(const node_info_msg_t& nodes,
   return decoded;
 }
 
+std::vector<SlurmReservation> DecodeReservations(const reserve_info_msg_t& reservations) {
+  std::vector<SlurmReservation> decoded;
+  for (const reserve_info_t& record :
+       std::span(reservations.reservation_array, reservations.record_count)) {
+    // One of some cores leaves the rest of its nodes to other jobs.
+    if (record.core_spec_cnt > 0 || record.node_list == nullptr) continue;
+    decoded.push_back({Text(record.name), NodesIn(record.node_list),
+                       Time(Seconds(record.start_time)), Time(Seconds(record.end_time)),
+                       (record.flags & RESERVE_FLAG_MAINT) != 0});
+    std::ranges::sort(decoded.back().nodes);
+  }
+  return decoded;
+}
+
 SlurmSettings DecodeSettings(const slurm_conf_t& conf, const partition_info_msg_t& partitions) {
   SlurmSettings settings{
       .version = Text(conf.version),
       .kill_wait = Seconds(conf.kill_wait),
+      .slurm_user_id = conf.slurm_user_id,
       .epilogs = versions::EpilogsOf(conf),
       .has_prolog = versions::HasProlog(conf),
       .prolog_runs_at_allocation =
           (conf.prolog_flags & (PROLOG_FLAG_ALLOC | PROLOG_FLAG_NOHOLD)) == PROLOG_FLAG_ALLOC,
+      .hides_failed_starts = HidesFailedStarts(conf),
       .has_accounting = Text(conf.accounting_storage_type).ends_with("slurmdbd"),
       .stores_job_comment = (conf.conf_flags & versions::kStoresJobComment) != 0,
       .job_submit_plugins = Text(conf.job_submit_plugins),
@@ -241,7 +334,12 @@ SlurmSettings DecodeSettings(const slurm_conf_t& conf, const partition_info_msg_
     settings.partitions.push_back({Text(partition.name), MinutesIfSet(partition.max_time),
                                    MinutesIfSet(partition.default_time),
                                    (partition.flags & PART_FLAG_HIDDEN) != 0,
-                                   partition.state_up == PARTITION_UP});
+                                   partition.state_up == PARTITION_UP, partition.priority_tier,
+                                   SuspensionIn(conf, partition), AccessTo(partition)});
+    SlurmPartition& added = settings.partitions.back();
+    OverrideDefaults(conf, added.defaults);
+    OverrideDefaults(partition, added.defaults);
+    added.whole_nodes = GivesWholeNodes(conf, partition);
     if ((partition.flags & PART_FLAG_DEFAULT) != 0) {
       settings.default_partition = Text(partition.name);
     }

@@ -18,6 +18,7 @@ SlurmNode DecodeNode(const node_info_t& record);
 // `counts_memory` is what SelectTypeParameters says, unless a partition has its own.
 std::vector<SlurmNode> DecodeNodes(const node_info_msg_t& nodes,
                                    const partition_info_msg_t& partitions, bool counts_memory);
+std::vector<SlurmReservation> DecodeReservations(const reserve_info_msg_t& reservations);
 SlurmSettings DecodeSettings(const slurm_conf_t& conf, const partition_info_msg_t& partitions);
 
 // Whether a job is ready the moment it is granted: no Prolog to run, and no node to boot.

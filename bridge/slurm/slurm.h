@@ -32,7 +32,8 @@ class Slurm {
   // Both succeed for a job that has already ended.
   virtual SlurmResult<void> Complete(JobId id, int exit_code) = 0;
   virtual SlurmResult<void> Cancel(JobId id) = 0;
-  virtual SlurmResult<void> Exclude(JobId id, const std::string& host_list) = 0;
+  // As the job's owner, so that a plugin's rules on edits apply.
+  virtual SlurmResult<void> Exclude(const Job& job, const std::string& host_list) = 0;
   virtual SlurmResult<void> SetComment(JobId id, const std::string& comment) = 0;
 
   // Not the controller's word, but that of the name service which Berth's credentials come from.
@@ -41,6 +42,7 @@ class Slurm {
   virtual SlurmResult<SlurmSettings> ReadSettings() = 0;
   // Call it after ReadSettings and before the rest, which go by what these two last said.
   virtual SlurmResult<std::vector<SlurmNode>> ListNodes() = 0;
+  virtual SlurmResult<std::vector<SlurmReservation>> ListReservations() = 0;
   // Without its partitions.
   virtual SlurmResult<SlurmNode> ReadNode(const std::string& name) = 0;
   virtual SlurmResult<void> Drain(const std::string& node, const std::string& reason) = 0;

@@ -16,6 +16,8 @@
 
 // The library exports these, but not every release's header declares them.
 extern "C" void slurm_xfree(void** pointer);
+extern "C" std::int64_t slurm_bit_size(bitstr_t* bitmap);
+extern "C" int slurm_bit_test(bitstr_t* bitmap, std::int64_t bit);
 extern "C" void slurm_free_will_run_response_msg(void* response);
 #if BERTH_SLURM_FROM(24, 5)
 extern "C" const char* slurm_job_state_reason_string(job_state_reason reason);
@@ -64,8 +66,10 @@ inline void FreeNodes(node_info_msg_t* nodes) {
 #endif
 
 #if BERTH_SLURM_FROM(23, 11)
+inline constexpr bool kRecordsFailedProlog = true;  // As the job's exit code.
 inline std::string InstanceOf(const node_info_t& node) { return Text(node.instance_id); }
 #else
+inline constexpr bool kRecordsFailedProlog = false;
 inline std::string InstanceOf(const node_info_t&) { return ""; }
 #endif
 

@@ -1,9 +1,12 @@
-#include "bridge/protocol/pending.h"
+#include "bridge/slurm/words/words.h"
 
 #include <algorithm>
+#include <ranges>
 
-namespace berth {
+namespace berth::slurm {
 namespace {
+
+using enum Hindrance::Kind;
 
 constexpr bool kHelps = true;
 constexpr bool kFutile = false;
@@ -21,6 +24,9 @@ struct KnownReason {
 
 // The first row whose part stands anywhere in Slurm's reason counts.
 constexpr KnownReason kKnownReasons[] = {
+    {"not in group permitted", {"Its partition does not take its user's groups", kFutile}},
+    {"account not permitted", {"Its partition does not take its account", kFutile}},
+    {"QOS not permitted", {"Its partition does not take its QOS", kFutile}},
     {"Reserved for maintenance",
      {"Its nodes are reserved for maintenance at a time when it could still be running", kHelps,
       kBeforeReservation}},
@@ -44,7 +50,8 @@ constexpr KnownReason kKnownReasons[] = {
      {"Its time limit is above the partition's. A new pod with a shorter timeout could start",
       kFutile}},
     {"PartitionNodeLimit", {"It needs more nodes than the partition allows or has up"}},
-    {"PartitionConfig", {"It asks for more than the partition's present nodes can give"}},
+    {"PartitionConfig",
+     {"Its partition, as it is now, cannot run it: it has too few such nodes, or bars the job"}},
     {"Partition", {"Its partition is down or inactive"}},
     {"InvalidAccount", {"Its account is not valid for its user", kFutile}},
     {"AccountNotAllowed", {"Its partition does not take its account", kFutile}},
@@ -82,6 +89,73 @@ constexpr PendingMeaning kSharedLimit{
     "limit, it will never start; otherwise other jobs must end first. `sacctmgr show assoc` and "
     "`sacctmgr show qos` give the limits"};
 
+struct KnownKind {
+  std::string_view part;
+  Hindrance::Kind kind;
+};
+
+// For reasons and for refusals. The first row that matches counts, so those come first whose words
+// go on with the site's own names.
+constexpr KnownKind kKnownKinds[] = {
+    {"permitted to use this partition", kOther},
+    {"ReqNodeNotAvail, Unavailable", kNodesDown},
+    {"ReqNode", kNodesReserved},
+    {"Nodes required", kBusyNodes},
+    {"Resources", kBusyNodes},
+    {"Priority", kOthersAhead},
+    {"BadConstraints", kNoSuchNodes},
+    {"Requested node configuration", kNoSuchNodes},
+    {"MaxWall", kTooLong},
+    {"PartitionTimeLimit", kTooLong},
+    {"Requested time limit", kTooLong},
+    {"Invalid account", kInvalidUserOrAccount},
+    {"Invalid user", kInvalidUserOrAccount},
+    {"Access/permission denied", kAccessDenied},
+    {"node table is full", kNodeTableFull},
+    {"Mem", kTooMuchMemory},
+    {"Cpu", kTooManyCpus},
+    {"CPU", kTooManyCpus},
+    {"Billing", kTooManyCpus},
+    {"PartitionConfig", kTooManyCpus},
+};
+
+bool HasAny(std::string_view words, std::initializer_list<std::string_view> parts) {
+  return std::ranges::any_of(parts, [&](std::string_view it) { return words.find(it) != it.npos; });
+}
+
+Hindrance::Kind KindIn(std::string_view words) {
+  for (const auto& [part, kind] : kKnownKinds) {
+    if (HasAny(words, {part})) return kind;
+  }
+  return kOther;
+}
+
+bool Bars(const std::vector<std::string>& allowed, const std::vector<std::string>& denied,
+          const std::string& name) {
+  // Slurm heeds the second list only without the first.
+  return allowed.empty() ? std::ranges::count(denied, name) > 0
+                         : std::ranges::count(allowed, name) == 0;
+}
+
+// Empty unless each of the job's partitions bars it.
+std::string_view NameOfBar(const Job& job, std::span<const SlurmPartition> partitions) {
+  std::string_view bar;
+  for (const auto name : std::views::split(job.partition, ',')) {
+    const auto partition =
+        std::ranges::find(partitions, std::string(name.begin(), name.end()), &SlurmPartition::name);
+    if (partition == partitions.end()) return "";
+    const PartitionAccess& access = partition->access;
+    if (Bars(access.allow_qos, access.deny_qos, job.qos)) {
+      bar = "QOSNotAllowed";
+    } else if (Bars(access.allow_accounts, access.deny_accounts, job.account)) {
+      bar = "AccountNotAllowed";
+    } else {
+      return "";
+    }
+  }
+  return bar;
+}
+
 }  // namespace
 
 PendingMeaning MeaningOfPending(std::string_view slurm_reason) {
@@ -93,10 +167,25 @@ PendingMeaning MeaningOfPending(std::string_view slurm_reason) {
   return is_limit ? kSharedLimit : PendingMeaning();
 }
 
-bool IsPassingRefusal(std::string_view words) {
-  constexpr std::string_view kLimitsOnCounts[] = {"MaxSubmit", "GrpSubmit", "MaxJobCount"};
-  return std::ranges::any_of(
-      kLimitsOnCounts, [&](std::string_view limit) { return words.find(limit) != words.npos; });
+void Interpret(Job& job, std::span<const SlurmPartition> partitions) {
+  if (job.reason == "PartitionConfig") {
+    if (const std::string_view bar = NameOfBar(job, partitions); !bar.empty()) job.reason = bar;
+  }
+  if (!job.reason.empty()) {
+    job.hindrance = {.kind = KindIn(job.reason),
+                     .passes = MeaningOfPending(job.reason).waiting_helps,
+                     .is_shared_limit = HasAny(job.reason, {"Max", "Grp"}) &&
+                                        !HasAny(job.reason, {"PerJob", "PerNode"})};
+  }
+  if (job.user_id != 0 && HasAny(job.remark, {"slurm_cred_create failure"})) {
+    job.hindrance.kind = kUnknownUser;
+  }
 }
 
-}  // namespace berth
+SlurmError Refusal(std::string words) {
+  const Hindrance hindrance{KindIn(words),
+                            HasAny(words, {"MaxSubmit", "GrpSubmit", "MaxJobCount"})};
+  return {SlurmError::Kind::kRefused, std::move(words), hindrance};
+}
+
+}  // namespace berth::slurm
