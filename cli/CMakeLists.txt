@@ -1,4 +1,5 @@
-berth_library(berth_cli LINKS berth_policy berth_protocol berth_codec berth_kube OpenSSL::Crypto)
+berth_library(berth_cli LINKS berth_policy berth_protocol berth_codec berth_kube berth_slurm_words
+              OpenSSL::Crypto)
 
 add_executable(kubectl-berth main.cpp)
 target_link_libraries(kubectl-berth PRIVATE berth_cli)

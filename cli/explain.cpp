@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "bridge/protocol/pending.h"
+#include "bridge/slurm/words/words.h"
 #include "cli/output.h"
 
 namespace berth::cli {
@@ -12,7 +12,7 @@ using Sentences = std::vector<std::string>;
 
 // What Slurm's reason means, and whether and when the pod can start.
 Sentences Outlook(const PodView& view) {
-  const PendingMeaning meaning = MeaningOfPending(view.reason);
+  const slurm::PendingMeaning meaning = slurm::MeaningOfPending(view.reason);
   Sentences sentences;
   // Berth may know of an obstacle that Slurm's reason does not show.
   if (!meaning.words.empty() && (view.waiting_helps || !meaning.waiting_helps)) {

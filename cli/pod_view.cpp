@@ -69,7 +69,7 @@ void ReadUnbound(const Pod& pod, PodView& view) {
   } else {
     return;
   }
-  view.job_id = std::to_string(record->ties.job.value);
+  view.job_id = std::to_string(record->links.job.value);
 }
 
 void ReadBound(const json& object, const Pod& pod, PodView& view) {

@@ -34,8 +34,9 @@ class QueuePrinter {
   QueuePrinter(const Session& session, const ReportFlags& flags)
       : session_(session), flags_(flags), table_(QueueHeadings(flags.all_namespaces)) {}
 
-  void Take(const json& object) {
-    const Pod pod = kube::DecodePod(object);
+  void Take(const json& object) { Take(kube::DecodePod(object), object); }
+
+  void Take(const Pod& pod, const json& object) {
     if (const auto view = viewer_.View(pod, object)) current_[pod.FullName()] = *view;
   }
 
@@ -60,11 +61,12 @@ class QueuePrinter {
   }
 
   void Change(const json& object, bool deleted) {
-    const std::string name = kube::DecodePod(object).FullName();
+    const Pod pod = kube::DecodePod(object);
+    const std::string name = pod.FullName();
     if (deleted) {
       current_.erase(name);
     } else {
-      Take(object);
+      Take(pod, object);
     }
     Print(name);
     std::cout.flush();

@@ -39,7 +39,7 @@ Result<json> Annotations(const std::vector<std::string>& pairs) {
     }
     if (const auto intended = IntendedKey(key)) {
       return Fail(
-          fmt::format("unknown annotation {}: did you mean {}?", text::Quote(key), *intended));
+          fmt::format("unknown annotation {}: {}", text::Quote(key), Suggest(key, *intended)));
     }
     if (const auto valid = SettingOf(key) ? CanonicalValue(key, value) : ""; !valid) {
       return Fail(valid.error());

@@ -65,6 +65,7 @@ class Life {
   Life() {
     core::SlurmCluster cluster{{.epilogs = {"berth-epilog"}, .default_partition = "all"}};
     cluster.nodes = AddNodes(48, [this](const Node& node) { Step(core::ObjectChanged{node}); });
+    Step(core::ObjectChanged{Namespace{sample_.ns, {}, {{"berth.slurm/users", "2001"}}}});
     Step(core::Synced{});
     Step(core::ClusterRead{1, cluster});
     Step(core::JobsListed{2, std::make_shared<const std::vector<Job>>()});
@@ -98,6 +99,8 @@ class Life {
                                     .user_id = submit->submission.request.user_id,
                                     .per_node = {1, 64},
                                     .nodes = {fmt::format("node-{:04}", count_ % 24 * 2)}}});
+      } else if (const auto* look_up = std::get_if<core::LookUpName>(&action)) {
+        Step(core::NameLookedUp{look_up->name});
       } else if (const auto* bind = std::get_if<core::BindPod>(&action)) {
         ++bound_;
         Step(core::BindAnswered{*bind});
@@ -108,7 +111,7 @@ class Life {
   }
 
   const Config config_;
-  core::Core core_{config_, "berth"};
+  core::Core core_{config_, "berth", HoldKey("key")};
   const Pod sample_ = SamplePod();
   std::uint32_t count_ = 0;
   std::uint32_t bound_ = 0;
@@ -125,6 +128,7 @@ BENCHMARK(PodsLifeInTheCore)->Arg(0)->Arg(10'000)->Unit(benchmark::kMicrosecond)
 void AdmitPod(benchmark::State& state) {
   const Config config;
   const admission::SchedulerStatus status{Seconds(30), "all", config.scheduler.names};
+  const Namespace ns{"default", {}, {{"berth.slurm/users", "2001"}}};
   const std::string body = fmt::format(
       R"({{"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": {{"uid": "0",
            "kind": {{"kind": "Pod"}}, "operation": "CREATE", "namespace": "default", "object": {}}}}})",
@@ -132,7 +136,7 @@ void AdmitPod(benchmark::State& state) {
   while (state.KeepRunning()) {
     for (const auto phase : {admission::Phase::kMutate, admission::Phase::kValidate}) {
       const auto answer =
-          admission::Review(phase, admission::ParseRequest(body).value(), {config, status});
+          admission::Review(phase, admission::ParseRequest(body).value(), {config, status, ns});
       if (!answer || !answer->refusal.empty()) return state.SkipWithError("the pod was refused");
     }
   }

@@ -12,10 +12,11 @@ class Kubernetes {
  public:
   virtual ~Kubernetes() = default;
 
-  // These two name the pod's uid and resource version, and conflict with any other.
+  // These three name the pod's uid and resource version, and conflict with any other.
   virtual ApiResult<void> Bind(const Pod& pod, const std::string& node,
                                const StringMap& annotations) = 0;
   virtual ApiResult<PodPtr> SetUnscheduled(const core::ExplainPod& explanation) = 0;
+  virtual ApiResult<PodPtr> Resize(const Pod& pod, const std::vector<NewLimit>& limits) = 0;
   // These three name its uid alone.
   virtual ApiResult<void> SetDisruptionTarget(const Pod& pod, const Reason& reason) = 0;
   virtual ApiResult<void> Delete(const Pod& pod, std::optional<Seconds> grace_period) = 0;
@@ -24,7 +25,7 @@ class Kubernetes {
 
   virtual ApiResult<PodPtr> ReadPod(const std::string& ns, const std::string& name) = 0;
   virtual ApiResult<std::vector<PodPtr>> ListPods(const std::string& ns) = 0;
-  virtual ApiResult<core::Owner> ReadOwner(const core::OwnerName& owner) = 0;
+  virtual ApiResult<core::Owner> ReadOwner(const OwnerName& owner) = 0;
   virtual ApiResult<void> Take(const VolumeStep& step) = 0;
 
   // Each returns the object as it then is. All but the first name a uid and a resource version.

@@ -51,6 +51,10 @@ core::PodExplained Perform(Kubernetes& api, const core::ExplainPod& action) {
   return answer;
 }
 
+core::PodLimited Perform(Kubernetes& api, const core::LimitPod& action) {
+  return {action, api.Resize(*action.pod, action.limits)};
+}
+
 // Not the Eviction API: a disruption budget can refuse that, and cannot stop Slurm.
 core::PodEvicted Perform(Kubernetes& api, const core::EvictPod& action) {
   const ApiResult<void> marked = api.SetDisruptionTarget(*action.pod, action.reason);
@@ -75,13 +79,13 @@ core::VolumesPrepared Perform(Kubernetes& api, const core::PrepareVolumes& actio
 }
 
 core::OwnerRead Perform(Kubernetes& api, const core::ReadOwner& action) {
-  if (action.owner.api_version != core::kSchedulingApi) {
+  if (action.owner.api_version != kSchedulingApi) {
     return {action.owner, api.ReadOwner(action.owner)};
   }
   core::OwnerRead answer{action.owner};
-  core::OwnerName name = action.owner;
+  OwnerName name = action.owner;
   for (const std::string_view version : kSchedulingVersions) {
-    name.api_version = fmt::format("{}/{}", core::kSchedulingApi, version);
+    name.api_version = fmt::format("{}/{}", kSchedulingApi, version);
     answer.owner = api.ReadOwner(name);
     if (!FailedAs(answer.owner, Kind::kNotFound)) break;
   }

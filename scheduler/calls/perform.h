@@ -24,6 +24,7 @@ core::NodeWritten Perform(slurm::Slurm& slurm, const core::DeleteNode& action);
 
 core::BindAnswered Perform(Kubernetes& api, const core::BindPod& action);
 core::PodExplained Perform(Kubernetes& api, const core::ExplainPod& action);
+core::PodLimited Perform(Kubernetes& api, const core::LimitPod& action);
 core::PodEvicted Perform(Kubernetes& api, const core::EvictPod& action);
 core::PodReplaced Perform(Kubernetes& api, const core::ReplacePod& action);
 core::VolumesPrepared Perform(Kubernetes& api, const core::PrepareVolumes& action);

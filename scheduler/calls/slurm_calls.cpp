@@ -66,11 +66,12 @@ core::JobsListed Perform(Slurm& slurm, const core::ListJobs& action) {
 }
 
 core::ClusterRead Perform(Slurm& slurm, const core::ReadCluster& action) {
-  return {action.ticket, slurm.ReadSettings().and_then([&](const SlurmSettings& settings) {
-            return slurm.ListNodes().map([&](std::vector<SlurmNode> nodes) {
-              return core::SlurmCluster{settings, std::move(nodes)};
-            });
-          })};
+  auto settings = slurm.ReadSettings();
+  auto nodes = settings.and_then([&](const auto&) { return slurm.ListNodes(); });
+  auto reservations = nodes.and_then([&](const auto&) { return slurm.ListReservations(); });
+  if (!reservations) return {action.ticket, tl::unexpected(reservations.error())};
+  return {action.ticket,
+          core::SlurmCluster{std::move(*settings), std::move(*nodes), std::move(*reservations)}};
 }
 
 core::JobEnded Perform(Slurm& slurm, const core::EndJob& action) {
@@ -81,7 +82,7 @@ core::JobEnded Perform(Slurm& slurm, const core::EndJob& action) {
 core::NodesExcluded Perform(Slurm& slurm, const core::ExcludeNodes& action) {
   return {action, WithLiveJob(slurm, action.job, [&](const Job& job) -> SlurmResult<void> {
             if (job.state != JobState::kPending) return {};
-            return slurm.Exclude(job.id, action.host_list);
+            return slurm.Exclude(job, action.host_list);
           })};
 }
 

@@ -1,8 +1,9 @@
-# Each folder may include only itself and those after it.
-set(layers workloads pools pods allocations nodes slurm_view base)
+# Each folder may include only itself and those after it. Those joined by + know nothing of each other.
+set(layers workloads lone+gangs+pools ordering pods allocations explain nodes slurm_view base)
+string(REPLACE "+" ";" folders "${layers}")
 
-berth_library(berth_core FOLDERS ${layers}
-              LINKS berth_placement berth_policy berth_protocol berth_model fmt::fmt)
+berth_library(berth_core FOLDERS ${folders}
+              LINKS berth_placement berth_policy berth_protocol berth_model fmt::fmt TEST_LINKS berth_sim)
 
 file(GLOB_RECURSE layered CONFIGURE_DEPENDS *.h *.cpp)
 set(checked ${CMAKE_CURRENT_BINARY_DIR}/layers.checked)

@@ -6,14 +6,15 @@
 #include "scheduler/core/nodes/registrar.h"
 #include "scheduler/core/observer.h"
 #include "scheduler/core/publisher.h"
+#include "scheduler/core/workloads/pod_router.h"
 
 namespace berth::core {
 
 // Hands each event to the part that it concerns. A part calls only those declared before it.
 class Core::Parts {
  public:
-  Parts(Config config, std::string installation)
-      : context(std::move(config), std::move(installation)) {}
+  Parts(Config config, std::string installation, const HoldKey& hold_key)
+      : context(std::move(config), std::move(installation), hold_key) {}
 
   void Handle(const Tick&) {}
   void Handle(const Synced&) { slurm.StartPolling(); }
@@ -24,13 +25,26 @@ class Core::Parts {
   void Handle(const JobRead& event) { allocations.Handle(event); }
   void Handle(const JobEnded& event) { allocations.Handle(event); }
   void Handle(const NodesExcluded& event) { allocations.Handle(event); }
-  void Handle(const auto& event) { workloads.Handle(event); }
+  // The rest are about a pod, or answer a workload.
+  void Handle(const auto& event) {
+    if constexpr (requires { router.Handle(event); }) {
+      router.Handle(event);
+    } else {
+      workloads.Handle(event);
+    }
+  }
+
+  void Reconcile() {
+    while (const auto key = workloads.ReconcileNext()) router.Tidy(*key);
+    pods.TellThoseDue();
+  }
 
   void Handle(const ClusterRead& event) {
     const bool reconfigured = event.cluster && slurm.Settings() != event.cluster->settings;
     if (!slurm.Handle(event)) return;
     nodes.Observe(event.cluster->nodes, event.ticket);
     const bool has_new_node = registrar.Advance(event.cluster->nodes, event.ticket);
+    context.sizes = context.placement.SurveySizes(event.cluster->settings);
     if (reconfigured || has_new_node) workloads.Reconsider();
     allocations.LiftDrains();
     conditions.Publish(event.cluster->nodes);
@@ -82,13 +96,22 @@ class Core::Parts {
   Nodes nodes{context, slurm};
   Registrar registrar{context, slurm, nodes};
   NodeConditions conditions{context};
-  Allocations allocations{context, slurm, nodes};
-  Workloads workloads{{context, slurm, nodes, allocations}};
-  Publisher publisher{{context, slurm, nodes, allocations}, workloads};
+  Allocations allocations{context, slurm, nodes, SeatRulesFor};
+  ExplanationSchedule explanations;
+  const Dependencies deps{context, slurm, nodes, allocations, explanations};
+  PodTable pods{deps};
+  Workloads workloads{deps, pods};
+  PodRouter router{deps, pods, workloads};
+  Publisher publisher{deps, workloads};
 
  private:
   void Set(const Node& node) { context.placement.SetNode(node); }
-  void Set(const Namespace& ns) { context.placement.SetNamespace(ns); }
+  void Set(const Namespace& ns) {
+    const Namespace* known = context.placement.FindNamespace(ns.name);
+    if (known != nullptr && *known == ns) return;
+    context.placement.SetNamespace(ns);
+    router.Observe(ns);
+  }
   void Set(const Claim& claim) { context.placement.SetClaim(claim); }
   void Set(const Volume& volume) { context.placement.SetVolume(volume); }
   void Set(const StorageClass& storage_class) { context.placement.SetStorageClass(storage_class); }
@@ -96,15 +119,15 @@ class Core::Parts {
   void Set(const ResourceSlice& slice) { context.placement.SetResourceSlice(slice); }
   void Set(const ResourceClaim& claim) {
     context.placement.SetResourceClaim(claim);
-    workloads.Observe(claim);
+    router.Observe(claim);
   }
   void Set(const PodPtr& pod) { context.placement.SetPod(pod); }
 };
 
-Core::Core(const Config& config, std::string installation)
+Core::Core(const Config& config, std::string installation, const HoldKey& hold_key)
     : observes_(config.observe),
-      parts_(observes_ ? std::make_unique<Parts>(ObserversConfig(config), "")
-                       : std::make_unique<Parts>(config, std::move(installation))) {}
+      parts_(observes_ ? std::make_unique<Parts>(ObserversConfig(config), "", hold_key)
+                       : std::make_unique<Parts>(config, std::move(installation), hold_key)) {}
 
 Core::~Core() = default;
 
@@ -113,7 +136,7 @@ std::vector<Action> Core::Step(const Event& event, Time now) {
   context.BeginStep(now);
   std::visit([this](const auto& what) { parts_->Handle(what); }, event);
   context.agenda.Advance(now, context.placement.Generation());
-  parts_->workloads.Reconcile();
+  parts_->Reconcile();
   parts_->slurm.Advance();
   return observes_ ? ObserversActions(context.EndStep()) : context.EndStep();
 }
@@ -122,6 +145,7 @@ Time Core::NextTick() const {
   const Context& context = parts_->context;
   const Time latest = context.Now() + Seconds(1);
   return std::min({latest, parts_->slurm.NextDue().value_or(latest),
+                   parts_->explanations.due.Next().value_or(latest),
                    context.agenda.NextDue(context.placement.Generation()).value_or(latest)});
 }
 

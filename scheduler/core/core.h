@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "bridge/protocol/hold_proof.h"
 #include "scheduler/core/base/events.h"
 
 namespace berth::core {
@@ -21,7 +22,7 @@ struct Census {
 // Berth's decisions. It does no I/O and reads no clock, and one thread owns it.
 class Core {
  public:
-  Core(const Config& config, std::string installation);
+  Core(const Config& config, std::string installation, const HoldKey& hold_key);
   ~Core();
 
   std::vector<Action> Step(const Event& event, Time now);

@@ -21,6 +21,14 @@ Pod SmallPod(std::uint32_t number) {
           .requests = {{"cpu", {100}}, {"memory", Quantity::Whole(1 << 20)}}};
 }
 
+// Has the core know the pods' namespace, and their user.
+void Introduce(Core& core, Time now) {
+  core.Step(ObjectChanged{Namespace{"ns", {}, {{"berth.slurm/users", "0"}}}}, now);
+  core.Step(PodChanged{std::make_shared<Pod>(SmallPod(0))}, now);
+  core.Step(PodDeleted{SmallPod(0).uid}, now);
+  core.Step(NameLookedUp{{"0"}}, now);
+}
+
 template <typename Wanted>
 Wanted Only(std::vector<Action> actions) {
   std::erase_if(actions, [](const Action& it) { return !std::holds_alternative<Wanted>(it); });
@@ -30,9 +38,9 @@ Wanted Only(std::vector<Action> actions) {
 
 TEST(Memory, AQueuedPodCostsLittleBesideThousandsOfNodesThatItCannotUse) {
   constexpr std::uint32_t kPods = 50;
-  Core core({}, "berth");
+  Core core({}, "berth", HoldKey("key"));
   const Time now = Time() + Seconds(1000);
-  SlurmCluster cluster{.settings = {.default_partition = "all"}};
+  SlurmCluster cluster{.settings = {.epilogs = {"berth-epilog"}, .default_partition = "all"}};
   for (int i = 0; i <= 5000; ++i) {
     cluster.nodes.push_back(
         {.name = fmt::format("n{:04}", i), .partitions = {"all"}, .cpus = 8, .memory_mib = 8192});
@@ -41,6 +49,7 @@ TEST(Memory, AQueuedPodCostsLittleBesideThousandsOfNodesThatItCannotUse) {
   core.Step(Synced{}, now);
   core.Step(ClusterRead{1, cluster}, now);
   core.Step(JobsListed{2, std::make_shared<std::vector<Job>>()}, now);
+  Introduce(core, now);
 
   std::size_t before = 0;
   std::vector<SubmitJob> submitted;
@@ -57,7 +66,7 @@ TEST(Memory, AQueuedPodCostsLittleBesideThousandsOfNodesThatItCannotUse) {
 }
 
 TEST(Memory, OnlyTheNewestCopyOfABoundPodIsKept) {
-  Core core({}, "berth");
+  Core core({}, "berth", HoldKey("key"));
   const Time now = Time() + Seconds(1000);
   const SlurmNode node{.name = "n", .partitions = {"all"}, .cpus = 8, .memory_mib = 8192};
   core.Step(ObjectChanged{Node{.name = "n", .allocatable = kPlenty, .ready = true}}, now);
@@ -65,6 +74,7 @@ TEST(Memory, OnlyTheNewestCopyOfABoundPodIsKept) {
   const SlurmSettings guarded{.epilogs = {"berth-epilog"}, .default_partition = "all"};
   core.Step(ClusterRead{1, SlurmCluster{guarded, {node}}}, now);
   core.Step(JobsListed{2, std::make_shared<std::vector<Job>>()}, now);
+  Introduce(core, now);
 
   Pod pod = SmallPod(1);
   std::vector<std::weak_ptr<const Pod>> copies;

@@ -20,7 +20,7 @@ std::vector<Action> ObserversActions(std::vector<Action> actions) {
     if (auto* submit = std::get_if<SubmitJob>(&action)) {
       action = TestJob{submit->allocation, std::move(submit->submission)};
     } else if (auto* hold = std::get_if<AnswerHold>(&action)) {
-      hold->released = false;
+      *hold = {hold->request};
     } else if (auto* report = std::get_if<Report>(&action); report && report->what == "pod waits") {
       report->what = "observed pod";
     }

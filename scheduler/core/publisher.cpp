@@ -63,45 +63,45 @@ std::map<std::string_view, PartitionSums> SumByPartition(const std::vector<Slurm
 }  // namespace
 
 void Publisher::Advance(const std::vector<SlurmNode>& nodes) {
-  const SlurmView& slurm = around_.slurm;
-  PublishStatus status{*slurm.Settings(), slurm.Kind(), published_.partitions};
+  const SlurmView& slurm = deps_.slurm;
+  PublishStatus status{*slurm.Settings(), slurm.Kind(), published_.partitions, deps_.context.sizes};
   status.settings.kill_wait = slurm.KillWait();
   status.settings.default_partition = slurm.CertainDefaultPartition();
   // New settings may hide what the last overview shows.
   if (TryCount() || status != published_) status.partitions = SurveyPartitions(nodes);
 
-  const Time now = around_.context.Now();
+  const Time now = deps_.context.Now();
   if (status == published_ && now < published_at_ + kRepublishAfter) return;
   published_at_ = now;
   published_ = status;
-  around_.context.Ask(std::move(status));
+  deps_.context.Ask(std::move(status));
 }
 
 bool Publisher::TryCount() {
-  const Time now = around_.context.Now();
-  if (!around_.slurm.RecoveredAt() || (counted_at_ && now < *counted_at_ + kBetweenCounts)) {
+  const Time now = deps_.context.Now();
+  if (!deps_.slurm.RecoveredAt() || (counted_at_ && now < *counted_at_ + kBetweenCounts)) {
     return false;
   }
   counted_at_ = now;
   workloads_.CountWaits();
-  CountUse count{around_.allocations.CloseLedger()};
+  CountUse count{deps_.allocations.CloseLedger()};
   waiting_pods_.clear();
   for (const auto& [tenant, use] : count.by_tenant) {
     for (const std::string& name : text::Split(tenant.partition)) {
       waiting_pods_[name] += use.waiting_pods;
     }
   }
-  around_.context.Ask(std::move(count));
+  deps_.context.Ask(std::move(count));
   return true;
 }
 
 // Every user of Kubernetes can read this, so it has only what Slurm shows to every one of its own.
 PartitionsOverview Publisher::SurveyPartitions(const std::vector<SlurmNode>& nodes) const {
-  const SlurmSettings& settings = *around_.slurm.Settings();
+  const SlurmSettings& settings = *deps_.slurm.Settings();
   PartitionsOverview overview{.is_private = settings.hides_partitions};
   if (overview.is_private || !counted_at_) return overview;
-  auto sums = SumByPartition(nodes, around_.slurm.Jobs());
-  const std::vector<std::string>& allowed = around_.context.config.partition_allowlist;
+  auto sums = SumByPartition(nodes, deps_.slurm.Jobs());
+  const std::vector<std::string>& allowed = deps_.context.config.partition_allowlist;
   for (const SlurmPartition& partition : settings.partitions) {
     if (partition.hidden || !(allowed.empty() || text::Contains(allowed, partition.name))) continue;
     PartitionRoom& room = overview.items.emplace_back(

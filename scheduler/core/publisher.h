@@ -7,8 +7,8 @@ namespace berth::core {
 // What Berth tells the webhook, the plugin and Prometheus. No decision depends on it.
 class Publisher {
  public:
-  Publisher(const Surrounds& surrounds, const Workloads& workloads)
-      : around_(surrounds), workloads_(workloads) {}
+  Publisher(const Dependencies& deps, const Workloads& workloads)
+      : deps_(deps), workloads_(workloads) {}
 
   // After each read of the cluster.
   void Advance(const std::vector<SlurmNode>& nodes);
@@ -18,7 +18,7 @@ class Publisher {
   bool TryCount();
   PartitionsOverview SurveyPartitions(const std::vector<SlurmNode>& nodes) const;
 
-  const Surrounds around_;
+  const Dependencies& deps_;
   const Workloads& workloads_;
   std::optional<Time> counted_at_;
   std::map<std::string, std::uint64_t> waiting_pods_;  // By partition.

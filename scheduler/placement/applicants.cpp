@@ -42,8 +42,6 @@ void Measure(const Cluster& cluster, const Host& host, Applicant& applicant) {
   // Where an index stands for one particular GPU, Slurm must have an index for each.
   if (whole.gpus == 0) {
     spare.gpus = whole.gpus = CountPublishedGpus(cluster.catalog.InventoryOf(*host.node));
-  } else if (cluster.config.gpus.assignment == GpuAssignment::kVisibleDevices) {
-    spare.gpus = whole.gpus;
   }
   const StringMap& labels = host.node->labels;
   ExternalNode& wanted = applicant.wanted;

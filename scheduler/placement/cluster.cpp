@@ -98,6 +98,10 @@ void Cluster::Count(Resident& resident, int sign) {
   if (!resident.placeholder && !pod.annotations.contains(names::kJobId)) {
     host.used_by_others.Add(amounts, sign);
   }
+  if (pod.ns == config.own_namespace && pod.labels.contains(names::kAgent)) {
+    host.agents += sign;
+    host.ready_agents += pod.ready ? sign : 0;
+  }
   if (sign > 0) {
     resident.host = &host;
     if (!pod.host_ports.empty()) host.port_users.push_back(&pod);

@@ -9,7 +9,8 @@
 
 #include "scheduler/placement/amounts.h"
 #include "scheduler/placement/devices/catalog.h"
-#include "scheduler/placement/devices/ledger.h"
+#include "scheduler/placement/devices/device_holders.h"
+#include "scheduler/placement/hold_rules.h"
 #include "scheduler/placement/placement.h"
 
 namespace berth::placement {
@@ -23,6 +24,8 @@ struct Host {
   Amounts used;
   Amounts used_by_others;  // By pods that have no Slurm job.
   std::optional<Node> node;
+  int agents = 0;        // Pods of the node agent.
+  int ready_agents = 0;  // Those of them that the container runtime listens to.
   std::vector<const Pod*> port_users;
   std::vector<const Slot*> slots;  // The Slurm nodes that run here.
 };
@@ -114,6 +117,7 @@ class Cluster {
   std::uint64_t generation = 0;
   std::string default_partition;
   bool plugin_may_route = false;
+  HoldRules hold_rules;
 
   std::unordered_map<std::string, Host> hosts;
   std::vector<Slot*> slots;  // The listed ones, by name.
@@ -131,7 +135,7 @@ class Cluster {
   std::unordered_map<std::string, Promise> promises;  // By volume.
 
   Catalog catalog{config};
-  Ledger ledger;
+  DeviceHolders device_holders;
 
  private:
   template <typename Edit>

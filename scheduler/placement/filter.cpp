@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "scheduler/placement/devices/slurm_order.h"
 #include "scheduler/placement/matching.h"
+#include "scheduler/placement/sizes.h"
 
 namespace berth::placement {
 namespace {
@@ -77,6 +79,9 @@ Filter::Filter(const Cluster& cluster, const Pod& pod, const JobRequest& request
       share_(Share::Of(request)),
       wants_gpus_(demand_.Gpus() > 0),
       needs_exact_gpus_(request.exact_gpus),
+      holds_all_gpus_(request.all_gpus),
+      most_node_gpus_(request.node_gpus),
+      needs_pod_limits_(request.confinement != Confinement::kNone && pod.pod_limits != Portion()),
       volumes_(cluster, pod),
       devices_(cluster, pod, request),
       pod_rules_(cluster, pod) {
@@ -88,6 +93,11 @@ Filter::Filter(const Cluster& cluster, const Pod& pod, const JobRequest& request
 
 void Filter::Judge(const Slot& slot, Objections& objections) const {
   const Node* node = slot.host ? &*slot.host->node : nullptr;
+  if (most_node_gpus_ > 0 && slot.node.gpus > most_node_gpus_) {
+    return objections.push_back(
+        {"node(s) had more GPUs than the job asks for, and under a device plugin it must hold "
+         "all"});
+  }
   // Slurm wakes a node for the job, and only then can its Node be judged.
   if (moment_ != Moment::kBinding && slot.node.asleep && (node ? !node->ready : slot.node.cloud)) {
     if (node && !Selects(pod_, *node)) objections.push_back(kNotSelected);
@@ -114,7 +124,11 @@ void Filter::Judge(const Slot& slot, Objections& objections) const {
   if (const auto objection = pod_rules_.empty() ? std::nullopt : pod_rules_.Judge(*node)) {
     return objections.push_back(*objection);
   }
-  if (moment_ == Moment::kBinding || devices_.wants().empty()) return;
+  if (moment_ == Moment::kBinding) return;
+  if (const auto objection = JudgeGpuOrder(slot, static_cast<std::uint32_t>(share_.gpus / kOne))) {
+    return objections.push_back(*objection);
+  }
+  if (devices_.wants().empty()) return;
   const auto objection = devices_.Judge(slot, SlurmWaits(slot), moment_ == Moment::kQueueingWarily);
   if (objection) objections.push_back(*objection);
 }
@@ -126,6 +140,8 @@ std::optional<Objection> Filter::JudgeAdmission(const Host& host) const {
   if (node.cordoned && !Tolerates(pod_, kCordon)) return {{"node(s) were unschedulable"}};
   if (const Taint* taint = UntoleratedTaint(pod_, node)) return Untolerated(*taint);
   if (!Selects(pod_, node)) return kNotSelected;
+  if (needs_pod_limits_ && !TakesPodLimits(node))
+    return {{"node(s) had a kubelet too old for limits on a whole pod"}};
   if (pod_.host_ports.empty()) return std::nullopt;
   for (const Pod* other : host.port_users) {
     if (other->uid != pod_.uid && PortsClash(pod_.host_ports, other->host_ports)) {
@@ -166,10 +182,31 @@ std::optional<Objection> Filter::JudgePluginGpus(const Slot& slot) const {
   if (!wants_gpus_ || !PluginChoosesGpus(cluster_, pod_, *slot.host)) return std::nullopt;
   if (needs_exact_gpus_) return {{"node(s) had their GPUs from a device plugin, and not by DRA"}};
   const bool beside_native = std::ranges::any_of(slot.host->slots, [&](const Slot* sibling) {
-    return !sibling->native_gpus.empty() && !(sibling == &slot && SlurmWaits(slot));
+    return !sibling->native_gpus.empty() &&
+           !(sibling == &slot && (holds_all_gpus_ || SlurmWaits(slot)));
   });
   if (beside_native) return {{"node(s) had a native Slurm job that holds GPUs"}};
   return std::nullopt;
+}
+
+// Otherwise Slurm could give a native job the GPU that the plugin gives the pod.
+std::optional<Objection> Filter::JudgeGpuHold(const Slot& slot, std::uint32_t job_gpus) const {
+  if (!holds_all_gpus_ || slot.node.external || job_gpus >= slot.node.gpus ||
+      !PluginChoosesGpus(cluster_, pod_, *slot.host)) {
+    return std::nullopt;
+  }
+  return {{"node(s) had a device plugin, and GPUs that the job does not hold"}};
+}
+
+// A wrong guess would give the pod another job's GPU, unless its own job has them all.
+std::optional<Objection> Filter::JudgeGpuOrder(const Slot& slot, std::uint32_t job_gpus) const {
+  if (job_gpus == 0 || job_gpus >= slot.node.gpus || share_.sharing == Sharing::kNobody) return {};
+  const bool goes_by_index =
+      wants_gpus_ ? !PluginChoosesGpus(cluster_, pod_, *slot.host) : !devices_.wants().empty();
+  const std::string_view doubt = goes_by_index ? DoubtOfIndexes(cluster_, slot) : "";
+  if (doubt.empty()) return std::nullopt;
+  return {
+      {"node(s) give only all of their GPUs at once, as Slurm's indexes are in doubt ({})", doubt}};
 }
 
 bool Filter::Contended(const Slot& slot) const {
@@ -197,7 +234,8 @@ bool Filter::Repeats(const Filter& other) const {
   return plain(*this) && plain(other) && pod_.requests == theirs.requests &&
          pod_.node_selector == theirs.node_selector && pod_.tolerations == theirs.tolerations &&
          pod_.required_node_affinity == theirs.required_node_affinity &&
-         pod_.host_ports == theirs.host_ports && devices_.Repeats(other.devices_);
+         pod_.host_ports == theirs.host_ports && needs_pod_limits_ == other.needs_pod_limits_ &&
+         devices_.Repeats(other.devices_);
 }
 
 }  // namespace berth::placement

@@ -24,8 +24,12 @@ class Filter {
 
   Filter(const Cluster& cluster, const Pod& pod, const JobRequest& request, Moment moment);
 
-  // Adds to `objections` unless the pod may go there. At binding, devices are left to the caller.
+  // Adds to `objections` unless the pod may go there. At binding, devices and their order are left
+  // to the caller.
   void Judge(const Slot& slot, Objections& objections) const;
+  // For a job that has so many of the node's GPUs.
+  std::optional<Objection> JudgeGpuOrder(const Slot& slot, std::uint32_t job_gpus) const;
+  std::optional<Objection> JudgeGpuHold(const Slot& slot, std::uint32_t job_gpus) const;
 
   // Whether unsettled placeholders could take the kubelet's room and still leave Slurm's.
   bool Contended(const Slot& slot) const;
@@ -50,6 +54,9 @@ class Filter {
   const Share share_;
   const bool wants_gpus_;
   const bool needs_exact_gpus_;
+  const bool holds_all_gpus_;
+  const std::uint32_t most_node_gpus_;  // 0 for any.
+  const bool needs_pod_limits_;
   const Host* own_host_ = nullptr;  // Where the pod is counted already.
   Amounts own_;
   const VolumeRules volumes_;

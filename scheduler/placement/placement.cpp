@@ -9,6 +9,7 @@
 #include "scheduler/placement/filter.h"
 #include "scheduler/placement/matching.h"
 #include "scheduler/placement/pairing.h"
+#include "scheduler/placement/sizes.h"
 #include "scheduler/placement/survey.h"
 #include "scheduler/placement/world.h"
 
@@ -75,7 +76,7 @@ void AddPluginsGpus(const Pod& pod, const std::vector<Gres>& granted, DevicePlan
 void TakeRoom(placement::Cluster& cluster, const placement::Resident::Placeholder& placeholder) {
   const Pod& pod = *placeholder.pod;
   cluster.SetPlaceholder(pod.uid, placeholder);
-  cluster.ledger.Seat(pod, placeholder.slurm_node);
+  cluster.device_holders.Seat(pod, placeholder.slurm_node);
   if (pod.volume_claims.empty()) return;
   const auto host = cluster.hosts.find(placeholder.node);
   if (host == cluster.hosts.end() || !host->second.node) return;
@@ -176,7 +177,7 @@ void Placement::Occupy(const PodPtr& pod, Portion portion, std::uint32_t gpus,
 }
 
 void Placement::Vacate(const PodUid& uid) {
-  world_->generation += world_->ledger.Unseat(uid);
+  world_->generation += world_->device_holders.Unseat(uid);
   world_->SetPlaceholder(uid, std::nullopt);
   placement::PromiseVolumes(*world_, uid, {});
 }
@@ -190,6 +191,24 @@ void Placement::Expect(const PodPtr& pod, const JobRequest& request,
 void Placement::Settle(const PodUid& uid) { world_->SetUnsettled(uid, std::nullopt); }
 
 std::size_t Placement::CountUnsettled() const { return world_->unsettled.size(); }
+
+void Placement::SetHoldRules(const SlurmSettings& settings, bool lacks_guard) {
+  placement::HoldRules rules(settings, lacks_guard);
+  if (rules == world_->hold_rules) return;
+  world_->hold_rules = std::move(rules);
+  ++world_->generation;
+}
+
+std::string Placement::WhyUnheld(const Job& job) const {
+  const placement::HoldRules& rules = world_->hold_rules;
+  auto objection = rules.JudgeQos(job.qos);
+  for (auto name = job.nodes.begin(); !objection && name != job.nodes.end(); ++name) {
+    const placement::Slot* slot = world_->FindSlot(*name);
+    objection = rules.Judge(slot ? slot->node : SlurmNode{.external = job.external},
+                            {job.partition}, job.qos);
+  }
+  return objection ? objection->Text() : "";
+}
 
 Feasibility Placement::Evaluate(const std::vector<PodPtr>& pods, const JobRequest& request,
                                 const std::vector<std::string>& within, bool heed_unsettled,
@@ -214,6 +233,17 @@ bool Placement::NeedsExternalJob(const std::vector<PodPtr>& pods, const JobReque
                                      {pods, request, within, world_->PartitionsOf(request)});
 }
 
+std::uint32_t Placement::CountAllGpus(const std::vector<PodPtr>& pods, const JobRequest& request,
+                                      const std::vector<std::string>& within) const {
+  world_->RefreshMapping();
+  return placement::CountAllGpus(*world_, {pods, request, within, world_->PartitionsOf(request)});
+}
+
+SiteSizes Placement::SurveySizes(const SlurmSettings& settings) const {
+  world_->RefreshMapping();
+  return placement::SurveySizes(*world_, settings);
+}
+
 std::vector<Applicant> Placement::ListApplicants(
     const std::vector<SlurmPartition>& partitions) const {
   world_->RefreshMapping();
@@ -224,6 +254,10 @@ std::vector<NodeRoom> Placement::RoomFor(const Pod& pod, const JobRequest& reque
                                          const std::vector<std::string>& excluded) const {
   world_->RefreshMapping();
   return placement::SurveyRoom(*world_, pod, request, excluded);
+}
+
+std::string Placement::RulesRepelling(const Pod& pod) const {
+  return placement::RulesRepelling(*world_, pod);
 }
 
 bool Placement::MayShareNode(const Pod& a, const Pod& b) const {
@@ -256,7 +290,7 @@ std::optional<std::vector<std::size_t>> Placement::Arrange(
 }
 
 Fit Placement::Check(const Pod& pod, const JobRequest& request, const std::string& slurm_node,
-                     const std::vector<Gres>& granted) const {
+                     const std::vector<Gres>& granted, std::uint32_t job_gpus) const {
   using enum Fit::Verdict;
   world_->RefreshMapping();
   const Slot* slot = world_->FindSlot(slurm_node);
@@ -271,6 +305,11 @@ Fit Placement::Check(const Pod& pod, const JobRequest& request, const std::strin
   const Filter filter(*world_, pod, request, Filter::Moment::kBinding);
   placement::Objections objections;
   filter.Judge(*slot, objections);
+  if (const auto doubt = filter.JudgeGpuOrder(*slot, std::max(request.gpus, job_gpus))) {
+    objections.push_back(*doubt);
+  }
+  if (const auto risk = filter.JudgeGpuHold(*slot, job_gpus > 0 ? job_gpus : request.gpus))
+    objections.push_back(*risk);
   if (!objections.empty()) return {kNo, node, objections.front().Text()};
 
   const placement::VolumeRules& volumes = filter.volumes();
@@ -323,6 +362,12 @@ Result<std::string> Placement::NodeOf(const std::string& slurm_node) const {
   if (!slot) return Fail(fmt::format("Slurm has not listed node {} yet", slurm_node));
   if (!slot->host) return Fail(slot->unmapped_why);
   return slot->host->node->name;
+}
+
+Placement::Agent Placement::AgentOn(const std::string& node) const {
+  const auto host = world_->hosts.find(node);
+  if (host == world_->hosts.end() || host->second.agents == 0) return Agent::kAbsent;
+  return host->second.ready_agents > 0 ? Agent::kAtWork : Agent::kIdle;
 }
 
 const Node* Placement::FindNode(const std::string& name) const {

@@ -13,6 +13,7 @@
 #include "bridge/model/slurm_cluster.h"
 #include "bridge/model/volume.h"
 #include "bridge/policy/config.h"
+#include "bridge/protocol/site_sizes.h"
 #include "scheduler/placement/devices/plan.h"
 
 namespace berth {
@@ -37,7 +38,9 @@ struct Feasibility {
   std::vector<std::string> excluded;  // Sorted Slurm node names, the request's own among them.
   // "0/4 nodes are available: ...". Empty when feasible with nothing excluded by a filter.
   std::string summary;
-  bool new_node_helps = false;  // If it is infeasible.
+  // If it is infeasible.
+  bool new_node_helps = false;
+  bool waiting_helps = true;
 };
 
 // A write that a WaitForFirstConsumer claim needs before its pod can be bound.
@@ -71,8 +74,6 @@ struct NodeRoom {
 
 // What doctor shows of the GPUs that a DRA driver publishes on a Node.
 struct GpuLayout {
-  std::vector<std::string> names;  // By Slurm's index.
-  bool has_mig = false;
   std::string problem;  // Why no pod gets one, if none does.
 };
 
@@ -116,6 +117,8 @@ class Placement {
   void SetSlurmNodes(const std::vector<SlurmNode>& nodes);
   // `plugin_may_route`: a job_submit plugin may send a job to any other partition.
   void SetDefaultPartition(std::string name, bool plugin_may_route = false);
+  // `lacks_guard`: nothing would hold a node that has a slurmd.
+  void SetHoldRules(const SlurmSettings& settings, bool lacks_guard);
   void SetNativeGpus(std::vector<NativeGpus> holdings);
 
   // The pod has a placeholder on `slurm_node`, and takes room on `node` from now until Vacate,
@@ -155,6 +158,11 @@ class Placement {
   // Whether the request is best made as an external job. One job can have only one kind of node.
   bool NeedsExternalJob(const std::vector<PodPtr>& pods, const JobRequest& request,
                         const std::vector<std::string>& within) const;
+  // How many GPUs a job must ask for on each node to have all of them. Where nodes differ, it is
+  // the fewest with which the job could start now, or else ever.
+  std::uint32_t CountAllGpus(const std::vector<PodPtr>& pods, const JobRequest& request,
+                             const std::vector<std::string>& within) const;
+  SiteSizes SurveySizes(const SlurmSettings& settings) const;
   // By their names in Slurm. Their features are their partitions.
   std::vector<Applicant> ListApplicants(const std::vector<SlurmPartition>& partitions) const;
 
@@ -162,6 +170,9 @@ class Placement {
   std::vector<NodeRoom> RoomFor(const Pod& pod, const JobRequest& request,
                                 const std::vector<std::string>& excluded) const;
 
+  // The anti-affinity rules of other pods that its labels match, as a text that is equal for pods
+  // which they repel alike. Mostly empty.
+  std::string RulesRepelling(const Pod& pod) const;
   // Whether the two pods' own rules let them be on one node.
   bool MayShareNode(const Pod& a, const Pod& b) const;
   // Whether enough nodes suit all of `pods`, and would have room for the request and for `crowd` if
@@ -175,10 +186,13 @@ class Placement {
       const std::vector<PodPtr>& pods, const std::vector<std::string>& slurm_nodes) const;
 
   // The last check before binding. Room that the pod itself occupies is not held against it.
-  // `granted` is the GRES that the job has on that node.
+  // `granted` is the GRES that the job has on that node. Where members share it, that is less what
+  // the others have, and `job_gpus` counts all.
   Fit Check(const Pod& pod, const JobRequest& request, const std::string& slurm_node,
-            const std::vector<Gres>& granted = {}) const;
+            const std::vector<Gres>& granted = {}, std::uint32_t job_gpus = 0) const;
 
+  // Why Slurm could give the room of this job's pods away before they have stopped; or empty.
+  std::string WhyUnheld(const Job& job) const;
   // Whether the pod has a claim, or a request that a DRA driver may serve.
   bool UsesDra(const Pod& pod) const;
   // What Slurm must be asked for those, beyond the GPUs among the pod's requests.
@@ -187,10 +201,17 @@ class Placement {
   // plugin on none. `within` is as for Evaluate.
   bool GetsGpusByDra(const Pod& pod, const JobRequest& request,
                      const std::vector<std::string>& within) const;
+  // The most GPUs of any node with a slurmd on which a device plugin could choose the pod's; or 0.
+  std::uint32_t MostPluginGpus(const Pod& pod, const JobRequest& request,
+                               const std::vector<std::string>& within) const;
+  // Whether a pod may run there whose claims no longer say which devices it has.
+  bool HasUnknownDeviceHolder(const std::string& slurm_node) const;
   // A native job that may be using one of the pod's GPUs.
   std::optional<JobId> FindGpuRival(const Pod& pod, const std::string& slurm_node) const;
   // Empty where no DRA driver publishes GPUs.
   std::optional<GpuLayout> LayoutOfGpus(const std::string& slurm_node) const;
+  // Why the node gives its GPUs only all at once, and what settles that; or empty.
+  std::string DoubtOfGpuIndexes(const std::string& slurm_node) const;
   std::vector<const ResourceClaim*> ClaimsReservedFor(const PodUid& uid) const;
   // For its volumes whose Node was chosen for this pod, and that are neither bound nor in use.
   std::vector<VolumeStep> StepsToUndoVolumes(const Pod& pod) const;
@@ -201,6 +222,9 @@ class Placement {
 
   // The Node of a Slurm node, or why there is none or more than one.
   [[nodiscard]] Result<std::string> NodeOf(const std::string& slurm_node) const;
+  enum class Agent { kAbsent, kIdle, kAtWork };
+  // One is idle while it restarts, and where the container runtime has no NRI.
+  Agent AgentOn(const std::string& node) const;
   const Node* FindNode(const std::string& name) const;
   const Namespace* FindNamespace(const std::string& name) const;
 

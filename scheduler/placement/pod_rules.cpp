@@ -1,6 +1,10 @@
 #include "scheduler/placement/pod_rules.h"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <algorithm>
+#include <set>
 
 #include "scheduler/placement/matching.h"
 
@@ -179,6 +183,23 @@ bool KeepApart(const Cluster& cluster, const Pod& a, const Pod& b) {
     return Repels(cluster, owner, other) || std::ranges::any_of(owner.spread, spreads);
   };
   return PortsClash(a.host_ports, b.host_ports) || avoids(a, b) || avoids(b, a);
+}
+
+std::string RulesRepelling(const Cluster& cluster, const Pod& pod) {
+  std::set<std::string> rules;
+  for (const Resident* repeller : cluster.repellers) {
+    if (repeller->pod().uid == pod.uid) continue;
+    for (const PodAffinityTerm& term : repeller->pod().required_anti_affinity) {
+      if (!Targets(cluster, repeller->pod(), term, pod)) continue;
+      std::string rule = "matches";
+      for (const Requirement& it : *term.selector) {
+        rule +=
+            fmt::format(" {} {} {}", it.key, static_cast<int>(it.op), fmt::join(it.values, ","));
+      }
+      rules.insert(std::move(rule));
+    }
+  }
+  return fmt::format("{}", fmt::join(rules, ";"));
 }
 
 bool DependsOnUnsettled(const Cluster& cluster, const Pod& pod) {

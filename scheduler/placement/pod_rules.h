@@ -54,6 +54,8 @@ class PodRules {
 // Whether a rule of either pod may forbid the other its node.
 bool KeepApart(const Cluster& cluster, const Pod& a, const Pod& b);
 
+std::string RulesRepelling(const Cluster& cluster, const Pod& pod);
+
 // Whether the place of some unsettled placeholder will decide where this pod may go.
 bool DependsOnUnsettled(const Cluster& cluster, const Pod& pod);
 

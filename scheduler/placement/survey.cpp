@@ -56,6 +56,7 @@ struct Reach {
 
 struct Counts {
   std::size_t total = 0;
+  std::size_t unheld = 0;
   std::size_t suitable = 0;
   std::size_t contended = 0;
   std::size_t open = 0;  // Suitable, not contended, and not known to be full or out of service.
@@ -136,6 +137,10 @@ Feasibility SurveyTogether(const Cluster& cluster, const Question& question) {
       objections.push_back({"node(s) were listed in excluded-nodes"});
     } else if (slot->node.external != request.external) {
       objections.push_back(OtherKindOfNode(cluster.config, request));
+    } else if (const auto unheld =
+                   cluster.hold_rules.Judge(slot->node, question.partitions, request.qos)) {
+      objections.push_back(*unheld);
+      counts.unheld += covered;
     } else if (!problem.empty()) {
       objections.push_back({"{}", problem});
     }
@@ -171,7 +176,9 @@ Feasibility SurveyTogether(const Cluster& cluster, const Question& question) {
   if (must_wait && result.verdict == Feasibility::Verdict::kFeasible) {
     result.verdict = Feasibility::Verdict::kContended;
   }
-  result.new_node_helps = problem.empty() && allowed.empty() && !counts.required_unsuitable;
+  result.waiting_helps = counts.unheld == 0 || counts.total - counts.unheld >= needed;
+  result.new_node_helps =
+      result.waiting_helps && problem.empty() && allowed.empty() && !counts.required_unsuitable;
   if (!problem.empty()) {
     result.verdict = Feasibility::Verdict::kInfeasible;
     result.summary = fmt::format("0/{} nodes are available: {}.", counts.total, problem);
@@ -276,6 +283,39 @@ bool NeedsExternalJob(const Cluster& cluster, const Question& question) {
   // Only pods can use external nodes, so those are filled first.
   return has_enough(true, /*free_now=*/true) ||
          (!has_enough(false, /*free_now=*/false) && has_enough(true, /*free_now=*/false));
+}
+
+std::uint32_t CountAllGpus(const Cluster& cluster, const Question& question) {
+  JobRequest request = question.request;
+  const Reach reach(question.partitions, request);
+  std::map<std::uint32_t, std::vector<const Slot*>> by_gpus;
+  for (const Slot* slot : cluster.slots) {
+    const SlurmNode& node = slot->node;
+    const bool has_type = request.gpu_type.empty() ||
+                          std::ranges::count(node.gres, request.gpu_type, &Gres::type) > 0;
+    if (node.gpus >= request.gpus && !node.external && has_type && reach.Covers(*slot))
+      by_gpus[node.gpus].push_back(slot);
+  }
+  if (by_gpus.size() < 2) return by_gpus.empty() ? request.gpus : by_gpus.begin()->first;
+
+  std::optional<std::uint32_t> possible;
+  for (const auto& [gpus, slots] : by_gpus) {
+    request.gpus = request.node_gpus = gpus;
+    const Names excluded =
+        Survey(cluster, {question.pods, request, question.within, question.partitions}).excluded;
+    std::uint32_t suitable = 0;
+    std::uint32_t idle = 0;
+    for (const Slot* slot : slots) {
+      if (Has(excluded, *slot)) continue;
+      ++suitable;
+      idle +=
+          slot->taken.gpus == 0 && slot->native_gpus.empty() && StateOf(slot->node).empty() ? 1 : 0;
+    }
+    if (idle >= request.min_nodes) return gpus;
+    if (suitable >= request.min_nodes && !possible) possible = gpus;
+  }
+  // With the most, no node is ruled out for its GPUs, and so each gives its own reason.
+  return possible.value_or(by_gpus.rbegin()->first);
 }
 
 std::vector<NodeRoom> SurveyRoom(const Cluster& cluster, const Pod& pod, const JobRequest& request,

@@ -21,6 +21,7 @@ Feasibility Survey(const Cluster& cluster, const Question& question);
 
 bool NeedsExternalJob(const Cluster& cluster, const Question& question);
 
+std::uint32_t CountAllGpus(const Cluster& cluster, const Question& question);
 std::vector<NodeRoom> SurveyRoom(const Cluster& cluster, const Pod& pod, const JobRequest& request,
                                  const std::vector<std::string>& excluded);
 

@@ -10,6 +10,7 @@
 #include "bridge/kube/codec.h"
 #include "bridge/kube/owners.h"
 #include "bridge/model/annotations.h"
+#include "bridge/policy/limit_patches.h"
 #include "bridge/policy/text.h"
 #include "scheduler/core/slurm_view/placeholder_kind.h"
 #include "scheduler/runtime/claim_codec.h"
@@ -96,11 +97,11 @@ void WarnUnlessOk(const kube::Response& response, std::string_view what, std::st
 }  // namespace
 
 kube::Response ApiServer::Send(const kube::Request& request) {
-  if (!context_.leading()) return {.body = "no longer the leader"};
+  if (!resources_.leading()) return {.body = "no longer the leader"};
   const auto start = std::chrono::steady_clock::now();
-  kube::Response response = context_.client.Send(request);
-  context_.metrics.CountApiRequest(request.method, response.status,
-                                   std::chrono::steady_clock::now() - start);
+  kube::Response response = resources_.client.Send(request);
+  resources_.metrics.CountApiRequest(request.method, response.status,
+                                     std::chrono::steady_clock::now() - start);
   // Keeping the thread idle slows all of its pool's work, which is what the server asks for.
   if (response.status == kTooManyRequests) {
     std::this_thread::sleep_for(
@@ -133,6 +134,12 @@ ApiResult<PodPtr> ApiServer::SetUnscheduled(const core::ExplainPod& explanation)
   json waited = {{"type", names::kWaited}, {"status", "True"}, {"message", wait_record}};
   if (pod.wait_record.empty()) waited["lastTransitionTime"] = Now();
   return BodyOf(Send(StatusPatch(PathOf(pod), Preconditions(pod), {scheduled, waited})))
+      .map(SharedPod);
+}
+
+ApiResult<PodPtr> ApiServer::Resize(const Pod& pod, const std::vector<NewLimit>& limits) {
+  const json patch = {{"metadata", Preconditions(pod)}, {"spec", PatchForLimits(limits, pod)}};
+  return BodyOf(Send({"PATCH", PathOf(pod) + "/resize", DumpJson(patch), kube::kStrategicPatch}))
       .map(SharedPod);
 }
 
@@ -179,7 +186,7 @@ ApiResult<std::vector<PodPtr>> ApiServer::ListPods(const std::string& ns) {
   return pods;
 }
 
-ApiResult<core::Owner> ApiServer::ReadOwner(const core::OwnerName& owner) {
+ApiResult<core::Owner> ApiServer::ReadOwner(const OwnerName& owner) {
   return BodyOf(Send({.path = kube::PathOfOwner(owner.ns,
                                                 {owner.api_version, owner.kind, owner.name})}))
       .map(DecodeOwner);
@@ -283,8 +290,8 @@ void ApiServer::Perform(const core::SetNodeCondition& action) {
 }
 
 void ApiServer::Perform(const core::PublishStatus& action) {
-  context_.metrics.SetStatus(action);
-  const Config& config = context_.config;
+  resources_.metrics.SetStatus(action);
+  const Config& config = resources_.config;
   const std::string name = config.instance + "-status";
   const std::string body = DumpJson({
       {"metadata", {{"name", name}, {"labels", {{"app.kubernetes.io/component", "berth-status"}}}}},
@@ -297,6 +304,7 @@ void ApiServer::Perform(const core::PublishStatus& action) {
         {"namespaces",
          config.scheduler.cluster_scope ? "*" : text::Join(config.scheduler.namespaces, ",")},
         {"partitions", FormatOverview(action.partitions)},
+        {"sizes", FormatSiteSizes(action.sizes)},
         {"profiles", PublishedProfiles(config)}}},
   });
   kube::Response response =

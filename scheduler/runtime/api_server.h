@@ -1,24 +1,25 @@
 #pragma once
 
 #include "scheduler/calls/kubernetes.h"
-#include "scheduler/runtime/context.h"
+#include "scheduler/runtime/term_resources.h"
 
 namespace berth::runtime {
 
 // The API server as a leader uses it: only while it leads, and with each request counted.
 class ApiServer final : public calls::Kubernetes {
  public:
-  explicit ApiServer(const Context& context) : context_(context) {}
+  explicit ApiServer(const TermResources& resources) : resources_(resources) {}
 
   ApiResult<void> Bind(const Pod& pod, const std::string& node,
                        const StringMap& annotations) override;
   ApiResult<PodPtr> SetUnscheduled(const core::ExplainPod& explanation) override;
+  ApiResult<PodPtr> Resize(const Pod& pod, const std::vector<NewLimit>& limits) override;
   ApiResult<void> SetDisruptionTarget(const Pod& pod, const Reason& reason) override;
   ApiResult<void> Delete(const Pod& pod, std::optional<Seconds> grace_period) override;
   ApiResult<void> Evict(const Pod& pod) override;
   ApiResult<PodPtr> ReadPod(const std::string& ns, const std::string& name) override;
   ApiResult<std::vector<PodPtr>> ListPods(const std::string& ns) override;
-  ApiResult<core::Owner> ReadOwner(const core::OwnerName& owner) override;
+  ApiResult<core::Owner> ReadOwner(const OwnerName& owner) override;
   ApiResult<void> Take(const VolumeStep& step) override;
   ApiResult<ResourceClaim> CreateExtendedClaim(const Pod& pod, const ResourceClaim& claim) override;
   ApiResult<ResourceClaim> SetFinalizers(const ResourceClaim& claim) override;
@@ -33,7 +34,7 @@ class ApiServer final : public calls::Kubernetes {
  private:
   kube::Response Send(const kube::Request& request);
 
-  const Context& context_;
+  const TermResources& resources_;
 };
 
 }  // namespace berth::runtime

@@ -14,7 +14,7 @@ constexpr Seconds kBurst{1};
 }  // namespace
 
 void MeteredSlurm::AwaitTurn(int cost) {
-  const auto each = Clock::duration(Seconds(1)) / context_.config.slurm.max_calls_per_second;
+  const auto each = Clock::duration(Seconds(1)) / resources_.config.slurm.max_calls_per_second;
   std::unique_lock lock(turn_mutex_);
   const auto turn = next_turn_ = std::max(next_turn_, Clock::now() - kBurst) + each * cost;
   lock.unlock();
@@ -25,32 +25,33 @@ template <typename Function>
 auto MeteredSlurm::Call(std::string_view name, int cost, Function function, bool may_sleep)
     -> decltype(function()) {
   AwaitTurn(cost);
-  if (!context_.leading()) return tl::unexpected(SlurmError{.message = "no longer the leader"});
+  if (!resources_.leading()) return tl::unexpected(SlurmError{.message = "no longer the leader"});
   const auto start = Clock::now();
-  auto result = may_sleep ? function() : context_.health.WatchSlurmCall(function);
+  auto result = may_sleep ? function() : resources_.health.WatchSlurmCall(function);
   const char* outcome = "ok";
   if (!result)
     outcome = result.error().kind == SlurmError::Kind::kRefused ? "refused" : "no_answer";
-  context_.metrics.CountSlurmCall(name, outcome, Clock::now() - start);
+  resources_.metrics.CountSlurmCall(name, outcome, Clock::now() - start);
   return result;
 }
 
 template <typename T>
 SlurmResult<T> MeteredSlurm::Polled(const std::string& source, SlurmResult<T> result) {
-  if (context_.leading()) {
-    context_.health.Set(Dependency::kSlurm, source, result ? "" : result.error().message);
+  if (resources_.leading()) {
+    resources_.health.Set(Dependency::kSlurm, source, result ? "" : result.error().message);
   }
   return result;
 }
 
 SlurmResult<Job> MeteredSlurm::Submit(const Submission& submission, std::string_view script) {
   return Call(
-      "submit", 1, [&] { return slurm_.Submit(submission, script); }, MaySleep(submission));
+      "submit", 1, [&] { return slurm_.Submit(submission, script); },
+      MaySleep(submission.request.user_id));
 }
 
 SlurmResult<Job> MeteredSlurm::Test(const Submission& submission) {
   return Call(
-      "will_run", 1, [&] { return slurm_.Test(submission); }, MaySleep(submission));
+      "will_run", 1, [&] { return slurm_.Test(submission); }, MaySleep(submission.request.user_id));
 }
 
 SlurmResult<std::optional<Job>> MeteredSlurm::ReadJob(JobId id) {
@@ -69,8 +70,9 @@ SlurmResult<void> MeteredSlurm::Cancel(JobId id) {
   return Call("cancel", 1, [&] { return slurm_.Cancel(id); });
 }
 
-SlurmResult<void> MeteredSlurm::Exclude(JobId id, const std::string& host_list) {
-  return Call("exclude", 1, [&] { return slurm_.Exclude(id, host_list); });
+SlurmResult<void> MeteredSlurm::Exclude(const Job& job, const std::string& host_list) {
+  return Call(
+      "exclude", 1, [&] { return slurm_.Exclude(job, host_list); }, MaySleep(job.user_id));
 }
 
 SlurmResult<void> MeteredSlurm::SetComment(JobId id, const std::string& comment) {
@@ -85,6 +87,10 @@ SlurmResult<SlurmSettings> MeteredSlurm::ReadSettings() {
 
 SlurmResult<std::vector<SlurmNode>> MeteredSlurm::ListNodes() {
   return Polled("leader's nodes", Call("list_nodes", 2, [&] { return slurm_.ListNodes(); }));
+}
+
+SlurmResult<std::vector<SlurmReservation>> MeteredSlurm::ListReservations() {
+  return Call("list_reservations", 1, [&] { return slurm_.ListReservations(); });
 }
 
 SlurmResult<SlurmNode> MeteredSlurm::ReadNode(const std::string& name) {

@@ -4,7 +4,7 @@
 #include <chrono>
 #include <mutex>
 
-#include "scheduler/runtime/context.h"
+#include "scheduler/runtime/term_resources.h"
 
 namespace berth::runtime {
 
@@ -12,7 +12,8 @@ namespace berth::runtime {
 // call counted and watched.
 class MeteredSlurm final : public slurm::Slurm {
  public:
-  explicit MeteredSlurm(const Context& context) : context_(context), slurm_(context.slurm) {}
+  explicit MeteredSlurm(const TermResources& resources)
+      : resources_(resources), slurm_(resources.slurm) {}
 
   SlurmResult<Job> Submit(const Submission& submission, std::string_view script) override;
   SlurmResult<Job> Test(const Submission& submission) override;
@@ -20,11 +21,12 @@ class MeteredSlurm final : public slurm::Slurm {
   SlurmResult<std::shared_ptr<const std::vector<Job>>> ListJobs() override;
   SlurmResult<void> Complete(JobId id, int exit_code) override;
   SlurmResult<void> Cancel(JobId id) override;
-  SlurmResult<void> Exclude(JobId id, const std::string& host_list) override;
+  SlurmResult<void> Exclude(const Job& job, const std::string& host_list) override;
   SlurmResult<void> SetComment(JobId id, const std::string& comment) override;
   std::optional<PosixIds> LookUp(const PosixName& name) override { return slurm_.LookUp(name); }
   SlurmResult<SlurmSettings> ReadSettings() override;
   SlurmResult<std::vector<SlurmNode>> ListNodes() override;
+  SlurmResult<std::vector<SlurmReservation>> ListReservations() override;
   SlurmResult<SlurmNode> ReadNode(const std::string& name) override;
   SlurmResult<void> Drain(const std::string& node, const std::string& reason) override;
   SlurmResult<void> Undrain(const std::string& node) override;
@@ -37,15 +39,13 @@ class MeteredSlurm final : public slurm::Slurm {
   auto Call(std::string_view name, int cost, Function function, bool may_sleep = false)
       -> decltype(function());
   // Under a rate limit a user's call may take any time, and that is no outage.
-  bool MaySleep(const Submission& submission) const {
-    return limits_rate_ && submission.request.user_id != 0;
-  }
+  bool MaySleep(std::uint32_t user_id) const { return limits_rate_ && user_id != 0; }
   // The outcome of a poll is what /readyz says of Slurm.
   template <typename T>
   SlurmResult<T> Polled(const std::string& source, SlurmResult<T> result);
   void AwaitTurn(int cost);
 
-  const Context& context_;
+  const TermResources& resources_;
   slurm::Slurm& slurm_;
   std::atomic<bool> limits_rate_ = false;
   std::mutex turn_mutex_;

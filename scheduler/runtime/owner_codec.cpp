@@ -82,7 +82,7 @@ core::Owner DecodeOwner(const json& object) {
       kube::TextOf(Field(spec, "startupPolicy")) == "LeaderReady" ||
       (kube::TextOf(Field(spec, "podManagementPolicy")) == "OrderedReady" &&
        kube::NumberOf(Field(spec, "replicas")) > 1);
-  if (!kube::TextOf(Field(object, "apiVersion")).starts_with(core::kSchedulingApi)) return owner;
+  if (!kube::TextOf(Field(object, "apiVersion")).starts_with(kSchedulingApi)) return owner;
   if (kube::TextOf(Field(object, "kind")) == "PodGroup") {
     owner.quorum = QuorumOfPodGroup(spec);
     owner.controller = WorkloadOfPodGroup(object);

@@ -14,6 +14,7 @@
 #include "bridge/kube/pause.h"
 #include "bridge/policy/reloader.h"
 #include "bridge/protocol/hold_path.h"
+#include "scheduler/runtime/hold_key.h"
 #include "scheduler/runtime/installation.h"
 #include "scheduler/runtime/term.h"
 
@@ -72,17 +73,18 @@ class Replica {
   }
 
   void Hold(const http::Request& request, const http::Reply& reply) {
-    const auto answer = [this, reply](int status, const char* word) {
+    const auto answer = [this, reply](int status, const char* word, const std::string& proof = "") {
       metrics_.CountHoldRequest(word);
-      reply({status, std::string(word) + "\n"});
+      reply({status, fmt::format("{}\n{}{}", word, proof, proof.empty() ? "" : "\n")});
     };
     const auto path = ParseHoldPath(request.path);
     if (request.method != "GET" || !path) return answer(404, "unknown");
     const std::lock_guard lock(mutex_);
     const bool asked =
         term_ && term_->Recovered() && Spell() == spell_ &&
-        term_->AskHold(path->key, path->job, StartedNodeIn(request.query),
-                       [answer](bool released) { answer(200, released ? "released" : "wait"); });
+        term_->AskHold(*path, ParseHoldQuery(request.query), [answer](const core::AnswerHold& it) {
+          answer(200, it.released ? "released" : "wait", it.proof);
+        });
     if (!asked) answer(503, "unavailable");
   }
 
@@ -109,15 +111,22 @@ class Replica {
  private:
   std::uint64_t Spell() const { return elector_ ? elector_->Term() : (elects_ ? 0 : 1); }
 
+  Result<void> ReadIdentity(const Config& config) {
+    const auto installation = ReadInstallation(client_, config);
+    if (!installation) return Fail("namespace kube-system: " + installation.error());
+    installation_ = *installation;
+    // An observer releases no node.
+    if (config.observe) return {};
+    return ObtainHoldKey(client_, config).map([this](const std::string& key) { hold_key_ = key; });
+  }
+
   // Returns false if it is told to stop first.
   bool Join(const Config& config, const std::string& identity, const StopSignals& signals) {
-    Result<std::string> installation;
-    while (!(installation = ReadInstallation(client_, config))) {
-      health_.Set(Dependency::kKubernetes, "start-up", installation.error());
-      Log(LogLevel::kError, "cannot read namespace kube-system", {{"error", installation.error()}});
+    for (Result<void> read; !(read = ReadIdentity(config));) {
+      health_.Set(Dependency::kKubernetes, "start-up", read.error());
+      Log(LogLevel::kError, "cannot start yet", {{"error", read.error()}});
       if (signals.ArriveWithin(Seconds(1))) return false;
     }
-    installation_ = *installation;
     const std::lock_guard lock(mutex_);
     // An observer writes nothing that matters, and must not keep the lease from a Berth that does.
     const auto& election = config.leader_election;
@@ -149,8 +158,8 @@ class Replica {
 
   void BeginTerm(const Config& config, std::uint64_t spell) {
     Log(LogLevel::kInfo, "leading", {{"installation", installation_}});
-    auto term = Term::Start({config, installation_, client_, *slurm_, metrics_, health_,
-                             [this, spell] { return Spell() == spell; }});
+    auto term = Term::Start({config, installation_, HoldKey(hold_key_), client_, *slurm_, metrics_,
+                             health_, [this, spell] { return Spell() == spell; }});
     const std::lock_guard lock(mutex_);
     term_ = std::move(term);
     spell_ = spell;
@@ -190,6 +199,7 @@ class Replica {
   Metrics metrics_;
   Health health_;
   std::string installation_;
+  std::string hold_key_;
 
   std::mutex mutex_;  // The main thread holds it to change these, and servers to read them.
   bool elects_ = true;

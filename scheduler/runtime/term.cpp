@@ -3,10 +3,11 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "bridge/threads/lanes.h"
 #include "bridge/threads/worker_pool.h"
 #include "scheduler/calls/perform.h"
 #include "scheduler/core/core.h"
-#include "scheduler/core/workloads/submission_line.h"
+#include "scheduler/core/ordering/submission_line.h"
 #include "scheduler/runtime/api_server.h"
 #include "scheduler/runtime/inbox.h"
 #include "scheduler/runtime/metered_slurm.h"
@@ -31,13 +32,14 @@ constexpr bool kIsOneOf = (std::is_same_v<T, Candidates> || ...);
 
 class RunningTerm final : public Term {
  public:
-  explicit RunningTerm(Context context)
-      : context_(std::move(context)), core_(context_.config, context_.installation) {
-    context_.leading = [this, leading = std::move(context_.leading)] {
+  explicit RunningTerm(TermResources resources)
+      : resources_(std::move(resources)),
+        core_(resources_.config, resources_.installation, resources_.hold_key) {
+    resources_.leading = [this, leading = std::move(resources_.leading)] {
       return !ending_ && leading();
     };
     loop_ = std::jthread([this] { Loop(); });
-    watches_.emplace(context_,
+    watches_.emplace(resources_,
                      [this](core::Event event) { inbox_.PutWhenThereIsRoom(std::move(event)); });
   }
 
@@ -46,25 +48,27 @@ class RunningTerm final : public Term {
     inbox_.Close();
     loop_.join();
     watches_.reset();
-    for (WorkerPool* pool : {&submissions_, &look_ups_, &slurm_control_, &slurm_polls_,
-                             &exclusions_, &bindings_, &kube_control_, &conditions_, &records_}) {
+    for (WorkerPool* pool :
+         {&submissions_, &look_ups_, &slurm_control_, &slurm_polls_, &registrations_, &bindings_,
+          &kube_control_, &conditions_, &records_}) {
       pool->Stop();
     }
-    context_.health.Forget("leader's");
-    context_.metrics.SetCensus(core::Core(context_.config, "").TakeCensus());
-    context_.metrics.CountUse({});
+    exclusions_.Stop();
+    resources_.health.Forget("leader's");
+    resources_.metrics.SetCensus(
+        core::Core(resources_.config, "", resources_.hold_key).TakeCensus());
+    resources_.metrics.CountUse({});
   }
 
   bool Recovered() const override { return recovered_; }
 
-  bool AskHold(WorkloadKey key, JobId id, std::string started_on,
-               std::function<void(bool)> answer) override {
+  bool AskHold(HoldPath path, HoldQuery query, HoldAnswer answer) override {
     std::unique_lock lock(mutex_);
     if (holds_.size() >= kMostHoldsWaiting) return false;
     const std::uint64_t request = ++last_hold_;
     holds_.emplace(request, std::move(answer));
     lock.unlock();
-    inbox_.PutFirst(core::HoldAsked{request, std::move(key), id, std::move(started_on)});
+    inbox_.PutFirst(core::HoldAsked{request, std::move(path.key), path.job, std::move(query)});
     return true;
   }
 
@@ -87,14 +91,14 @@ class RunningTerm final : public Term {
     while (true) {
       const core::Event event = inbox_.Take(core_.NextTick() - Now()).value_or(core::Tick{});
       if (ending_) return;
-      if (std::string stall = context_.health.SlurmStall(); stall != told_stall) {
+      if (std::string stall = resources_.health.SlurmStall(); stall != told_stall) {
         told_stall = stall;
         Step(core::SlurmStalled{std::move(stall)});
       }
       Step(event);
       recovered_ = core_.Recovered();
       if (const Time began = Now(); began >= census_due) {
-        context_.metrics.SetCensus(core_.TakeCensus());
+        resources_.metrics.SetCensus(core_.TakeCensus());
         census_due = began + std::clamp<Duration>((Now() - began) * kRestPerCensus,
                                                   kBetweenCensuses, kLongestBetweenCensuses);
       }
@@ -108,10 +112,10 @@ class RunningTerm final : public Term {
     if (kIsOneOf<Action, SubmitJob, TestJob, RetestJob>) return submissions_;
     if (kIsOneOf<Action, LookUpName>) return look_ups_;
     if (kIsOneOf<Action, ListJobs, ReadCluster>) return slurm_polls_;
-    if (kIsOneOf<Action, ExcludeNodes, RegisterNode, DeleteNode>) return exclusions_;
+    if (kIsOneOf<Action, RegisterNode, DeleteNode>) return registrations_;
     if (kIsOneOf<Action, ReadJob, ReadParent, EndJob, DrainNode, UndrainNode>)
       return slurm_control_;
-    if (kIsOneOf<Action, BindPod, PrepareDevices>) return bindings_;
+    if (kIsOneOf<Action, BindPod, LimitPod, PrepareDevices>) return bindings_;
     if (kIsOneOf<Action, ExplainPod, ReplacePod, SetNodeCondition, CheckOrphan>) return conditions_;
     return kube_control_;
   }
@@ -131,10 +135,19 @@ class RunningTerm final : public Term {
     });
   }
 
+  // It is made as the job's owner, whom Slurm may throttle.
+  void Dispatch(core::ExcludeNodes action) {
+    const std::uint32_t owner = action.job.owner;
+    exclusions_.Post(
+        owner, [this, action = std::move(action)] { inbox_.Put(calls::Perform(slurm_, action)); });
+  }
+
   // An event costs the API server as much as a binding, so in a burst it lets the bindings go
   // first.
   void Dispatch(core::RecordEvent event) {
-    if (records_.Unfinished() >= kMostEventsWaiting) return context_.metrics.CountDroppedEvent();
+    // Why a pod waits stands in its condition too, but only an event tells how it ended.
+    const std::size_t room = kMostEventsWaiting * (event.is_ending ? 2 : 1);
+    if (records_.Unfinished() >= room) return resources_.metrics.CountDroppedEvent();
     records_.Post([this, event = std::move(event), happened = Now()] {
       while (submissions_.Unfinished() + bindings_.Unfinished() > 1 && !ending_ &&
              Now() < happened + kLongestEventDelay) {
@@ -146,31 +159,31 @@ class RunningTerm final : public Term {
 
   void Dispatch(core::Report report) {
     Log(report.level, report.what, report.fields);
-    context_.metrics.CountDecision(report.what);
+    resources_.metrics.CountDecision(report.what);
   }
 
-  void Dispatch(const core::CountUse& count) { context_.metrics.CountUse(count); }
+  void Dispatch(const core::CountUse& count) { resources_.metrics.CountUse(count); }
 
   void Dispatch(core::AnswerHold hold) {
     std::unique_lock lock(mutex_);
     const auto answer = holds_.extract(hold.request);
     lock.unlock();
     // Without the lease, what the core knows may be out of date.
-    answer.mapped()(hold.released && context_.leading());
+    answer.mapped()(resources_.leading() ? hold : core::AnswerHold());
   }
 
   void Count(const auto&) {}
   void Count(const core::BindAnswered& answer) {
-    if (answer.result) context_.metrics.CountBinding(Now() - answer.asked.first_seen);
+    if (answer.result) resources_.metrics.CountBinding(Now() - answer.asked.first_seen);
   }
   template <typename Answer>
   requires kIsOneOf<Answer, core::PodEvicted, core::PodReplaced>
   void Count(const Answer& answer) {
     if (answer.result)
-      context_.metrics.CountEviction(std::string(EventReasonOf(answer.asked.reason.cause)));
+      resources_.metrics.CountEviction(std::string(EventReasonOf(answer.asked.reason.cause)));
   }
 
-  Context context_;
+  TermResources resources_;
   const Clock::time_point started_ = Clock::now();
   const Time started_on_wall_ =
       std::chrono::time_point_cast<Duration>(std::chrono::system_clock::now());
@@ -181,16 +194,17 @@ class RunningTerm final : public Term {
   Inbox inbox_{kMostChangesWaiting};
   std::mutex mutex_;  // For the holds.
   std::uint64_t last_hold_ = 0;
-  std::unordered_map<std::uint64_t, std::function<void(bool)>> holds_;
+  std::unordered_map<std::uint64_t, HoldAnswer> holds_;
 
   // Last, so that they have stopped before anything that they use is destroyed.
-  MeteredSlurm slurm_{context_};
-  ApiServer api_{context_};
+  MeteredSlurm slurm_{resources_};
+  ApiServer api_{resources_};
   WorkerPool submissions_{core::kMostSubmissionsInFlight};
   WorkerPool look_ups_{2};
   WorkerPool slurm_control_{3};
   WorkerPool slurm_polls_{2};
-  WorkerPool exclusions_{1};
+  WorkerPool registrations_{1};
+  Lanes exclusions_{4};
   WorkerPool bindings_{8};
   WorkerPool kube_control_{4};
   WorkerPool conditions_{2};
@@ -201,8 +215,8 @@ class RunningTerm final : public Term {
 
 }  // namespace
 
-std::unique_ptr<Term> Term::Start(Context context) {
-  return std::make_unique<RunningTerm>(std::move(context));
+std::unique_ptr<Term> Term::Start(TermResources resources) {
+  return std::make_unique<RunningTerm>(std::move(resources));
 }
 
 }  // namespace berth::runtime

@@ -5,7 +5,9 @@
 #include <optional>
 
 #include "bridge/model/ids.h"
-#include "scheduler/runtime/context.h"
+#include "bridge/protocol/hold_path.h"
+#include "scheduler/core/base/actions.h"
+#include "scheduler/runtime/term_resources.h"
 
 namespace berth::runtime {
 
@@ -13,14 +15,14 @@ namespace berth::runtime {
 // from nothing, so a lost lease or an edited configuration is the same as a restart.
 class Term {
  public:
-  static std::unique_ptr<Term> Start(Context context);
+  static std::unique_ptr<Term> Start(TermResources resources);
   // Returns once no call of this term is in flight. Pods and jobs are left as they are.
   virtual ~Term() = default;
 
   virtual bool Recovered() const = 0;
   // `answer` is called on another thread, or never if the term ends first. False: too many wait.
-  virtual bool AskHold(WorkloadKey key, JobId id, std::string started_on,
-                       std::function<void(bool released)> answer) = 0;
+  using HoldAnswer = std::function<void(const core::AnswerHold&)>;
+  virtual bool AskHold(HoldPath path, HoldQuery query, HoldAnswer answer) = 0;
 };
 
 }  // namespace berth::runtime

@@ -51,8 +51,8 @@ std::string Prefix(const std::string& ns) { return "/api/v1/namespaces/" + kube:
 
 }  // namespace
 
-Watches::Watches(const Context& context, Deliver deliver)
-    : context_(context), deliver_(std::move(deliver)) {
+Watches::Watches(const TermResources& resources, Deliver deliver)
+    : resources_(resources), deliver_(std::move(deliver)) {
   using Kind = core::ObjectDeleted::Kind;
   std::vector<Collection> collections{
       {"/api/v1/nodes", NameOf, Setting(kube::DecodeNode), Removing(Kind::kNode)},
@@ -70,7 +70,7 @@ Watches::Watches(const Context& context, Deliver deliver)
       {"/apis/resource.k8s.io/v1/resourceclaims", FullNameOf, Setting(kube::DecodeResourceClaim),
        Removing(Kind::kResourceClaim), true},
   };
-  const Config& config = context.config;
+  const Config& config = resources.config;
   std::vector<std::string> prefixes{"/api/v1"};
   if (!config.scheduler.cluster_scope) {
     const std::set<std::string> scope(config.scheduler.namespaces.begin(),
@@ -133,11 +133,11 @@ void Watches::Follow(Collection collection) {
       }
       listed();
     }
-    context_.health.Set(Dependency::kKubernetes, "leader's watch of " + path,
-                        response.Ok() || done_without ? "" : response.Problem());
+    resources_.health.Set(Dependency::kKubernetes, "leader's watch of " + path,
+                          response.Ok() || done_without ? "" : response.Problem());
   };
   threads_.push_back(kube::StartWatch(
-      context_.client, progress->collection.path,
+      resources_.client, progress->collection.path,
       {.on_listing = [progress] { progress->unseen = progress->known; },
        .on_item = changed,
        .on_listed =

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "scheduler/core/base/events.h"
-#include "scheduler/runtime/context.h"
+#include "scheduler/runtime/term_resources.h"
 
 namespace berth::runtime {
 
@@ -15,14 +15,14 @@ class Watches {
  public:
   using Deliver = std::function<void(core::Event)>;
 
-  Watches(const Context& context, Deliver deliver);
+  Watches(const TermResources& resources, Deliver deliver);
   ~Watches();
 
  private:
   struct Collection;
   void Follow(Collection collection);
 
-  const Context& context_;
+  const TermResources& resources_;
   const Deliver deliver_;
   std::atomic<std::size_t> unlisted_;
   std::vector<std::jthread> threads_;

@@ -1,12 +1,14 @@
 #include "scheduler/core/allocations/allocation.h"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 
 #include "bridge/model/number.h"
 #include "bridge/policy/text.h"
+#include "scheduler/core/allocations/job_endings.h"
+#include "scheduler/core/allocations/seat_checks.h"
+#include "scheduler/core/explain/endings.h"
 
 namespace berth::core {
 namespace {
@@ -16,38 +18,20 @@ namespace {
 // where a Prolog may still be running unseen.
 constexpr Seconds kBatchLaunchTime{5};
 
-// How long a busy controller may take between making a job and giving up on its answer.
-constexpr Seconds kAnswerTime{10};
-
 // A stalled controller may take up a submission and the next list in either order.
 constexpr int kListsAfterNoAnswer = 2;
 
-// Whether a job that was there before this Berth may have had a pod that did not get to stop.
-bool MayHaveLeftAPod(const Job& job) {
-  // Berth completes a job only once its pods have stopped, but some jobs can fail without it.
-  const bool fails_alone = job.kind == PlaceholderKind::kBatch || MayHaveEndedUnanswered(job);
-  return job.state != JobState::kCompleted && (job.state != JobState::kFailed || fails_alone);
-}
-
 }  // namespace
 
-bool MayHaveEndedUnanswered(const Job& job) {
-  return job.kind == PlaceholderKind::kAllocation && job.Ended() && job.end &&
-         *job.end <= job.submitted + kAnswerTime;
-}
-
-bool WasWithdrawn(const Job& job) {
-  const auto mark = ReadJobMark(job.comment);
-  return mark && mark->withdrawn;
-}
-
-Allocation::Allocation(Context& context, SlurmView& slurm, Nodes& nodes, AllocationId id,
-                       State initial, JobMark mark)
+Allocation::Allocation(Context& context, SlurmView& slurm, Nodes& nodes, SeatRulesOf rules_of,
+                       AllocationId id, State initial, JobMark mark)
     : seats(context, nodes),
+      devices(nodes),
       exclusions(context),
       context_(context),
       slurm_(slurm),
       nodes_(nodes),
+      rules_of_(rules_of),
       id_(id),
       state_(initial),
       since_(context.Now()),
@@ -57,6 +41,7 @@ Allocation::Allocation(Context& context, SlurmView& slurm, Nodes& nodes, Allocat
 void Allocation::Enter(State state) {
   state_.MoveTo(state);
   since_ = context_.Now();
+  was_ready_ = was_ready_ || Is(State::kReady);
   changed_at_ = context_.NextTicket();
   read_.AllowAtOnce();
   if (!Is(State::kQueued, State::kStarting, State::kReady)) exclusions.Settle();
@@ -67,6 +52,7 @@ void Allocation::Submit(Order order, Feasibility feasible, Submission submission
   order_ = std::make_unique<Order>(std::move(order));
   witness_ = order_->pods.front();
   identity_.owner = order_->request.user_id;
+  nonce_ = submission.nonce;
   exclusions.Begin(witness_, submission, std::move(feasible));
   context_.Ask(SubmitJob{id_, std::move(submission)});
 }
@@ -105,7 +91,9 @@ void Allocation::Discover(const Job& job, bool inherited) {
 
 void Allocation::Adopt(Order order) {
   order_ = std::make_unique<Order>(std::move(order));
-  order_->request.external = job_.external;
+  JobRequest& request = order_->request;
+  request.external = job_.external;
+  if (request.all_gpus && !job_.external) request.gpus = request.node_gpus = job_.per_node.gpus;
   witness_ = order_->pods.front();
   Enter(State::kQueued);
   // The list may be old, and the guard may have been let go since. Only a new read can tell.
@@ -144,8 +132,13 @@ void Allocation::ClaimFor(const PodPtr& pod, const PodMark& mark) {
   if (pod->Stopped()) return;
   const bool expected = seats.Find(pod->uid) != nullptr;
   if (expected && !SharesNodes()) seats.Free(Seats::UnseenOn(mark.slurm_node));
-  Seat seat{pod, mark.slurm_node, pod->node_name, context_.Now(), /*hearsay=*/true};
+  Seat seat{.pod = pod,
+            .slurm_node = mark.slurm_node,
+            .node = pod->node_name,
+            .since = context_.Now(),
+            .is_only_claimed = true};
   if (mark.seat) {
+    seat.since = mark.seat->since;
     seat.portion = mark.seat->portion;
     seat.gpus = mark.seat->gpus;
   }
@@ -157,13 +150,14 @@ void Allocation::ClaimFor(const PodPtr& pod, const PodMark& mark) {
   seats.Take(pod->uid);
   if (!Is(State::kReady) || !IsDescribed()) return;
   CheckSeat(*seats.Find(pod->uid));
+  if (!expected) ExpelSurplus();
   CheckLoad();
 }
 
 void Allocation::Refresh(const PodPtr& pod) {
   if (witness_ && witness_->uid == pod->uid) witness_ = pod;
   seats.Refresh(pod);
-  if (used_ && Is(State::kReady) && KindOf(Key()) == WorkloadKind::kLonePod) order_.reset();
+  if (used_ && Is(State::kReady) && Rules().has_one_pod) order_.reset();
 }
 
 void Allocation::ObserveList() {
@@ -206,16 +200,15 @@ void Allocation::Observe(const Job* job, Ticket ticket, Source source) {
   }
   if (Is(State::kUnconfirmed)) Confirm();
   if (!IsLive()) return;
+  // What the scripts of a requeued job have said of their start may be of its first run.
+  const bool is_restarting = job_.requeued && Is(State::kQueued, State::kStarting);
+  const bool is_queued = job_.state == JobState::kPending && Is(State::kQueued);
   if (unmarked) {
-    Revoke({Cause::kJobUnmarked,
-            fmt::format("Slurm job {} lost both its comment and its session id as it was "
-                        "submitted, so Berth could not find it again after a restart. Check the "
-                        "site's job_submit plugins",
-                        identity_.id.value)});
+    Revoke(explain::JobUnmarked(identity_.id));
+  } else if (is_restarting || (!running && !is_queued)) {
+    Revoke(ReasonFromSlurm());
   } else if (running) {
     ObserveRunning(source);
-  } else if (job_.state != JobState::kPending || !Is(State::kQueued)) {
-    Revoke(ReasonFromSlurm());
   }
 }
 
@@ -256,11 +249,11 @@ void Allocation::ObserveRunning(Source source) {
 void Allocation::Confirm() {
   const auto mark = context_.own_jobs.MarkOf(job_);
   if (mark && mark->key == Key()) mark_ = *mark;
-  if (KindOf(Key()) == WorkloadKind::kLonePod) {
+  if (Rules().has_one_pod) {
     seats.FreeUnseen();
   } else {
     // Where pods share nodes, one that is missing may be on any of them.
-    const bool may_be_anywhere = IsPooled() || seats.All().size() < mark_.members;
+    const bool may_be_anywhere = Rules().takes_any_pod || seats.All().size() < mark_.members;
     for (const std::string& node : job_.nodes) {
       const auto is_there = [&](const auto& entry) { return entry.second.slurm_node == node; };
       const bool is_vacant = !SharesNodes() && std::ranges::none_of(seats.All(), is_there);
@@ -271,42 +264,26 @@ void Allocation::Confirm() {
   // It was ready when its first pod was bound.
   Enter(State::kReady);
   Log("adopted placeholder");
+  ExpelSurplus();
 }
 
-// A stranger's claim to a seat is its own affair.
-bool Allocation::IsStranger(const Seat& seat) const {
-  return !mark_.ns.empty() && seat.pod->ns != mark_.ns;
-}
-
-// A seat that no longer fits is as bad as a job that has ended.
 void Allocation::CheckSeat(const Seat& seat) {
-  if (!IsLive() || !seat.pod || !seat.MayRun() || seat.slurm_node.empty()) return;
-  if (IsStranger(seat)) return;
-  // Portions are checked together.
-  const NodeGrant needs = seat.portion ? NodeGrant{.gpus = seat.gpus} : NeedsOf(*seat.pod);
-  if (Grants(seat.slurm_node, needs)) return;
-  Revoke({Cause::kJobShrunk,
-          fmt::format(
-              "Slurm job {} no longer covers pod {}, which needs {} on {}: it now has {} on {}",
-              identity_.id.value, seat.pod->name, Describe(NeedsOf(*seat.pod)), seat.slurm_node,
-              Describe(job_.per_node), fmt::join(job_.nodes, ","))});
+  if (auto misfit = IsLive() ? FindMisfit(*this, seat) : std::nullopt) Revoke(std::move(*misfit));
+}
+
+void Allocation::ExpelSurplus() {
+  const auto find_surplus = Rules().surplus;
+  if (find_surplus == nullptr) return;
+  for (const PodUid& uid : find_surplus(SeatsInUse(*this), Portion::Of(job_.per_node))) {
+    seats.MakeSurplus(uid);
+    context_.agenda.Touch(Key());
+  }
 }
 
 void Allocation::CheckLoad() {
-  const Portion grant = Portion::Of(job_.per_node);
-  if (!IsLive() || seats.Load().FitsIn(grant)) return;
-  std::map<std::string, Portion> by_node;
-  Portion load;
-  for (const auto& [uid, seat] : seats.All()) {
-    if (!seat.portion || !seat.MayRun() || IsStranger(seat)) continue;
-    Portion& sum = by_node[seat.slurm_node];
-    sum = sum + *seat.portion;
-    load = Widest(load, sum);
-  }
-  if (load.FitsIn(grant)) return;
-  Revoke({Cause::kJobShrunk,
-          fmt::format("Slurm job {} no longer covers its pods, which need {}: it now has {}",
-                      identity_.id.value, Describe(load), Describe(job_.per_node))});
+  if (!IsLive() || seats.Load().FitsIn(Portion::Of(job_.per_node))) return;
+  ExpelSurplus();
+  if (auto overload = FindOverload(*this)) Revoke(std::move(*overload));
 }
 
 bool Allocation::Grants(const std::string& slurm_node, const NodeGrant& needs) const {
@@ -333,8 +310,6 @@ bool Allocation::ScriptsAreRunning() const {
 void Allocation::HearFromNode() {
   // A revoked job that still runs may just have been ended, which cuts its hold short.
   if (!IsLive() && (!Is(State::kRevoked) || IsOver())) return;
-  // The scripts of the first release call once as they start, and do not name their node.
-  HearOfScript(fmt::format("#{}", started_scripts_.size()));
   WantRead();
   context_.agenda.Touch(Key());
 }
@@ -372,47 +347,147 @@ void Allocation::Handle(const JobRead& event) {
   // A list has no indexes, which must not look like a change.
   Job as_listed = job;
   as_listed.gres.clear();
+  as_listed.cores.clear();
   Observe(&as_listed, event.asked.ticket, Source::kRead);
+  // A read that was too old to change the record must not leave one of its nodes without devices.
   if (event.asked.ticket >= known_at_ && job.state == JobState::kRunning && IsLive() &&
-      IsSameJob(identity_, job)) {
-    ObserveGres(job);
+      job.nodes == job_.nodes && IsSameJob(identity_, job)) {
+    const auto changed_on = devices.Observe(job);
+    if (changed_on && seats.AnyTaken()) Revoke(explain::DevicesChanged(job.id, *changed_on));
   }
 }
 
-void Allocation::ObserveGres(const Job& job) {
-  if (!gres_) gres_.emplace();
-  for (std::size_t place = 0; place < job.gres.size(); ++place) {
-    std::vector<Gres>& known = (*gres_)[job.nodes[place]];
-    if (!known.empty() && known != job.gres[place] && seats.AnyTaken()) {
-      return Revoke(
-          {Cause::kJobShrunk,
-           fmt::format("Slurm job {} no longer has the devices on {} that its pod was given",
-                       identity_.id.value, job.nodes[place])});
-    }
-    known = job.gres[place];
-  }
+Reason Allocation::ReasonFromSlurm() const {
+  if (IsLost()) return explain::JobLost(identity_.id);
+  return explain::JobTakenBack(CauseOfEnd(job_, *slurm_.Settings(), was_ready_ || used_), job_);
 }
 
-const std::vector<Gres>& Allocation::GresOn(const std::string& slurm_node) const {
-  static const auto* const none = new std::vector<Gres>();
-  return gres_ && gres_->contains(slurm_node) ? gres_->at(slurm_node) : *none;
+void Allocation::Revoke(Reason reason) {
+  revocation_ = std::move(reason);
+  Enter(State::kRevoked);
+  const Cause cause = revocation_->cause;
+  const bool by_berth = cause == Cause::kJobWithdrawn || cause == Cause::kParentEnded ||
+                        cause == Cause::kGangNotBound || cause == Cause::kReplaced ||
+                        cause == Cause::kJobUnmarked;
+  if (!by_berth) Log("Slurm ended placeholder", {{"reason", revocation_->message}});
 }
 
-std::vector<Gres> Allocation::GresLeftFor(const PodUid& uid, const std::string& slurm_node) const {
-  std::vector<Gres> left = GresOn(slurm_node);
-  for (Gres& gres : left) {
-    for (const auto& [holder, seat] : seats.All()) {
-      if (gres.name != kGpuGres || holder == uid || seat.slurm_node != slurm_node) continue;
-      for (const std::uint32_t index : seat.gpu_indexes)
-        gres.count -= std::erase(gres.indexes, index);
-    }
+void Allocation::Withdraw(const std::string& why) {
+  withdrawn_for_ = why;
+  Revoke(explain::Withdrawn(identity_.id, why));
+}
+
+void Allocation::Abandon(bool end_job) {
+  const bool may_have_run = seats.AnyTaken();
+  seats.FreeUnseen();
+  context_.agenda.Touch(Key());
+  if (!end_job) return;
+  Log("ending orphan", {}, LogLevel::kWarning);
+  used_ = may_have_run;
+  revocation_ = explain::EndedByBerth(identity_.id);
+  Enter(State::kEnding);
+}
+
+void Allocation::EndIdle(const std::string& why) {
+  Is(State::kReady) ? BeginEnding(why) : Withdraw(why);
+}
+
+void Allocation::RecordOutcome(const Pod& pod) {
+  if (Rules().takes_any_pod) return;
+  // A pod that is deleted often exits with an error, and has not failed for that.
+  if (pod.phase != PodPhase::kFailed || pod.deletion_deadline) return;
+  const Failure failure{pod.exited.value_or(context_.Now()),
+                        pod.exit_code != 0 ? pod.exit_code : 1};
+  if (!first_failure_ || failure.at < first_failure_->at) first_failure_ = failure;
+}
+
+bool Allocation::DrainFor(const PodUid& uid) {
+  const Seat& seat = *seats.Find(uid);
+  if (nodes_.Find(seat.slurm_node) == nullptr) return false;
+  // A pod's mark is only as trustworthy as its creator, so it alone never gets a node drained.
+  if (seat.is_only_claimed && !Grants(seat.slurm_node, {}) &&
+      context_.placement.NodeOf(seat.slurm_node) != seat.node) {
+    return false;
   }
-  std::erase_if(left, [](const Gres& gres) { return gres.count == 0; });
-  return left;
+  LogFields fields{{"node", seat.slurm_node}};
+  if (seat.pod) fields.emplace(fields.begin(), "pod", seat.pod->FullName());
+  Log("pod outlasts its job's hold on the node", std::move(fields));
+  seats.MakeOverdue(uid, Key(), identity_.id);
+  return true;
+}
+
+bool Allocation::IsReleased() const {
+  return !IsLive() && std::ranges::none_of(seats.All(), [&](const auto& entry) {
+    const Seat& seat = entry.second;
+    return seat.MayRun() &&
+           !(seat.state.Is(SeatState::kOverdue) && nodes_.IsDrainedByBerth(seat.slurm_node));
+  });
+}
+
+bool Allocation::IsNeeded() const {
+  return std::ranges::any_of(seats.All(), [&](const auto& entry) {
+    const Seat& seat = entry.second;
+    return seat.MayRun() &&
+           !(seat.state.Is(SeatState::kOverdue) && nodes_.IsOutOfService(seat.slurm_node));
+  });
+}
+
+void Allocation::BeginEnding(std::string why) {
+  Log("ending placeholder", {{"reason", std::move(why)}});
+  if (!revocation_) {
+    revocation_ = explain::EndedByBerth(identity_.id);
+  }
+  Enter(State::kEnding);
+}
+
+void Allocation::AdvanceEnding(bool pods_wait) {
+  if (Is(State::kUnclaimed)) {
+    if (IsOver() && seats.All().empty()) Enter(State::kEnded);
+  } else if (Is(State::kUnconfirmed)) {
+    // A pod that finished long ago may name a job that Slurm has forgotten.
+    if (seats.All().empty() && slurm_.Listed(identity_.id) == nullptr) Enter(State::kEnded);
+  } else if (Is(State::kReady)) {
+    if (used_ && !Rules().takes_any_pod && !IsNeeded()) BeginEnding("its pods have stopped");
+  } else if (Is(State::kRevoked) && !IsNeeded()) {
+    const bool withdrawn = revocation_->cause == Cause::kJobWithdrawn;
+    if (IsOver()) return Enter(State::kEnded);
+    BeginEnding(withdrawn ? withdrawn_for_
+                : used_   ? "its pods have stopped"
+                          : "its pods no longer wait for it");
+  }
+  if (!Is(State::kEnding) || !context_.TryBegin(Key(), end_)) return;
+  const Cause cause = revocation_->cause;
+  EndJob end{id_, identity_};
+  // The next leader takes a completed job to have no pod left, other than under a drain of Berth's.
+  const bool ran_its_course =
+      cause == Cause::kJobEnded || cause == Cause::kParentEnded || cause == Cause::kReplaced;
+  if (used_ && IsReleased() && ran_its_course) {
+    end.exit_code = first_failure_ ? first_failure_->exit_code : 0;
+  } else {
+    // The pod of an orphan may wait in another workload, as a member that is back in its gang does.
+    end.withdrawn = pods_wait || IsAdopted();
+  }
+  context_.Ask(std::move(end));
+}
+
+void Allocation::Handle(const JobEnded& event) {
+  if (event.result) return Enter(State::kEnded);
+  const SlurmError& error = event.result.error();
+  end_.Fail(context_.Now(), Duration(500), Seconds(5), id_.value);
+  if (error.kind == SlurmError::Kind::kRefused && end_.RememberRefusal(error.message)) {
+    ReportRefusal("end", error.message);
+  }
+  context_.agenda.Touch(Key());
 }
 
 bool Allocation::IsLive() const {
   return Is(State::kUnconfirmed, State::kQueued, State::kStarting, State::kReady);
+}
+
+bool Allocation::IsCommitted() const {
+  return used_ || std::ranges::any_of(seats.All(), [](const auto& entry) {
+           return entry.second.pod && entry.second.MayRun();
+         });
 }
 
 bool Allocation::IsOver() const {

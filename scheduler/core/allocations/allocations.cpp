@@ -6,6 +6,8 @@
 #include <algorithm>
 
 #include "bridge/model/hostlist.h"
+#include "scheduler/core/allocations/holds.h"
+#include "scheduler/core/allocations/upkeep.h"
 
 namespace berth::core {
 namespace {
@@ -31,7 +33,8 @@ Allocation& Allocations::Add(AllocationState state, JobMark mark) {
   const AllocationId id{++last_id_.value};
   context_.agenda.Touch(mark.key);
   Allocation& added =
-      all_.try_emplace(id, context_, slurm_, nodes_, id, state, std::move(mark)).first->second;
+      all_.try_emplace(id, context_, slurm_, nodes_, rules_of_, id, state, std::move(mark))
+          .first->second;
   by_key_[added.Key()].push_back(&added);
   return added;
 }
@@ -50,21 +53,17 @@ void Allocations::Erase(const Allocation& allocation) {
 }
 
 Submission Allocations::SubmissionFor(const Order& order, const Feasibility& feasible) const {
-  // A guard must outwait a change of leader before it concludes that Berth is down.
-  const Seconds patience = std::max(slurm_.Settings()->kill_wait, Seconds(10));
-  const auto& endpoints = context_.config.placeholder.hold_endpoints;
+  const std::string occasion =
+      fmt::format("{} {}", context_.Now().time_since_epoch().count(), last_id_.value);
   Submission submission{
       .request = order.request,
       .kind = order.request.external ? PlaceholderKind::kAllocation : slurm_.Kind(),
       .comment = MarkComment(order.request.comment, order.mark),
       .tag = TagOf(context_.installation, order.mark.key),
       .excluded = FormatHostList(feasible.excluded),
-      .environment = {fmt::format("SPANK_BERTH_HOLD={}", fmt::join(endpoints, " ")),
-                      "SPANK_BERTH_KEY=" + order.mark.key.value,
-                      fmt::format("SPANK_BERTH_WAIT={}", patience.count())}};
-  if (submission.kind == PlaceholderKind::kBatch) {
-    submission.environment.push_back("SPANK_BERTH_PLUGINS=" + slurm_.Settings()->plugin_folders);
-  }
+      .nonce = context_.hold_key.NonceFor(order.mark.key, occasion)};
+  submission.environment =
+      HoldVariablesOf(context_, *slurm_.Settings(), order.mark.key, submission);
   return submission;
 }
 
@@ -135,38 +134,16 @@ void Allocations::Handle(const NodesExcluded& event) {
   context_.agenda.Touch(allocation->Key());
 }
 
-// A script repeats that it has started until a pod is bound, since the next leader must hear it
-// too.
-void Allocations::HearOfScript(const HoldAsked& event) {
-  bool heard_enough = false;
-  for (Allocation* allocation : Of(event.key)) {
-    if (allocation->JobNumber() != event.id) continue;
-    allocation->HearOfScript(event.started_on);
-    heard_enough = heard_enough || allocation->WasUsed();
-  }
-  context_.Ask(AnswerHold{event.request, heard_enough});
-}
-
 void Allocations::Handle(const HoldAsked& event) {
-  if (!event.started_on.empty()) return HearOfScript(event);
-  bool released = slurm_.RecoveredAt().has_value();
-  bool known = false;
-  bool submitting = false;
-  for (Allocation* allocation : Of(event.key)) {
-    submitting = submitting || allocation->Is(AllocationState::kSubmitting);
-    if (allocation->JobNumber() != event.id) continue;
-    known = known || !allocation->Is(AllocationState::kUnclaimed, AllocationState::kEnded);
-    released = released && allocation->IsReleased();
-    allocation->HearFromNode();
-  }
-  // The answer on its way may be this very job, granted and ready.
-  context_.Ask(AnswerHold{event.request, released && (known || !submitting)});
+  if (!slurm_.RecoveredAt()) return context_.Ask(AnswerHold{event.request});
+  context_.Ask(event.query.started_on.empty() ? AnswerGuard(context_, event, Of(event.key))
+                                              : AnswerScript(context_, event, Of(event.key)));
 }
 
 std::map<Tenant, Use> Allocations::CloseLedger() {
   for (const auto& [id, allocation] : all_) {
     ledger.Follow(allocation);
-    if (!allocation.IsPooled() || !allocation.Is(AllocationState::kReady)) continue;
+    if (!allocation.Rules().takes_any_pod || !allocation.Is(AllocationState::kReady)) continue;
     const Job& job = allocation.Record();
     Use& use = ledger.Of({allocation.Namespace(), job.partition, job.account});
     const Portion seated = allocation.seats.Load();
@@ -251,7 +228,8 @@ void Allocations::WarnOfGpuRivals() {
 void Allocations::Advance(const WorkloadKey& key, bool pods_wait) {
   for (Allocation* allocation : WithKey(key)) {
     neighbours.Note(*allocation);
-    allocation->AdvanceWarnings();
+    WarnOfComingEnd(context_, deadlines, *allocation);
+    AdvanceUnseenSeats(context_, deadlines, *allocation);
     allocation->AdvanceEnding(pods_wait);
     allocation->AdvanceRead();
     if (allocation->Is(AllocationState::kEnded) && allocation->seats.All().empty()) {
@@ -319,6 +297,12 @@ std::vector<WorkloadKey> Allocations::Keys() const {
   std::vector<WorkloadKey> keys;
   for (const auto& [key, allocations] : by_key_) keys.push_back(key);
   return keys;
+}
+
+bool Allocations::AnyMayTakeAnyPod() const {
+  return std::ranges::any_of(all_, [](const auto& entry) {
+    return entry.second.Key().value.empty() || entry.second.Rules().takes_any_pod;
+  });
 }
 
 int Allocations::CountUnendedOrphans() const {

@@ -4,6 +4,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "scheduler/core/allocations/deadlines.h"
 #include "scheduler/core/allocations/ledger.h"
 #include "scheduler/core/allocations/neighbours.h"
 
@@ -12,12 +13,14 @@ namespace berth::core {
 // Every allocation, whether or not a workload claims it.
 class Allocations {
  public:
-  Allocations(Context& context, SlurmView& slurm, Nodes& nodes)
-      : neighbours(context, slurm, nodes),
+  Allocations(Context& context, SlurmView& slurm, Nodes& nodes, SeatRulesOf rules_of)
+      : deadlines(context, slurm, nodes),
+        neighbours(context, slurm, nodes),
         ledger(context, slurm),
         context_(context),
         slurm_(slurm),
-        nodes_(nodes) {}
+        nodes_(nodes),
+        rules_of_(rules_of) {}
 
   Submission SubmissionFor(const Order& order, const Feasibility& feasible) const;
   Allocation& Submit(Order order, Feasibility feasible, Submission submission);
@@ -45,6 +48,8 @@ class Allocations {
   // Whether the answer to a submission that is in flight may turn out to name this orphan.
   bool MayBeSubmitting(const Allocation& orphan) const;
   std::vector<WorkloadKey> Keys() const;
+  // Whether any job may be one that takes any pod.
+  bool AnyMayTakeAnyPod() const;
   int CountUnendedOrphans() const;
   // Those whose GPUs a device plugin chose, and that the last list showed a native GPU job beside.
   int CountGpuPodsAtRisk() const { return gpu_pods_at_risk_; }
@@ -52,6 +57,7 @@ class Allocations {
   // What each tenant has used since this was last called.
   std::map<Tenant, Use> CloseLedger();
 
+  const Deadlines deadlines;
   Neighbours neighbours;
   Ledger ledger;
 
@@ -63,7 +69,6 @@ class Allocations {
   void Erase(const Allocation& allocation);
   std::vector<Allocation*> WithJob(JobId id);
   std::vector<Allocation*> WithKey(const WorkloadKey& key);
-  void HearOfScript(const HoldAsked& event);
   void DiscoverOrphans(bool inherited);
   void NoteNativeGpus();
   void WarnOfGpuRivals();
@@ -72,6 +77,7 @@ class Allocations {
   Context& context_;
   SlurmView& slurm_;
   Nodes& nodes_;
+  const SeatRulesOf rules_of_;
   AllocationId last_id_;
   int gpu_pods_at_risk_ = 0;
   std::map<AllocationId, Allocation> all_;

@@ -59,6 +59,18 @@ bool SharesGpus(const Holding& holding, const std::vector<Gres>& granted) {
   });
 }
 
+// Slurm may grant the very cores that a pod which is still stopping is pinned to.
+bool SharesCores(const Allocation& other, const std::string& slurm_node, const Pinning& granted) {
+  return std::ranges::any_of(other.seats.All(), [&](const auto& entry) {
+    const Seat& seat = entry.second;
+    if (!seat.MayRun() || (!seat.slurm_node.empty() && seat.slurm_node != slurm_node)) return false;
+    const auto mark = seat.pod ? ReadPodMark(*seat.pod) : std::nullopt;
+    const auto pinning = mark ? mark->pinning : other.devices.PinningOn(slurm_node);
+    if (!pinning) return !mark;
+    return std::ranges::find_first_of(pinning->cores, granted.cores) != pinning->cores.end();
+  });
+}
+
 }  // namespace
 
 void Neighbours::Note(const Allocation& allocation) {
@@ -87,6 +99,10 @@ std::string Neighbours::FindObstacle(const Allocation& allocation, const std::st
   if (node == nullptr || !node->external || others == by_node_.end()) return "";
 
   NodeGrant sum = GrantOn(allocation, *node);
+  const bool is_pinned =
+      context_.placement.AgentOn(context_.placement.NodeOf(slurm_node).value_or("")) !=
+      Placement::Agent::kAbsent;
+  const auto pinning = is_pinned ? allocation.devices.PinningOn(slurm_node) : std::nullopt;
   bool overlaps = lacks_room;
   bool has_neighbours = false;
   Ticket newest_grant = allocation.GrantedAt();
@@ -98,7 +114,8 @@ std::string Neighbours::FindObstacle(const Allocation& allocation, const std::st
     newest_grant = std::max(newest_grant, other->GrantedAt());
     sum = {sum.cpus + holding->amounts.cpus, sum.memory_mib + holding->amounts.memory_mib,
            sum.gpus + holding->amounts.gpus};
-    overlaps = overlaps || SharesGpus(*holding, allocation.GresOn(slurm_node));
+    overlaps = overlaps || SharesGpus(*holding, allocation.devices.On(slurm_node)) ||
+               (pinning && SharesCores(*other, slurm_node, *pinning));
     const bool has_its_grant = other->Is(AllocationState::kReady) && other->IsListed();
     if (!has_its_grant) ended = other;
   }

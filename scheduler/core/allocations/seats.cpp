@@ -23,20 +23,12 @@ bool Covers(const NodeGrant& grant, const NodeGrant& needs) {
          (grant.memory_mib == 0 || needs.memory_mib <= grant.memory_mib);
 }
 
-std::string Describe(const NodeGrant& amounts) {
-  return fmt::format("{} CPUs, {} MiB and {} GPUs", amounts.cpus, amounts.memory_mib, amounts.gpus);
-}
-
-std::string Describe(Portion portion) {
-  return fmt::format("{} of CPU and {} of memory", FormatQuantity({portion.millicpus}),
-                     FormatQuantity(Quantity::Whole(portion.bytes)));
-}
-
 void Seats::Reserve(Seat seat, const JobRequest* request) {
   const PodUid uid = seat.pod->uid;
   if (const Seat* earlier = Find(uid); earlier && earlier->slurm_node == seat.slurm_node) {
     seat.state = earlier->state;
-    seat.hearsay = earlier->hearsay;
+    seat.is_only_claimed = earlier->is_only_claimed;
+    seat.is_surplus = earlier->is_surplus;
     seat.rank = seat.rank ? seat.rank : earlier->rank;
     CountLoad(*earlier, -1);
   } else {
@@ -113,8 +105,8 @@ void Seats::FreeUnseen() {
 
 void Seats::FreeDoubtsOfOthers(const WorkloadKey& owner) {
   std::erase_if(seats_, [&](const auto& entry) {
-    const WorkloadKey& doubter = entry.second.doubter;
-    return !doubter.value.empty() && doubter != owner;
+    const WorkloadKey& workload = entry.second.doubted_for;
+    return !workload.value.empty() && workload != owner;
   });
 }
 

@@ -25,8 +25,6 @@ struct StateTable<SeatState> {
 NodeGrant NeedsOf(const Pod& pod);
 NodeGrant NeedsOf(const JobRequest& request);
 bool Covers(const NodeGrant& grant, const NodeGrant& needs);
-std::string Describe(const NodeGrant& amounts);
-std::string Describe(Portion portion);
 
 // One pod's share of a grant, on one node.
 struct Seat {
@@ -36,8 +34,9 @@ struct Seat {
   std::string slurm_node;
   std::string node;
   Time since;
-  bool hearsay = false;  // Only the pod's own mark says that it is on this node.
-  WorkloadKey doubter;   // The pod's workload, while the seat has no node.
+  bool is_surplus = false;  // The job has no room for it beside the others, so its pod must go.
+  bool is_only_claimed = false;  // Only the pod's own mark says that it is on this node.
+  WorkloadKey doubted_for;       // The pod's workload, while the seat has no node.
   // Where pods may share a node. Any other seat is its node's whole grant.
   std::optional<Portion> portion;
   std::uint32_t gpus = 0;  // With a portion.
@@ -46,6 +45,7 @@ struct Seat {
   Machine<SeatState> state{SeatState::kReserved};
   JobId gpu_rival;  // The last native job that its pod was warned of.
 
+  bool IsLeaving() const { return is_surplus || pod->Ending(); }
   bool MayRun() const { return !state.Is(SeatState::kReserved); }
 };
 
@@ -64,6 +64,7 @@ class Seats {
     seats_.at(uid).gpu_indexes = std::move(indexes);
   }
   void SetRank(const PodUid& uid, std::uint32_t rank) { seats_.at(uid).rank = rank; }
+  void MakeSurplus(const PodUid& uid) { seats_.at(uid).is_surplus = true; }
   void TakeForUnseenPod(const std::string& slurm_node);
   void FreeDevicesOfUnseen(const PodUid& uid);
   // Returns whether the pod has yet to be warned of it.

@@ -41,7 +41,7 @@ bool Sweep::IsDue(const Allocation& orphan) const {
   return std::ranges::all_of(orphan.seats.All(), [&](auto& entry) {
     // A pod that Berth can see has a seat on an orphan only while its Binding is in doubt.
     if (entry.second.pod) return false;
-    const auto stopped_by = orphan.UnseenStoppedBy(entry.second);
+    const auto stopped_by = allocations_.deadlines.UnseenStoppedBy(orphan, entry.second);
     return stopped_by && *stopped_by <= context_.Now();
   });
 }

@@ -9,6 +9,7 @@
 #include "bridge/log/log.h"
 #include "bridge/model/posix.h"
 #include "bridge/model/slurm_cluster.h"
+#include "bridge/policy/limits.h"
 #include "bridge/protocol/identity.h"
 #include "bridge/protocol/partitions.h"
 #include "bridge/protocol/reason.h"
@@ -135,6 +136,12 @@ struct ExplainPod {
   bool unschedulable = true;  // Whether its reason is the one that node autoscalers act on.
 };
 
+// Resizes a pod that is not bound, with the same preconditions. Answered by PodLimited.
+struct LimitPod {
+  PodPtr pod;
+  std::vector<NewLimit> limits;
+};
+
 // Sets DisruptionTarget, then deletes the pod of that uid. Answered by PodEvicted.
 struct EvictPod {
   PodPtr pod;
@@ -202,6 +209,7 @@ struct PublishStatus {
   SlurmSettings settings;  // With the KillWait that applies.
   PlaceholderKind kind = PlaceholderKind::kAllocation;
   PartitionsOverview partitions;
+  SiteSizes sizes;
   bool operator==(const PublishStatus&) const = default;
 };
 
@@ -212,6 +220,7 @@ struct CountUse {
 struct AnswerHold {
   std::uint64_t request = 0;
   bool released = false;
+  std::string proof;  // That it is Berth which says so.
 };
 
 // A decision, for the log. `what` is a constant, and labels a counter too.
@@ -221,10 +230,11 @@ struct Report {
   LogFields fields;
 };
 
-using Action = std::variant<SubmitJob, TestJob, RetestJob, LookUpName, ReadJob, ReadParent,
-                            ListJobs, ReadCluster, EndJob, ExcludeNodes, DrainNode, UndrainNode,
-                            RegisterNode, DeleteNode, BindPod, ExplainPod, EvictPod, ReplacePod,
-                            PrepareVolumes, PrepareDevices, ReadOwner, CheckOrphan, RecordEvent,
-                            SetNodeCondition, PublishStatus, CountUse, AnswerHold, Report>;
+using Action =
+    std::variant<SubmitJob, TestJob, RetestJob, LookUpName, ReadJob, ReadParent, ListJobs,
+                 ReadCluster, EndJob, ExcludeNodes, DrainNode, UndrainNode, RegisterNode,
+                 DeleteNode, BindPod, ExplainPod, LimitPod, EvictPod, ReplacePod, PrepareVolumes,
+                 PrepareDevices, ReadOwner, CheckOrphan, RecordEvent, SetNodeCondition,
+                 PublishStatus, CountUse, AnswerHold, Report>;
 
 }  // namespace berth::core

@@ -15,24 +15,8 @@ void Agenda::Touch(const WorkloadKey& key) {
   if (touched_.empty() || touched_.back() != key) touched_.push_back(key);
 }
 
-void Agenda::TouchAt(const WorkloadKey& key, Time time) {
-  const auto earlier = timer_of_.find(key);
-  if (earlier != timer_of_.end() && earlier->second <= time) return;
-  CancelTimer(key);
-  timer_of_[key] = time;
-  timers_.emplace(time, key);
-}
-
-void Agenda::CancelTimer(const WorkloadKey& key) {
-  if (const auto timer = timer_of_.extract(key)) timers_.erase({timer.mapped(), key});
-}
-
 void Agenda::Advance(Time now, std::uint64_t placement_generation) {
-  while (!timers_.empty() && timers_.begin()->first <= now) {
-    const WorkloadKey key = timers_.begin()->second;
-    CancelTimer(key);
-    Touch(key);
-  }
+  while (const auto key = timers_.TakeDue(now)) Touch(*key);
   AdvanceRound(now, placement_generation);
 }
 
@@ -57,14 +41,13 @@ std::optional<WorkloadKey> Agenda::TakeNext() {
   if (touched_.empty()) return std::nullopt;
   WorkloadKey key = std::move(touched_.front());
   touched_.pop_front();
-  CancelTimer(key);
+  timers_.Cancel(key);
   placement_waiters_.erase(key);
   return key;
 }
 
 std::optional<Time> Agenda::NextDue(std::uint64_t placement_generation) const {
-  std::optional<Time> next;
-  if (!timers_.empty()) next = timers_.begin()->first;
+  std::optional<Time> next = timers_.Next();
   const bool outdated = !placement_waiters_.empty() && round_generation_ != placement_generation;
   if (outdated || !round_.empty()) next = std::min(next.value_or(round_due_), round_due_);
   return next;

@@ -1,14 +1,13 @@
 #pragma once
 
 #include <deque>
-#include <map>
 #include <optional>
 #include <set>
 #include <utility>
 #include <vector>
 
 #include "bridge/model/ids.h"
-#include "bridge/model/time.h"
+#include "scheduler/core/base/timers.h"
 
 namespace berth::core {
 
@@ -20,7 +19,7 @@ class Agenda {
   void Touch(const WorkloadKey& key);
   // Before all others.
   void TouchFirst(const WorkloadKey& key) { touched_.push_front(key); }
-  void TouchAt(const WorkloadKey& key, Time time);
+  void TouchAt(const WorkloadKey& key, Time time) { timers_.Set(key, time); }
   // Some time after an answer of Placement's may have changed.
   void TouchWhenPlacementChanges(const WorkloadKey& key) { placement_waiters_.insert(key); }
   // For what bears on every workload. Their owner takes the request.
@@ -34,16 +33,13 @@ class Agenda {
 
   bool HasNext() const { return !touched_.empty(); }
   std::optional<Time> NextDue(std::uint64_t placement_generation) const;
-  std::size_t PlacementWaiters() const { return placement_waiters_.size(); }
 
  private:
   void AdvanceRound(Time now, std::uint64_t placement_generation);
-  void CancelTimer(const WorkloadKey& key);
 
   std::deque<WorkloadKey> touched_;
   bool everything_ = false;
-  std::set<std::pair<Time, WorkloadKey>> timers_;
-  std::map<WorkloadKey, Time> timer_of_;
+  Timers<WorkloadKey> timers_;
 
   // After a change, those that wait on Placement are gone round, a few at a time.
   std::set<WorkloadKey> placement_waiters_;

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "bridge/policy/plan.h"
+#include "bridge/protocol/hold_proof.h"
 #include "scheduler/core/base/agenda.h"
 #include "scheduler/core/base/call.h"
 #include "scheduler/core/base/events.h"
@@ -17,8 +18,8 @@ inline constexpr Seconds kForceDeleteMargin{10};
 // What every part of the core works with: the settings, the time, and the way to ask for things.
 class Context {
  public:
-  Context(Config settings, std::string id)
-      : config(std::move(settings)), installation(std::move(id)) {}
+  Context(Config settings, std::string id, HoldKey key)
+      : config(std::move(settings)), installation(std::move(id)), hold_key(std::move(key)) {}
 
   void BeginStep(Time now) { now_ = now; }
   std::vector<Action> EndStep() { return std::exchange(actions_, {}); }
@@ -64,8 +65,10 @@ class Context {
 
   const Config config;
   const std::string installation;
+  const HoldKey hold_key;
   const OwnJobs own_jobs{installation};
   Placement placement{config};
+  SiteSizes sizes;  // As of the last read of Slurm's nodes.
   Agenda agenda;
   LateBindings late_bindings;
 

@@ -9,6 +9,7 @@
 
 #include "bridge/model/api_result.h"
 #include "bridge/model/slurm_result.h"
+#include "bridge/protocol/hold_path.h"
 #include "scheduler/core/base/actions.h"
 
 // What the core hears of the world. Events are plain data, so that a run can be replayed.
@@ -53,13 +54,12 @@ struct ObjectDeleted {
   std::string name;  // For either kind of claim, NAMESPACE/NAME; for a pod, its uid.
 };
 
-// From a guard or a batch script, or from anybody else: it proves nothing.
+// From a guard or a batch script, or from anybody else.
 struct HoldAsked {
   std::uint64_t request = 0;
   WorkloadKey key;
   JobId id;
-  // A batch script on this node says that it has started. "Released" then means: say it no more.
-  std::string started_on;
+  HoldQuery query;  // For a script that has started, "released" means: say it no more.
 };
 
 struct JobSubmitted {
@@ -100,6 +100,7 @@ struct JobsListed {
 struct SlurmCluster {
   SlurmSettings settings;
   std::vector<SlurmNode> nodes;
+  std::vector<SlurmReservation> reservations;
 };
 
 struct ClusterRead {
@@ -143,6 +144,11 @@ struct PodExplained {
   PodPtr now;  // Whether or not the write went through. Null if it is gone, or could not be read.
 };
 
+struct PodLimited {
+  LimitPod asked;
+  ApiResult<PodPtr> now;
+};
+
 struct PodEvicted {
   EvictPod asked;
   ApiResult<void> marked;  // The deletion does not depend on it.
@@ -180,7 +186,7 @@ using Event =
     std::variant<Tick, Synced, PodChanged, PodDeleted, ObjectChanged, ObjectDeleted, HoldAsked,
                  JobSubmitted, JobTested, JobRetested, NameLookedUp, JobRead, ParentRead,
                  JobsListed, ClusterRead, SlurmStalled, JobEnded, NodesExcluded, DrainChanged,
-                 NodeWritten, BindAnswered, PodExplained, PodEvicted, PodReplaced, VolumesPrepared,
-                 DevicesPrepared, OwnerRead, OrphanChecked>;
+                 NodeWritten, BindAnswered, PodExplained, PodLimited, PodEvicted, PodReplaced,
+                 VolumesPrepared, DevicesPrepared, OwnerRead, OrphanChecked>;
 
 }  // namespace berth::core

@@ -5,21 +5,9 @@
 #include <optional>
 #include <string>
 
-#include "bridge/model/pod.h"
+#include "bridge/policy/owners.h"
 
 namespace berth::core {
-
-// The API group of Kubernetes' own PodGroups and Workloads. A pod does not say in which version.
-inline constexpr std::string_view kSchedulingApi = "scheduling.k8s.io";
-
-// A Kubernetes object that says more about a pod's workload.
-struct OwnerName {
-  std::string api_version;
-  std::string kind;
-  std::string ns;
-  std::string name;
-  auto operator<=>(const OwnerName&) const = default;
-};
 
 // How many pods must start together.
 struct Quorum {

@@ -49,7 +49,10 @@ void Nodes::Handle(const DrainChanged& event) {
   entry.written_at = context_.NextTicket();
   if (event.now) {
     entry.write.Succeed();
-    See(entry, *event.now);
+    // A read of one node does not give its partitions.
+    SlurmNode seen = *event.now;
+    seen.partitions = entry.node.partitions;
+    See(entry, seen);
     return AdvanceDrain(entry);
   }
   // The write may have gone through. Until a read tells, the node counts as in service.

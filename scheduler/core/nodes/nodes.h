@@ -48,6 +48,10 @@ class Nodes {
   // Null if it is not known.
   const SlurmNode* Find(const std::string& node) const;
   bool IsOutOfService(const std::string& node) const;
+  // Whether a pod may run there that its job no longer holds the node for.
+  bool HasClaims(const std::string& node) const {
+    return nodes_.contains(node) && !nodes_.at(node).claims.empty();
+  }
   bool IsDrainedByBerth(const std::string& node) const;
   int CountDrainedByBerth() const;
 

@@ -118,9 +118,11 @@ void Registrar::Maintain(const SlurmNode& listed, const Applicant* applicant, En
     unavailable = node->cordoned ? "cordoned" : "not ready";
   } else if (!applicant->problem.empty()) {
     unavailable = "unusable";
-  } else if (IsDueForChange(listed, *applicant, entry) &&
+  } else if ((IsDueForChange(listed, *applicant, entry) || listed.unresponsive) &&
              (!listed.OutOfService() || nodes_.IsOnlyUnavailable(listed.name))) {
-    // A new node would be without an operator's drain, or the one for a pod that has not stopped.
+    // Slurm sends some messages, such as a suspension, even to a node with no slurmd, and then
+    // waits for ever for it to respond. Only a new node clears that. A new node would be without an
+    // operator's drain, or the one for a pod that has not stopped.
     unavailable = "changed";
   }
   if (applicant) Complain(listed.name, entry, applicant->problem);
@@ -163,7 +165,7 @@ void Registrar::Handle(const NodeWritten& event) {
   if (error.kind != SlurmError::Kind::kRefused || !entry.write.RememberRefusal(error.message))
     return;
   LogFields fields{{"node", event.node}, {"problem", error.message}};
-  if (text::Mentions(error.message, {"table is full"}))
+  if (error.hindrance.Is(Hindrance::Kind::kNodeTableFull))
     fields.emplace_back("fix", kNoRoomForNodeFix);
   context_.Log(LogLevel::kWarning,
                entry.is_creating ? "cannot register node" : "cannot delete node",

@@ -25,7 +25,7 @@ struct StateTable<PodState> {
       {kWaiting, kGone},      {kPreparing, kWaiting}, {kPreparing, kBinding}, {kBinding, kBound},
       {kBinding, kInDoubt},   {kBinding, kWaiting},   {kBinding, kStopping},  {kInDoubt, kBound},
       {kInDoubt, kWaiting},   {kInDoubt, kStopping},  {kBound, kEvicting},    {kBound, kStopping},
-      {kEvicting, kStopping}, {kStopping, kGone},
+      {kEvicting, kStopping}, {kStopping, kBound},    {kStopping, kGone},
   };
 };
 

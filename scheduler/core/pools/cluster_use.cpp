@@ -5,18 +5,6 @@
 #include "bridge/policy/text.h"
 
 namespace berth::core {
-namespace {
-
-// As AssocMaxJobsLimit and QOSGrpCpuLimit do. One that limits each job waits for nobody.
-bool WaitsAtSharedLimit(const std::string& reason) {
-  return text::Mentions(reason, {"Max", "Grp"}) && !text::Mentions(reason, {"PerJob", "PerNode"});
-}
-
-}  // namespace
-
-bool WaitsForNodes(const std::string& reason) {
-  return reason == "Resources" || reason == "Priority" || reason.starts_with("Nodes required");
-}
 
 Portion HeldBy(const Job& job) {
   Portion held = Portion::Of(job.per_node);
@@ -27,16 +15,19 @@ Portion HeldBy(const Job& job) {
 void ClusterUse::Refresh() {
   if (std::exchange(list_, slurm_.ListTicket()) == slurm_.ListTicket()) return;
   held_.clear();
+  with_gpu_jobs_.clear();
   wanted_partitions_.clear();
   users_at_limit_.clear();
   accounts_at_limit_.clear();
   for (const Job& job : slurm_.Jobs()) {
     if (job.state == JobState::kRunning || job.completing) {
       for (const std::string& node : job.nodes) held_[node] = held_[node] + HeldBy(job);
-    } else if (job.state == JobState::kPending && WaitsForNodes(job.reason)) {
+      if (job.per_node.gpus > 0 || job.shares_gpus)
+        with_gpu_jobs_.insert(job.nodes.begin(), job.nodes.end());
+    } else if (job.state == JobState::kPending && job.hindrance.WaitsForNodes()) {
       for (std::string& name : text::Split(job.partition))
         wanted_partitions_.insert(std::move(name));
-    } else if (job.state == JobState::kPending && WaitsAtSharedLimit(job.reason)) {
+    } else if (job.state == JobState::kPending && job.hindrance.is_shared_limit) {
       users_at_limit_.insert(job.user_id);
       if (!job.account.empty()) accounts_at_limit_.insert(job.account);
     }
@@ -47,6 +38,11 @@ Portion ClusterUse::HeldOn(const std::string& node) {
   Refresh();
   const auto found = held_.find(node);
   return found == held_.end() ? Portion() : found->second;
+}
+
+bool ClusterUse::AreGpusHeldOn(const std::string& node) {
+  Refresh();
+  return with_gpu_jobs_.contains(node);
 }
 
 bool ClusterUse::AnyWaitsFor(const Job& running, const SlurmNode& node) {

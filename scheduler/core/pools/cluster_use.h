@@ -8,15 +8,13 @@
 
 namespace berth::core {
 
-// Whether Slurm's reason says that a job waits for nodes, or for its turn at them.
-bool WaitsForNodes(const std::string& reason);
-
 // What Slurm's jobs hold and wait for, by the last list. Each list is gone through at most once.
 class ClusterUse {
  public:
   explicit ClusterUse(const SlurmView& slurm) : slurm_(slurm) {}
 
   Portion HeldOn(const std::string& node);
+  bool AreGpusHeldOn(const std::string& node);
   // Whether a pending job may gain from the end of `running`, which is on `node`.
   bool AnyWaitsFor(const Job& running, const SlurmNode& node);
 
@@ -27,6 +25,7 @@ class ClusterUse {
   Ticket list_ = 0;
   std::unordered_map<std::string, Portion> held_;
   std::set<std::string> wanted_partitions_;
+  std::set<std::string> with_gpu_jobs_;
   std::set<std::uint32_t> users_at_limit_;
   std::set<std::string> accounts_at_limit_;
 };

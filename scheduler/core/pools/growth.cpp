@@ -15,6 +15,30 @@ std::int64_t SeatsIn(const Opening& opening, Portion seat) {
 
 }  // namespace
 
+std::int64_t CountSeatsBesideIdleGpus(Portion seat, const std::vector<Opening>& openings) {
+  std::int64_t most = 0;
+  for (const Opening& it : openings) {
+    if (it.has_idle_gpus) most = std::max(most, seat.TimesIn(it.spare));
+  }
+  return most;
+}
+
+// No other job can use the node's GPUs, so the piece has a seat for each, whether or not pods wait.
+std::int64_t Growth::CountSeatsForGpus(const Pooling& pod, std::int64_t wanted,
+                                       const std::vector<Opening>& openings) const {
+  std::int64_t room = CountSeatsBesideIdleGpus(pod.portion, openings);
+  if (room == 0) {
+    for (const Opening& it : openings) {
+      const SlurmNode& node = *it.room.node;
+      room = std::max(
+          room,
+          pod.portion.TimesIn(Portion::Of({node.cpus, node.counts_memory ? node.memory_mib : 0})));
+    }
+  }
+  const std::int64_t allowed = single_seat_ ? 1 : pod.portion.TimesIn(Portion::Of({most_cpus_}));
+  return std::max<std::int64_t>(std::min({wanted, room, allowed}), 1);
+}
+
 std::int64_t Growth::CountSeats(const Pooling& pod, std::int64_t wanted,
                                 const std::vector<Opening>& openings) const {
   if (single_seat_ || openings.empty()) return 1;
@@ -47,11 +71,12 @@ void Growth::Enlarge(Order& order, std::int64_t wanted, const std::vector<Openin
     if (minutes <= *pod.minutes) return;
     (request.time_limit_minutes ? request.time_limit_minutes : request.implied_minutes) = minutes;
   }
-  const std::int64_t seats = CountSeats(pod, wanted, openings);
+  const std::int64_t seats =
+      pod.gpus > 0 ? CountSeatsForGpus(pod, wanted, openings) : CountSeats(pod, wanted, openings);
   if (seats == 1) return;
   request.cpus = (pod.portion * seats).Cpus();
   request.memory_mib = (pod.portion * seats).Mebibytes();
-  if (request.cpus == pod.portion.Cpus()) return;
+  if (request.cpus == pod.portion.Cpus() || pod.gpus > 0) return;
   for (const Opening& opening : openings) {
     if (opening.room.pods < seats) excluded.push_back(opening.room.node->name);
   }

@@ -12,7 +12,11 @@ namespace berth::core {
 struct Opening {
   NodeRoom room;
   Portion spare;  // What Slurm has yet to give to any job.
+  bool has_idle_gpus = false;
 };
+
+// On the node with the most room, of those where no job has a GPU.
+std::int64_t CountSeatsBesideIdleGpus(Portion seat, const std::vector<Opening>& openings);
 
 // How large and how long a pool's next piece is. It learns from what Slurm does not grant.
 class Growth {
@@ -33,6 +37,8 @@ class Growth {
  private:
   std::int64_t CountSeats(const Pooling& pod, std::int64_t wanted,
                           const std::vector<Opening>& openings) const;
+  std::int64_t CountSeatsForGpus(const Pooling& pod, std::int64_t wanted,
+                                 const std::vector<Opening>& openings) const;
 
   std::uint32_t most_cpus_ = UINT32_MAX;
   bool single_seat_ = false;

@@ -3,29 +3,29 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "scheduler/core/pools/cluster_use.h"
-
 namespace berth::core {
 namespace {
 
 // An empty line still knows what Slurm would not grant.
 constexpr Seconds kKeepLines{600};
 
-bool IsParticular(const Pod& pod) {
+bool HasOwnConstraints(const Pod& pod) {
   return !pod.volume_claims.empty() || !pod.host_ports.empty() || pod.required_node_affinity ||
          !pod.required_affinity.empty() || !pod.required_anti_affinity.empty() ||
          !pod.spread.empty();
 }
 
-// Whatever keeps one of two pods with this name from a node keeps the other too, unless they are
-// particular.
-std::string NameOfLine(const Pod& pod, const Order& order) {
+// Whatever keeps one of two pods with this name from a node keeps the other too, unless they have
+// constraints of their own. Their labels count only as far as other pods' rules match them: each
+// sandbox may have one that is unique.
+std::string NameOfLine(const Pod& pod, const Order& order, const Booking& booking) {
   const Pooling& pooling = *order.pooling;
   std::string name =
       fmt::format("{} {} {} {} {} {} {} {} {}", order.mark.terms, pooling.portion.millicpus,
                   pooling.portion.bytes, pooling.max_cpus, pooling.minutes.value_or(0),
-                  pod.grace_period.count(), IsParticular(pod), ValueOf(pod.labels, names::kProfile),
-                  pod.node_selector);
+                  pod.grace_period.count(), HasOwnConstraints(pod),
+                  ValueOf(pod.labels, names::kProfile), pod.node_selector);
+  name += fmt::format(" {} {}", booking.repelled_by, booking.waits_alone ? pod.uid.value : "");
   for (const auto& [resource, amount] : pod.requests) {
     name += fmt::format(" {}={}", resource, amount.milli);
   }
@@ -35,38 +35,19 @@ std::string NameOfLine(const Pod& pod, const Order& order) {
   return name;
 }
 
-// With no job id, which would cost a write to every pod at each change.
-Reason DelayBehind(const Reason& founders) {
-  if (founders.cause != Cause::kQueued) return founders;
-  const std::string why =
-      WaitsForNodes(founders.slurm_reason) ? "Resources" : founders.slurm_reason;
-  return {.cause = Cause::kNoSeatInPool,
-          .message = fmt::format("Waiting for a seat in the pod's pool, whose next Slurm job is "
-                                 "pending ({}) in partition {}",
-                                 why, founders.partition),
-          .slurm_reason = why,
-          .partition = founders.partition,
-          .new_node_helps = founders.new_node_helps,
-          .user = founders.user,
-          .account = founders.account,
-          .waiting_helps = founders.waiting_helps};
-}
-
 }  // namespace
 
-Booking& Lines::Book(const ManagedPod& pod, const WorkloadKey& workload, const Order& order) {
+Booking& Lines::Book(const ManagedPod& pod, const Order& order) {
   const Pod& object = *pod.Object();
-  std::shared_ptr<Line>& line = lines_[NameOfLine(object, order)];
-  if (!line) line = std::make_shared<Line>();
-  if (const Booking* earlier = Find(object.uid); earlier && earlier->line != line) {
-    StepOut(*earlier);
-  }
   Booking& booking =
       bookings_.try_emplace(object.uid, Booking{.since = context_.Now()}).first->second;
+  booking.repelled_by = context_.placement.RulesRepelling(object);
+  std::shared_ptr<Line>& line = lines_[NameOfLine(object, order, booking)];
+  if (!line) line = std::make_shared<Line>();
+  if (booking.line && booking.line != line) StepOut(booking);
   booking.line = line;
-  booking.seniority = pod.Seniority();
-  booking.workload = workload;
-  booking.particular = IsParticular(object);
+  booking.seniority = pod.Arrival();
+  booking.has_own_constraints = HasOwnConstraints(object);
   booking.terms = order.mark.terms;
   booking.request = order.request;
   booking.pooling = *order.pooling;
@@ -116,8 +97,7 @@ Line* Lines::FoundedBy(const WorkloadKey& piece) const {
   return found == foundings_.end() ? nullptr : found->second.get();
 }
 
-void Lines::ShareDelay(Line& line, const Reason& founders) {
-  Reason delay = DelayBehind(founders);
+void Lines::ShareDelay(Line& line, Reason delay) {
   const bool is_news = !line.delay || line.delay->cause != delay.cause ||
                        line.delay->slurm_reason != delay.slurm_reason ||
                        WaitingHelps(*line.delay) != WaitingHelps(delay);

@@ -6,7 +6,7 @@
 #include <string>
 #include <unordered_map>
 
-#include "scheduler/core/pods/managed_pod.h"
+#include "scheduler/core/pods/pod_table.h"
 #include "scheduler/core/pools/growth.h"
 
 namespace berth::core {
@@ -14,9 +14,9 @@ namespace berth::core {
 // Pods of one pool that have the same needs, and wait for a seat in the order that they came. Only
 // the first looks for one, and only one at a time asks Slurm for a new piece: the founder.
 struct Line {
-  std::map<std::pair<Time, Ticket>, PodUid> waiting;  // By seniority.
-  std::optional<WorkloadKey> founding;                // The piece that is being asked for.
-  std::optional<Reason> delay;                        // Why that piece has not come.
+  std::map<ManagedPod::Seniority, PodUid> waiting;  // By seniority.
+  std::optional<WorkloadKey> founding;              // The piece that is being asked for.
+  std::optional<Reason> delay;                      // Why that piece has not come.
   Growth growth;
   Backoff waste;  // Of pieces that came to nothing.
   Time used_at;
@@ -25,26 +25,27 @@ struct Line {
 // What a pod needs of a pool. It is kept until the pod is bound.
 struct Booking {
   std::shared_ptr<Line> line;
-  std::pair<Time, Ticket> seniority;
-  WorkloadKey workload;  // Where the pod is now.
-  bool founds = false;   // That workload's job is for this pod, which otherwise is its guest.
+  ManagedPod::Seniority seniority;
+  bool founds = false;  // The piece that it waits at is being made for it. Otherwise it is a guest.
   // Its volumes or affinity may block it where the rest of its line could run.
-  bool particular = false;
+  bool has_own_constraints = false;
+  bool waits_alone = false;  // They have, so it has a line to itself.
+  std::string repelled_by;   // As Placement::RulesRepelling said when it joined its line.
   Time since;
 
   std::string terms;
   JobRequest request;
   Pooling pooling;
   std::optional<Time> parent_end;
-  std::optional<Reason> reason;  // Why it waits although it has a seat.
+  ReasonPtr reason;  // Why it waits although it has a seat.
 };
 
 class Lines {
  public:
-  explicit Lines(Context& context) : context_(context) {}
+  Lines(Context& context, PodTable& pods) : context_(context), pods_(pods) {}
 
   // Books the order's pod, or brings its booking up to date, and puts it in its line.
-  Booking& Book(const ManagedPod& pod, const WorkloadKey& workload, const Order& order);
+  Booking& Book(const ManagedPod& pod, const Order& order);
   Booking* Find(const PodUid& uid);
   // Takes the pod out of its line, and lets the next one look.
   void StepOut(const Booking& booking);
@@ -55,15 +56,16 @@ class Lines {
   // Null unless the piece is being asked for on a line's behalf.
   Line* FoundedBy(const WorkloadKey& piece) const;
   // Lets the rest of the line say so too.
-  void ShareDelay(Line& line, const Reason& founders);
+  void ShareDelay(Line& line, Reason delay);
   void EndFounding(const WorkloadKey& piece);
 
   void ForgetUnused();
 
  private:
-  void Wake(const PodUid& uid) { context_.agenda.Touch(bookings_.at(uid).workload); }
+  void Wake(const PodUid& uid) { context_.agenda.Touch(pods_.Find(uid)->Key()); }
 
   Context& context_;
+  PodTable& pods_;
   std::unordered_map<PodUid, Booking> bookings_;
   std::map<std::string, std::shared_ptr<Line>> lines_;
   std::map<WorkloadKey, std::shared_ptr<Line>> foundings_;

@@ -13,10 +13,13 @@ namespace berth::core {
 // Whether a pod's seat is, or would be, within what Slurm granted.
 bool HasRoomFor(const Allocation& piece, const Pod& pod, const Booking& booking);
 
+// Those that are leaving anyway, and then the newest, until the others fit.
+std::vector<PodUid> SurplusOfPiece(std::vector<const Seat*> seats, Portion grant);
+
 // The placeholders of all pools that have a node, and which of them a pod is seated on.
 class Pieces {
  public:
-  explicit Pieces(const Surrounds& surrounds) : around_(surrounds), use_(surrounds.slurm) {}
+  explicit Pieces(const Dependencies& deps) : deps_(deps), use_(deps.slurm) {}
 
   // After each change to the piece. `patience` is how long it may be nearly empty and take pods.
   void Note(const Allocation& piece, Duration patience);
@@ -30,6 +33,8 @@ class Pieces {
 
   // Makes the order for a pool's next piece as large as the demand and the nodes call for.
   void Enlarge(Order& order, const Line& line, std::vector<std::string>& excluded);
+  // Whether a node has the GPUs for a queued piece, and room for only some of its seats.
+  bool CouldStartSmaller(const Order& order, const std::vector<std::string>& excluded);
   bool IsWantedByOthers(const Allocation& piece);
 
   // Takes in the queued pieces that an earlier leader left, so that they keep their places.
@@ -38,7 +43,7 @@ class Pieces {
   WorkloadKey KeyForNext(const std::string& terms, const PodUid& founder);
 
  private:
-  struct Piece {
+  struct Entry {
     AllocationId allocation;
     Portion size;
     Portion load;
@@ -46,14 +51,15 @@ class Pieces {
     bool replaced = false;           // Its pool has got another piece since it retired.
     int recalls = 0;
   };
-  using Pool = std::map<WorkloadKey, Piece>;
+  using Pool = std::map<WorkloadKey, Entry>;
 
-  bool HasRetired(const Piece& piece) const;
+  bool HasRetired(const Entry& piece) const;
+  bool WouldSlurmStartIt(const Allocation& piece, const Booking& booking) const;
   std::int64_t MillicpusToGrowBy(const std::string& terms) const;
   std::vector<Opening> OpeningsFor(const Order& order, const std::vector<std::string>& excluded);
 
-  const Surrounds& around_;
-  Context& context_ = around_.context;
+  const Dependencies& deps_;
+  Context& context_ = deps_.context;
   ClusterUse use_;
   std::map<std::string, Pool> pools_;  // By their terms.
   std::map<WorkloadKey, std::string> terms_of_;

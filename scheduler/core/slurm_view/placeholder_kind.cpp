@@ -8,15 +8,18 @@ namespace berth::core {
 // Berth cannot see the nodes' files, so a glob counts only if it spells the guard's name.
 bool NamesGuard(const std::string& epilog) { return epilog.find("berth-epilog") != epilog.npos; }
 
+bool LacksGuard(const Config& config, const SlurmSettings& settings) {
+  return config.placeholder.kind != PlaceholderKind::kBatch &&
+         std::ranges::none_of(settings.epilogs, NamesGuard);
+}
+
 KindChoice ChooseKind(const SlurmSettings& settings) {
-  const bool guarded = std::ranges::any_of(settings.epilogs, NamesGuard);
-  if (!guarded) return {PlaceholderKind::kBatch, "no Epilog in slurm.conf names berth-epilog"};
   if (settings.HasUnreportedProlog()) {
     return {
         PlaceholderKind::kBatch,
         "an allocation would not wait for the site's Prolog; use PrologFlags=Alloc without NoHold"};
   }
-  return {PlaceholderKind::kAllocation, "slurm.conf names the guard"};
+  return {PlaceholderKind::kAllocation, "it starts soonest"};
 }
 
 std::string_view NameOf(PlaceholderKind kind) {

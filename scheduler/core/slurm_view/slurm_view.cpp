@@ -91,23 +91,46 @@ bool SlurmView::Handle(const ClusterRead& event) {
   Finish(cluster_poll_, event.cluster ? "" : event.cluster.error().message);
   if (!event.cluster) return false;
   if (settings_ != event.cluster->settings) ObserveSettings(event.cluster->settings);
+  reservations_ = event.cluster->reservations;
   return true;
 }
 
+const SlurmPartition* SlurmView::FindPartition(const std::string& name) const {
+  const auto found = std::ranges::find(settings_->partitions, name, &SlurmPartition::name);
+  return found == settings_->partitions.end() ? nullptr : &*found;
+}
+
+Ticket SlurmView::PartitionRulesChangedAt(const std::string& name) const {
+  const auto found = partition_rules_changed_at_.find(name);
+  return found == partition_rules_changed_at_.end() ? 0 : found->second;
+}
+
 void SlurmView::ObserveSettings(const SlurmSettings& settings) {
+  for (const SlurmPartition& partition : settings.partitions) {
+    const SlurmPartition* before = settings_ ? FindPartition(partition.name) : nullptr;
+    if (before &&
+        (before->access != partition.access || before->max_minutes != partition.max_minutes)) {
+      partition_rules_changed_at_[partition.name] = context_.NextTicket();
+    }
+  }
   const auto& configured = context_.config.placeholder.kind;
   const KindChoice choice = ChooseKind(settings);
   settings_ = settings;
   kind_ = configured.value_or(choice.kind);
   context_.placement.SetDefaultPartition(settings.default_partition,
                                          !settings.job_submit_plugins.empty());
-  const bool unguarded = kind_ == PlaceholderKind::kAllocation && choice.kind != kind_;
-  context_.Log(
-      unguarded ? LogLevel::kWarning : LogLevel::kInfo, "read Slurm's configuration",
-      {{"version", settings.version},
-       {"kill_wait", std::to_string(KillWait().count()) + "s"},
-       {"placeholder_kind", std::string(NameOf(kind_))},
-       {"why", std::string(!configured || unguarded ? choice.why : "placeholder.kind says so")}});
+  const bool lacks_guard = LacksGuard(context_.config, settings);
+  context_.placement.SetHoldRules(settings, lacks_guard);
+  if (lacks_guard) {
+    context_.Log(LogLevel::kWarning, "no Epilog is the guard, so no pod gets a node with a slurmd");
+  }
+  const bool skips_prolog = kind_ == PlaceholderKind::kAllocation && choice.kind != kind_;
+  context_.Log(skips_prolog ? LogLevel::kWarning : LogLevel::kInfo, "read Slurm's configuration",
+               {{"version", settings.version},
+                {"kill_wait", std::to_string(KillWait().count()) + "s"},
+                {"placeholder_kind", std::string(NameOf(kind_))},
+                {"why", std::string(!configured || skips_prolog ? choice.why
+                                                                : "placeholder.kind says so")}});
 }
 
 void SlurmView::Handle(const SlurmStalled& event) {

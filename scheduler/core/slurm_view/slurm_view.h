@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 
@@ -38,6 +39,11 @@ class SlurmView {
   Seconds LongestStop() const;
   // Empty where a plugin may choose another.
   std::string CertainDefaultPartition() const;
+  const std::vector<SlurmReservation>& Reservations() const { return reservations_; }
+  // Null if Slurm has none of that name.
+  const SlurmPartition* FindPartition(const std::string& name) const;
+  // When the partition was last seen to change whose jobs it takes, or for how long; else 0.
+  Ticket PartitionRulesChangedAt(const std::string& name) const;
   const std::vector<Job>& Jobs() const { return *jobs_; }
   const Job* Listed(JobId id) const;
   Ticket ListTicket() const { return list_ticket_; }
@@ -64,6 +70,8 @@ class SlurmView {
 
   Poll cluster_poll_;
   std::optional<SlurmSettings> settings_;
+  std::vector<SlurmReservation> reservations_;
+  std::map<std::string, Ticket> partition_rules_changed_at_;
   PlaceholderKind kind_ = PlaceholderKind::kAllocation;
 
   Poll job_poll_;

@@ -1,42 +1,43 @@
 #pragma once
 
 #include <map>
+#include <memory>
+#include <optional>
 #include <unordered_map>
 
-#include "scheduler/core/workloads/workload.h"
+#include "scheduler/core/workloads/kinds.h"
 
 namespace berth::core {
 
-// Which pods are Berth's, and which workload each belongs to.
+// Every workload, by its key. It hands each the answers that are meant for it.
 class Workloads {
  public:
-  explicit Workloads(const Surrounds& surrounds);
+  Workloads(const Dependencies& deps, PodTable& pods);
 
-  void Handle(const PodChanged& event);
-  void Handle(const PodDeleted& event);
   void Handle(const JobSubmitted& event);
   void Handle(const JobTested& event);
   void Handle(const JobRetested& event);
   void Handle(const ParentRead& event);
-  void Handle(const OwnerRead& event) { commons_.owners.Answer(event.name, event.owner); }
-  void Handle(const NameLookedUp& event) { commons_.names.Answer(event.name, event.ids); }
-  void Handle(const VolumesPrepared& event);
-  void Handle(const DevicesPrepared& event);
-  void Handle(const BindAnswered& event);
-  void Handle(const PodExplained& event);
-  void Handle(const PodEvicted& event);
+  void Handle(const OwnerRead& event) { shared_.owners.Answer(event.name, event.owner); }
+  void Handle(const NameLookedUp& event) { shared_.directory.Answer(event.name, event.ids); }
   void Handle(const PodReplaced& event);
   void Handle(const OrphanChecked& event) { sweep_.Handle(event); }
   // After the allocations have taken in a list of jobs. `first`: the one that a recovery begins
   // with.
   void ObserveList(bool first);
-  // After Placement has taken it in.
-  void Observe(const ResourceClaim& claim);
   // Slurm's settings have changed.
   void Reconsider();
 
-  // Reconciles every workload that the agenda has due.
-  void Reconcile();
+  // What has become of a pod: it is new or has been edited, or its namespace has;
+  void Reconsider(const ManagedPod& pod);
+  void ObserveNamespaceOf(const ManagedPod& pod);
+  // it has been bound; it has finished or been deleted; and it has left for good.
+  void NoteBound(const PodUid& uid) { pools_.lines.NoteBound(uid); }
+  void NoteEnd(const ManagedPod& pod, const Pod& object) { For(pod.Key()).seeker.NoteEnd(object); }
+  void Remove(const ManagedPod& pod);
+
+  // Reconciles the next workload that the agenda has due, if there is one, and returns its key.
+  std::optional<WorkloadKey> ReconcileNext();
 
   std::size_t Count() const { return all_.size(); }
   void CountPods(std::map<std::string_view, int>& by_activity) const;
@@ -45,27 +46,20 @@ class Workloads {
 
  private:
   Workload& For(const WorkloadKey& key);
-  // Both touch the workload that they find.
+  // Touches the workload that it finds.
   Workload* Visit(const WorkloadKey& key);
-  ManagedPod* Visit(const PodUid& uid);
-  ManagedPod& Add(const WorkloadKey& key, const PodPtr& pod);
-  void RemoveIfGone(PodUid uid);
-  void Observe(const PodPtr& pod);
-  void ObserveUnbound(ManagedPod* managed, const PodPtr& pod);
-  void ObserveBound(ManagedPod* managed, const PodPtr& pod);
+  void DropIfOver(const WorkloadKey& key);
+  void Recover();
   void TouchOldestFirst();
-  void ExpectLateBindings();
-  void MakeMoves();
 
-  const Surrounds around_;
-  Context& context_;
-  Commons commons_{around_};
+  const Dependencies& deps_;
+  Context& context_ = deps_.context;
+  PodTable& pods_;
   Sweep sweep_;
-  std::unordered_map<WorkloadKey, Workload> all_;
-  std::unordered_map<PodUid, WorkloadKey> key_of_;
-  // The last version that was acted on, of each pod that the watch has yet to call deleted. A
-  // direct read can be ahead of the watch, and must not be undone by the watch catching up.
-  std::unordered_map<PodUid, std::uint64_t> version_of_;
+  SharedOrdering shared_{deps_, pods_, sweep_};
+  GangRolls gangs_;
+  Pools pools_{shared_};
+  std::unordered_map<WorkloadKey, std::unique_ptr<Workload>> all_;
 };
 
 }  // namespace berth::core

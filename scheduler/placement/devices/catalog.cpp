@@ -142,7 +142,7 @@ const Inventory& Catalog::InventoryOf(const Node& node) const {
     }
   }
   for (std::size_t place = 0; place < inventory.devices.size(); ++place) Classify(place, inventory);
-  PutInSlurmsOrder(inventory, node.gpu_order, config_.gpus.by_minor_number);
+  PutInSlurmsOrder(inventory, config_, node);
   return inventory;
 }
 

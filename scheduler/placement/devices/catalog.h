@@ -37,6 +37,7 @@ struct Inventory {
   std::vector<Published> devices;
   std::map<std::string, std::vector<std::size_t>, std::less<>> by_gres;  // By Slurm's index.
   std::string_view gpu_disorder;  // Why its GPUs cannot be matched with indexes, if they cannot.
+  std::string_view gpu_doubt;     // Why that match is only a guess, and what settles it.
   bool is_changing = false;       // A pool is left out, since not all of its slices are there.
   mutable std::unordered_map<const KnownClass*, std::vector<Result<bool>>> class_verdicts;
 

@@ -33,13 +33,9 @@ std::vector<std::uint32_t> GpuIndexesOf(const Choice& choice, const Inventory& i
 }  // namespace
 
 bool PluginChoosesGpus(const Cluster& cluster, const Pod& pod, const Host& host) {
-  const bool by_variable = cluster.config.gpus.assignment == GpuAssignment::kVisibleDevices &&
-                           pod.unconfined_container.empty();
   return std::ranges::any_of(pod.requests, [&](const auto& entry) {
     const auto& [resource, amount] = entry;
-    if (!IsGpu(resource) || amount.milli == 0 || (by_variable && resource == kNvidiaGpu))
-      return false;
-    return !IsServedByDra(cluster, host, resource);
+    return IsGpu(resource) && amount.milli != 0 && !IsServedByDra(cluster, host, resource);
   });
 }
 
@@ -69,7 +65,8 @@ DeviceRules::Use DeviceRules::UseBy(const ResourceClaim& claim) const {
 DeviceRules::Use DeviceRules::UseOf(const NodeOffer& offer, std::size_t place,
                                     const Slot& slot) const {
   Use use = Use::kFree;
-  const Ledger::Holders* holders = cluster_.ledger.HoldersOf(offer.inventory().devices[place].id);
+  const DeviceHolders::Holders* holders =
+      cluster_.device_holders.HoldersOf(offer.inventory().devices[place].id);
   if (holders == nullptr) return use;
   for (const ResourceClaim* claim : holders->claims) {
     if (!offer.Replaces(*claim)) use = std::max(use, UseBy(*claim));
@@ -200,7 +197,7 @@ Result<std::vector<bool>> DeviceRules::Granted(const NodeOffer& offer,
 // A claim that has been written is not written anew just because a better device has come free.
 std::optional<Choice> DeviceRules::KeepPromise(NodeOffer& offer, std::vector<bool> usable) const {
   for (std::size_t place = 0; place < usable.size(); ++place) {
-    const auto* holders = cluster_.ledger.HoldersOf(offer.inventory().devices[place].id);
+    const auto* holders = cluster_.device_holders.HoldersOf(offer.inventory().devices[place].id);
     usable[place] = usable[place] && holders != nullptr && holders->seats.contains(pod_.uid);
   }
   return offer.Choose(usable);
@@ -235,8 +232,8 @@ void DeviceRules::Allocate(const Slot& slot, const std::vector<Gres>& granted, F
       const Published& device = offer.inventory().devices[place];
       chosen[place] = true;
       // Slurm keeps a GPU for an unknown pod by keeping that pod's job.
-      if (device.gres != kGpuGres &&
-          cluster_.ledger.HasUnknownHolder(device.slice->node.empty() ? "" : slot.node.name)) {
+      if (device.gres != kGpuGres && cluster_.device_holders.HasUnknownHolder(
+                                         device.slice->node.empty() ? "" : slot.node.name)) {
         return conclude(kWait,
                         "waiting for a pod to stop that was deleted while Berth was away, "
                         "and that may have any device");

@@ -29,9 +29,16 @@ class Devices : public TestCluster {
                                   .node = name,
                                   .devices = {{"nic-0", {{"k/root", std::int64_t{1}}}}}});
       slurm[name == "n2"].gres = {{"gpu", "a100", 4}};
+      slurm[name == "n2"].gpus = 4;
     }
     placement.SetSlurmNodes(slurm);
     request.gpus = 1;
+    SetOrder(GpuOrder::kPci);
+  }
+
+  void SetOrder(GpuOrder order) {
+    config.gpus.index_order = order;
+    for (const char* node : {"n1", "n2"}) placement.SetResourceSlice(GpusOf(node));
   }
 
   static ResourceSlice GpusOf(const std::string& node) {
@@ -84,20 +91,50 @@ class Devices : public TestCluster {
   const DeviceRequest kNic{"nic", "nic"};
 };
 
-TEST_F(Devices, AnIndexIsAPlaceInPciOrderUnlessTheSiteSaysOtherwise) {
+TEST_F(Devices, AnIndexIsAPlaceInTheOrderThatTheSiteGives) {
   EXPECT_THAT(NamesIn(Grant(WithGpus(2), "n1", {0, 2})), ElementsAre("gpu-0", "gpu-2"));
   EXPECT_THAT(NamesIn(Grant(WithGpus(2), "n2", {0, 2})), ElementsAre("gpu-1", "gpu-3"));
   EXPECT_THAT(Grant(WithGpus(2), "n2", {0, 2}).devices.gpu_indexes, ElementsAre(0, 2));
-  config.gpus.by_minor_number = true;
-  Node node = *placement.FindNode("n2");
-  placement.SetResourceSlice(GpusOf("n2"));
+  SetOrder(GpuOrder::kMinor);
   EXPECT_THAT(NamesIn(Grant(WithGpus(1), "n2", {0})), ElementsAre("gpu-0"));
-  node.gpu_order = " gpu-2, gpu-0,gpu-1,gpu-3\n";
-  placement.SetNode(node);
-  EXPECT_THAT(NamesIn(Grant(WithGpus(1), "n2", {0})), ElementsAre("gpu-2"));
-  node.gpu_order = "gpu-2,gpu-2,gpu-1,gpu-3";
-  placement.SetNode(node);
-  EXPECT_THAT(Grant(WithGpus(1), "n2", {0}).why, HasSubstr("does not list each once"));
+  Node node = *placement.FindNode("n2");
+  for (const auto& [given, first] : {std::pair(" gpu-2, gpu-0,gpu-1,gpu-3\n", "gpu-2"),
+                                     {"PCI\n", "gpu-3"},
+                                     {"gpu-2,gpu-2,gpu-1,gpu-3", "does not list each once"}}) {
+    node.gpu_order = given;
+    placement.SetNode(node);
+    EXPECT_THAT(NamesIn(Grant(WithGpus(1), "n2", {0})), ElementsAre(HasSubstr(first)));
+  }
+}
+
+TEST_F(Devices, WhereTheOrderMattersAndIsNotGivenAJobGetsAllGpusOrNone) {
+  SetOrder(Config().gpus.index_order);
+  for (const Pod& pod : {WithGpus(1), Claiming({.requests = {kGpu}})}) {
+    EXPECT_THAT(Evaluate(pod).excluded, testing::Contains("n2"));
+    EXPECT_THAT(Evaluate(pod).summary, HasSubstr("gpus.indexOrder"));
+    EXPECT_THAT(NamesIn(Grant(pod, "n1", {2})), ElementsAre("gpu-2"));
+    EXPECT_THAT(Grant(pod, "n2", {2}).why, HasSubstr("in doubt"));
+  }
+  const std::vector<Gres> all{{"gpu", "a100", 4, {0, 1, 2, 3}}};
+  EXPECT_EQ(placement.Check(WithGpus(1), request, "n2", all, /*job_gpus=*/4).why, "");
+  request.gpus = 4;
+  EXPECT_EQ(NamesIn(Grant(WithGpus(4), "n2", {0, 1, 2, 3})).size(), 4U);
+  request = {.sharing = Sharing::kNobody, .gpus = 1};
+  EXPECT_THAT(Evaluate(WithGpus(1)).excluded, testing::IsEmpty());
+}
+
+TEST_F(Devices, OrderIsInDoubtWithoutAddressesAndWithMig) {
+  SetOrder(GpuOrder::kAuto);
+  ResourceSlice slice = GpusOf("n1");
+  slice.devices[3].attributes.erase("resource.kubernetes.io/pciBusID");
+  placement.SetResourceSlice(slice);
+  EXPECT_THAT(Grant(WithGpus(1), "n1", {0}).why, HasSubstr("gpus.indexOrder"));
+
+  SetOrder(GpuOrder::kPci);
+  slice.devices[3].attributes = {{"gpu.nvidia.com/type", "mig"},
+                                 {"gpu.nvidia.com/profile", "1g.5gb"}};
+  placement.SetResourceSlice(slice);
+  EXPECT_THAT(Grant(WithGpus(1), "n1", {0}).why, HasSubstr("annotation berth.slurm/gpu-order"));
 }
 
 TEST_F(Devices, ANodeWhoseGpusAreNotSlurmsIsNotUsed) {
@@ -141,6 +178,9 @@ TEST_F(Devices, AMigProfileIsATypeOfGpu) {
   const Pod pod = Claiming(
       {.requests = {
            {"mig", "gpu.nvidia.com", {"has(" + profile + ") && " + profile + " == '1g.5gb'"}}}});
+  Node node = *placement.FindNode("n1");
+  node.gpu_order = "gpu-2,gpu-3,gpu-0-mig-3g20gb-9-4,gpu-0-mig-1g5gb-19-0";
+  placement.SetNode(node);
   request.gpu_type = "nvidia_a100_1g.5gb";
   EXPECT_THAT(placement.GresOf(pod).value(), ElementsAre(Gres{"gpu", request.gpu_type}));
   EXPECT_THAT(Evaluate(pod).excluded, ElementsAre("n2", "n3", "n4"));

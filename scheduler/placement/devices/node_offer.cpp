@@ -85,7 +85,7 @@ void NodeOffer::MakeExtendedClaim(Part& part) {
   extended_claim_.name = fmt::format(
       "{}-devices-{}", stem.substr(0, stem.find_last_not_of(".-") + 1), Digest(identity, 8));
   extended_claim_.owner = pod_.uid;
-  const ResourceClaim* made = cluster_.ledger.Find(extended_claim_.FullName());
+  const ResourceClaim* made = cluster_.device_holders.Find(extended_claim_.FullName());
   part.claim = made ? made : &extended_claim_;
   if (made && (made->deleting || made->requests != extended_claim_.requests ||
                !made->config.empty() || made->IsReservedForOthersThan(pod_.uid))) {

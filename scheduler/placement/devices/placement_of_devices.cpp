@@ -30,21 +30,21 @@ void Placement::RemoveResourceSlice(const std::string& name) {
 }
 
 void Placement::SetResourceClaim(ResourceClaim claim) {
-  world_->ledger.SetClaim(std::move(claim));
+  world_->device_holders.SetClaim(std::move(claim));
   ++world_->generation;
 }
 
 void Placement::RemoveResourceClaim(const std::string& full_name) {
-  world_->ledger.RemoveClaim(full_name);
+  world_->device_holders.RemoveClaim(full_name);
   ++world_->generation;
 }
 
 void Placement::Promise(const PodUid& uid, const DevicePlan& devices) {
-  world_->generation += world_->ledger.Promise(uid, devices.claims);
+  world_->generation += world_->device_holders.Promise(uid, devices.claims);
 }
 
 void Placement::OccupyUnseen(const PodUid& stand_in, const std::string& slurm_node) {
-  world_->ledger.SeatUnseen(stand_in, slurm_node);
+  world_->device_holders.SeatUnseen(stand_in, slurm_node);
 }
 
 bool Placement::UsesDra(const Pod& pod) const { return !placement::Wants(*world_, pod).empty(); }
@@ -73,6 +73,24 @@ bool Placement::GetsGpusByDra(const Pod& pod, const JobRequest& request,
   return any;
 }
 
+std::uint32_t Placement::MostPluginGpus(const Pod& pod, const JobRequest& request,
+                                        const std::vector<std::string>& within) const {
+  world_->RefreshMapping();
+  const std::vector<std::string> partitions = world_->PartitionsOf(request);
+  std::uint32_t most = 0;
+  for (const placement::Slot* slot : world_->slots) {
+    if (slot->node.gpus <= most || slot->node.external || !slot->InAny(partitions)) continue;
+    if (!within.empty() && std::ranges::count(within, slot->node.name) == 0) continue;
+    // Nothing is known of a cloud node's Node until it has booted.
+    const bool may_have_plugin = slot->host == nullptr
+                                     ? slot->node.cloud
+                                     : placement::Selects(pod, *slot->host->node) &&
+                                           placement::PluginChoosesGpus(*world_, pod, *slot->host);
+    if (may_have_plugin) most = slot->node.gpus;
+  }
+  return most;
+}
+
 std::optional<JobId> Placement::FindGpuRival(const Pod& pod, const std::string& slurm_node) const {
   world_->RefreshMapping();
   const placement::Slot* slot = world_->FindSlot(slurm_node);
@@ -91,16 +109,21 @@ std::optional<GpuLayout> Placement::LayoutOfGpus(const std::string& slurm_node) 
   if (!slot || !slot->host) return std::nullopt;
   const placement::Inventory& inventory = world_->catalog.InventoryOf(*slot->host->node);
   if (!inventory.HasGpus()) return std::nullopt;
-  GpuLayout layout{.problem = placement::Disagreement(*slot, inventory, kGpuGres)};
-  for (const std::size_t place : inventory.by_gres.find(kGpuGres)->second) {
-    layout.names.push_back(inventory.devices[place].id.name);
-    layout.has_mig = layout.has_mig || !inventory.devices[place].MigProfile().empty();
-  }
-  return layout;
+  return GpuLayout{placement::Disagreement(*slot, inventory, kGpuGres)};
+}
+
+bool Placement::HasUnknownDeviceHolder(const std::string& slurm_node) const {
+  return world_->device_holders.HasUnknownHolder(slurm_node);
+}
+
+std::string Placement::DoubtOfGpuIndexes(const std::string& slurm_node) const {
+  world_->RefreshMapping();
+  const placement::Slot* slot = world_->FindSlot(slurm_node);
+  return slot && slot->host ? std::string(placement::DoubtOfIndexes(*world_, *slot)) : "";
 }
 
 std::vector<const ResourceClaim*> Placement::ClaimsReservedFor(const PodUid& uid) const {
-  return world_->ledger.ReservedFor(uid);
+  return world_->device_holders.ReservedFor(uid);
 }
 
 }  // namespace berth

@@ -29,23 +29,54 @@ bool ComesFirstByName(const Published& a, const Published& b) {
   return strverscmp(a.id.name.c_str(), b.id.name.c_str()) < 0;
 }
 
-// AutoDetect puts whole GPUs first. Then come MIG devices, by their GPU's minor number and their
-// instance id, which is lower for a larger profile.
-void SortGpus(Inventory& inventory, std::vector<std::size_t>& gpus, bool by_minor_number) {
+// AutoDetect seems to put whole GPUs first. Then come MIG devices, by their GPU's minor number and
+// their instance id, which is lower for a larger profile. Returns what they lack for that, if any.
+std::string_view SortGpus(const Inventory& inventory, std::vector<std::size_t>& gpus,
+                          GpuOrder order) {
+  std::string_view lack;
   const auto rank = [&](std::size_t place) {
     const Published& gpu = inventory.devices[place];
     const bool whole = gpu.MigProfile().empty();
-    const bool by_address = whole && !by_minor_number;
+    const bool by_address = whole && order == GpuOrder::kPci;
     const std::string address = by_address ? PciAddressOf(gpu) : "";
     const std::optional<int> minor = FirstNumberIn(gpu.id.name);
     if (by_address && address.empty()) {
-      inventory.gpu_disorder = "no PCI address, which gpus.indexOrder: pci needs";
+      lack = "no PCI address, which gpus.indexOrder: pci needs";
     } else if (!by_address && !minor) {
-      inventory.gpu_disorder = "no minor number in their names";
+      lack = "no minor number in their names";
     }
     return std::tuple(!whole, address, minor, -FirstNumberIn(gpu.MigProfile()).value_or(0));
   };
   std::ranges::stable_sort(gpus, {}, rank);
+  return lack;
+}
+
+void FollowOrder(Inventory& inventory, std::vector<std::size_t>& gpus, GpuOrder order) {
+  if (order != GpuOrder::kAuto) {
+    inventory.gpu_disorder = SortGpus(inventory, gpus, order);
+  } else {
+    std::vector<std::size_t> by_minor = gpus;
+    const bool has_both = SortGpus(inventory, gpus, GpuOrder::kPci).empty() &&
+                          SortGpus(inventory, by_minor, GpuOrder::kMinor).empty();
+    if (!has_both || gpus != by_minor) {
+      inventory.gpu_doubt =
+          "their PCI order may not be their minor order: an administrator sets gpus.indexOrder to "
+          "pci if gres.conf has AutoDetect=nvml, rsmi or oneapi, and to minor if it has "
+          "AutoDetect=nvidia or only File=";
+    }
+  }
+  const auto is_mig = [&](std::size_t it) { return !inventory.devices[it].MigProfile().empty(); };
+  if (std::ranges::any_of(gpus, is_mig)) {
+    inventory.gpu_doubt =
+        "no driver publishes the order of MIG devices: an administrator lists them in the Node's "
+        "annotation berth.slurm/gpu-order";
+  }
+}
+
+std::optional<GpuOrder> OrderNamedBy(const Node& node) {
+  const std::string word = text::Lower(text::Trim(node.gpu_order));
+  if (word == "pci") return GpuOrder::kPci;
+  return word == "minor" ? std::optional(GpuOrder::kMinor) : std::nullopt;
 }
 
 void FollowGivenOrder(Inventory& inventory, std::vector<std::size_t>& gpus,
@@ -67,15 +98,19 @@ void FollowGivenOrder(Inventory& inventory, std::vector<std::size_t>& gpus,
 
 }  // namespace
 
-void PutInSlurmsOrder(Inventory& inventory, std::string_view given, bool by_minor_number) {
+GpuOrder GpuOrderOf(const Config& config, const Node& node) {
+  return OrderNamedBy(node).value_or(config.gpus.index_order);
+}
+
+void PutInSlurmsOrder(Inventory& inventory, const Config& config, const Node& node) {
   for (auto& [gres, places] : inventory.by_gres) {
     std::ranges::stable_sort(
         places, ComesFirstByName, [&](std::size_t it) -> auto& { return inventory.devices[it]; });
     if (gres != kGpuGres) continue;
-    if (!text::Trim(given).empty()) {
-      FollowGivenOrder(inventory, places, given);
+    if (text::Trim(node.gpu_order).empty() || OrderNamedBy(node)) {
+      FollowOrder(inventory, places, GpuOrderOf(config, node));
     } else {
-      SortGpus(inventory, places, by_minor_number);
+      FollowGivenOrder(inventory, places, node.gpu_order);
     }
   }
 }
@@ -94,6 +129,12 @@ std::string Disagreement(const Slot& slot, const Inventory& inventory, std::stri
   if (slot.host->allocatable.Gpus() > 0) return "offered GPUs through a device plugin too";
   return inventory.gpu_disorder.empty() ? ""
                                         : fmt::format("had GPUs with {}", inventory.gpu_disorder);
+}
+
+std::string_view DoubtOfIndexes(const Cluster& cluster, const Slot& slot) {
+  // Only pods use a node with no slurmd, and they all go by one order.
+  if (slot.node.external || slot.node.gpus < 2) return "";
+  return cluster.catalog.InventoryOf(*slot.host->node).gpu_doubt;
 }
 
 bool NamesProfile(const Config& config, std::string_view type, std::string_view profile) {

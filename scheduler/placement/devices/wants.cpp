@@ -65,7 +65,7 @@ void Wants::AddClaim(const PodClaim& entry) {
                   /*may_pass=*/true);
   }
   const std::string name = fmt::format("ResourceClaim {:?}", entry.claim);
-  const ResourceClaim* claim = cluster_.ledger.Find(pod_.ns + "/" + entry.claim);
+  const ResourceClaim* claim = cluster_.device_holders.Find(pod_.ns + "/" + entry.claim);
   if (claim == nullptr) {
     return Refuse(fmt::format("{} not found. If it exists: {}", name, kWhatBerthNeeds), true);
   }
@@ -90,7 +90,7 @@ void Wants::AddClaim(const PodClaim& entry) {
 
 void Wants::FindSharers(WantedClaim& wanted) {
   const ResourceClaim& claim = *wanted.claim;
-  for (const auto& [pod, promised] : cluster_.ledger.SeatsOn(claim.FullName())) {
+  for (const auto& [pod, promised] : cluster_.device_holders.SeatsOn(claim.FullName())) {
     if (pod != pod_.uid) wanted.shared = &promised;
   }
   if (claim.allocation && claim.IsReservedForOthersThan(pod_.uid))
@@ -127,12 +127,11 @@ void Wants::AddExtended(const ExtendedRequest& asked) {
     return std::ranges::any_of(all, [&](const ExtendedRequest& it) {
       return it.container == earlier.container && it.resource == earlier.resource &&
              it.resource == asked.resource && it.count == asked.count &&
-             it.role != ExtendedRequest::Role::kSidecar;
+             it.role != ContainerRole::kSidecar;
     });
   };
-  const auto lender = asked.role == ExtendedRequest::Role::kInit
-                          ? std::ranges::find_if(mappings, can_lend)
-                          : mappings.end();
+  const auto lender = asked.role == ContainerRole::kInit ? std::ranges::find_if(mappings, can_lend)
+                                                         : mappings.end();
   const bool borrows = lender != mappings.end();
   const std::string request =
       borrows ? lender->request : fmt::format("request-{}", extended.size());

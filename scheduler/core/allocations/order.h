@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "bridge/policy/plan.h"
+#include "bridge/protocol/mark.h"
+
+namespace berth::core {
+
+// What a member has of its gang's job, where members may share a node.
+struct Part {
+  Portion portion;
+  std::uint32_t gpus = 0;
+  std::size_t place = 0;  // Of its node, among the job's.
+};
+
+// What a workload asks of Slurm. It is a wish: pods are judged by the grant.
+struct Order {
+  std::vector<PodPtr> pods;
+  std::set<PodUid> uids;  // Of those pods.
+  JobRequest request;
+  NodeGrant least;  // What a job that is adopted for it must have on each node.
+  JobMark mark;
+  std::vector<std::string> within;  // Its parent's nodes, if it has one.
+  std::optional<Time> parent_end;
+  std::optional<Pooling> pooling;
+  std::vector<Part> parts;  // For each of `pods`, if the mark has `members`.
+  PodPtr crowd;             // Stands for the members that share the fullest node, if any do.
+};
+
+}  // namespace berth::core

@@ -1,0 +1,48 @@
+#include "scheduler/core/allocations/seat_checks.h"
+
+#include <map>
+
+#include "scheduler/core/explain/endings.h"
+
+namespace berth::core {
+namespace {
+
+bool IsInUse(const Allocation& allocation, const Seat& seat) {
+  const std::string& ns = allocation.Mark().ns;
+  return seat.pod && seat.MayRun() && !seat.slurm_node.empty() &&
+         (ns.empty() || seat.pod->ns == ns);
+}
+
+}  // namespace
+
+std::vector<const Seat*> SeatsInUse(const Allocation& allocation) {
+  std::vector<const Seat*> in_use;
+  for (const auto& [uid, seat] : allocation.seats.All()) {
+    if (IsInUse(allocation, seat)) in_use.push_back(&seat);
+  }
+  return in_use;
+}
+
+std::optional<Reason> FindMisfit(const Allocation& allocation, const Seat& seat) {
+  if (!IsInUse(allocation, seat)) return std::nullopt;
+  // Portions are checked together.
+  const NodeGrant needs = seat.portion ? NodeGrant{.gpus = seat.gpus} : NeedsOf(*seat.pod);
+  if (allocation.Grants(seat.slurm_node, needs)) return std::nullopt;
+  return explain::PodNotCovered(allocation.Record(), *seat.pod, NeedsOf(*seat.pod),
+                                seat.slurm_node);
+}
+
+std::optional<Reason> FindOverload(const Allocation& allocation) {
+  std::map<std::string, Portion> by_node;
+  Portion load;
+  for (const Seat* seat : SeatsInUse(allocation)) {
+    if (!seat->portion || seat->is_surplus) continue;
+    Portion& sum = by_node[seat->slurm_node];
+    sum = sum + *seat->portion;
+    load = Widest(load, sum);
+  }
+  if (load.FitsIn(Portion::Of(allocation.Record().per_node))) return std::nullopt;
+  return explain::PodsNotCovered(allocation.Record(), load);
+}
+
+}  // namespace berth::core

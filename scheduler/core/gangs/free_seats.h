@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+
+#include "scheduler/core/ordering/planner.h"
+
+// Which members may take a free seat of their gang's running job.
+namespace berth::core {
+
+// Whether the member's own settings and requests are those that the job was made for.
+bool CanCarry(const Allocation& allocation, const Pod& pod, const Plan& plan);
+// Empty if Slurm would start a job like the gang's on that node now.
+std::string WhyClosed(const Dependencies& deps, const Allocation& allocation,
+                      const std::string& slurm_node);
+// Whether the job has a free seat that this member could take now.
+bool HasSeatFor(const Dependencies& deps, const Allocation& allocation, const PodPtr& pod,
+                const Plan& plan);
+
+}  // namespace berth::core

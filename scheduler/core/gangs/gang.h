@@ -1,0 +1,31 @@
+#pragma once
+
+#include "scheduler/core/gangs/latecomers.h"
+#include "scheduler/core/ordering/workload.h"
+
+namespace berth::core {
+
+// Pods that start together, in one job, or not at all.
+class Gang final : public Workload {
+ public:
+  Gang(SharedOrdering& shared, WorkloadKey key, GangRolls& rolls)
+      : Workload(shared, std::move(key)), rolls_(rolls) {}
+
+  void Recover() override;
+
+ private:
+  void ObservePods() override;
+  void AdvanceJob(Allocation& live) override;
+  void SeekJob() override;
+  void ObserveReplacement(ManagedPod& pod, const Reason& reason) override;
+
+  void OfferVacancies();
+  std::optional<Order> MakeOrder();
+  bool Gather(std::vector<ManagedPod*>& members);
+  void SayIncomplete(const Pod& first, std::size_t existing, std::uint32_t size);
+
+  GangRolls& rolls_;
+  Latecomers latecomers_{shared_, *this, rolls_};
+};
+
+}  // namespace berth::core
