@@ -7,6 +7,7 @@
 #include "bridge/policy/text.h"
 #include "scheduler/sim/external_promises.h"
 #include "scheduler/sim/gang_promises.h"
+#include "scheduler/sim/pool_promises.h"
 
 namespace berth::sim {
 namespace {
@@ -14,12 +15,6 @@ namespace {
 BrokenPromise TwoHolders(const DeviceId& device, const PodLife& life, const std::string& other) {
   return {2, fmt::format("{} and {} both have {} of {}", life.pod.uid.value, other, device.name,
                          device.pool)};
-}
-
-// A suspended job's GPUs, say, go to the next job at once. Whether Berth then stops the pod in time
-// is judged by the node.
-bool SlurmTookItsNodeUnasked(const PodLife& life) {
-  return !life.job->held.contains(life.pod.node_name) && life.job->freed_unheld;
 }
 
 void CheckAgainstNativeJobs(const World& world, const PodLife& life) {
@@ -52,6 +47,12 @@ std::vector<std::uint32_t> OwnIndexesAmong(std::vector<std::uint32_t> granted, c
 }
 
 }  // namespace
+
+// A suspended job's GPUs, say, go to the next job at once. Whether Berth then stops the pod in time
+// is judged by the node.
+bool SlurmTookItsNodeUnasked(const PodLife& life) {
+  return !life.job->held.contains(life.pod.node_name) && life.job->freed_unheld;
+}
 
 void CheckNoDeviceHasTwoHolders(const World& world) {
   std::map<DeviceId, const PodLife*> holders;
@@ -87,7 +88,7 @@ void CheckDevicesAtBinding(const World& world, const PodLife& life, const std::s
   const auto asked = AmountOf(pod.requests, kNvidiaGpu).RoundedUp() +
                      std::ranges::count(pod.resource_claims, kGpuClass, &PodClaim::name);
   std::vector<std::uint32_t> indexes = life.job->gpus.at(node);
-  if (SharesNodes(*life.job)) {
+  if (SharesNodes(*life.job) || IsPieceOfPool(*life.job)) {
     indexes = OwnIndexesAmong(indexes, world, life, node);
     if (std::ssize(indexes) != asked) throw broken("with GPUs that are not its own");
   }
@@ -107,7 +108,10 @@ void CheckClaimWrite(const World& world, const ResourceClaim& after) {
   for (const auto& [uid, life] : world.kubernetes.pods) {
     if (!life->exists || life->pod.Finished()) continue;
     for (const auto& [device, claim] : life->devices) {
-      if (claim != after.name || after.IsReservedFor(uid)) continue;
+      // Kubernetes itself takes a claim from a pod that seems to have finished.
+      if (claim != after.name || after.IsReservedFor(uid) ||
+          !world.dra.claims.at(claim).IsReservedFor(uid))
+        continue;
       throw BrokenPromise(
           4, fmt::format("Berth takes claim {} from {}, which is bound", claim, uid.value));
     }

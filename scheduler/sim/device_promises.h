@@ -5,6 +5,8 @@
 // What promises 1 to 3 mean for GPUs and other devices. Each function throws BrokenPromise.
 namespace berth::sim {
 
+bool SlurmTookItsNodeUnasked(const PodLife& life);
+
 // The holders of a device are the running pods that were bound with it, and the native jobs that
 // have its index.
 void CheckNoDeviceHasTwoHolders(const World& world);

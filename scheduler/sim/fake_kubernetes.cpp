@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "scheduler/core/gangs/membership.h"
+#include "scheduler/sim/fake_dra.h"
+
 namespace berth::sim {
 namespace {
 
@@ -21,6 +24,9 @@ FakeKubernetes::FakeKubernetes(Timeline& timeline, const Site& site)
         .internal_ip = "10.0.0.1",
         .external_partitions = "all",
         .ready = true};
+    nodes[name].labels["zone"] = nodes.size() <= 2 ? "east" : "west";
+    nodes[name].labels["host"] = name;
+    nodes[name].labels["site"] = "here";
     if (!site.HasSlurmd(name)) nodes[name].labels[std::string(names::kExternalNode)] = "true";
   }
 }
@@ -41,6 +47,8 @@ LifePtr FakeKubernetes::Find(const PodUid& uid) const {
 
 void FakeKubernetes::Publish(const LifePtr& life) {
   life->pod.resource_version = history.size() + 1;
+  if (const auto gang = core::GangOf(site_.config, life->pod)) life->gangs.insert(*gang);
+  life->accounts.emplace(ValueOf(life->pod.annotations, "sunk.coreweave.com/account"));
   const PodPtr pod = std::make_shared<const Pod>(life->pod);
   history.push_back(life->exists ? core::Event(core::PodChanged{pod})
                                  : core::PodDeleted{pod->uid, pod});
@@ -53,10 +61,25 @@ void FakeKubernetes::AtKubelet(const LifePtr& life, const std::function<void()>&
   backlog == backlogs_.end() ? work() : backlog->second.push_back(work);
 }
 
+// As a device plugin does: with no regard for Slurm, which starts from the other end.
+void FakeKubernetes::ChooseGpus(PodLife& life) const {
+  std::int64_t wanted = AmountOf(life.pod.requests, kNvidiaGpu).RoundedUp();
+  for (std::uint32_t index = kNodeSize.gpus; index-- > 0 && wanted > 0;) {
+    const DeviceId gpu = GpuAt(life.pod.node_name, index);
+    const auto has_it = [&](const auto& entry) {
+      return entry.second->running && entry.second->devices.contains(gpu);
+    };
+    if (std::ranges::any_of(pods, has_it)) continue;
+    life.devices[gpu];
+    --wanted;
+  }
+}
+
 void FakeKubernetes::Bind(const LifePtr& life, const std::string& node) {
   timeline_.Trace("kube: {} bound to {}, job {}", life->pod.uid.value, node,
                   life->job->job.id.value);
   life->pod.node_name = node;
+  if (!site_.dra) ChooseGpus(*life);
   life->pod.unscheduled_message.clear();
   life->bound_at = timeline_.Now();
   life->running = true;  // The kubelet may start it at any moment from now on.
@@ -67,9 +90,9 @@ void FakeKubernetes::Bind(const LifePtr& life, const std::string& node) {
     life->pod.ready = !life->never_ready;
     Publish(life);
   });
-  if (!site_.pods_finish) return;
+  if (!pods_finish || !life->pod.required_anti_affinity.empty()) return;
   timeline_.After(timeline_.UpTo(Seconds(90)), [this, life] {
-    if (!life->pod.deletion_deadline) Stop(life, timeline_.Percent(70) ? 0 : 1);
+    if (pods_finish && !life->pod.deletion_deadline) Stop(life, timeline_.Percent(70) ? 0 : 1);
   });
 }
 
@@ -98,6 +121,7 @@ void FakeKubernetes::StopWithin(const LifePtr& life, Duration time) {
 void FakeKubernetes::Delete(const LifePtr& life, std::optional<Seconds> grace_period) {
   Pod& pod = life->pod;
   // The API server does not wait for a pod whose phase is final.
+  if (pod.Finished() && life->running) return ForceDelete(life);
   if (pod.node_name.empty() || pod.Finished()) return Remove(life);
   if (pod.deletion_deadline) return;
   timeline_.Trace("kube: {} is terminating", pod.uid.value);
@@ -136,17 +160,35 @@ void FakeKubernetes::DeclareFailed(const LifePtr& life) {
   StopWithin(life, timeline_.UpTo(life->pod.grace_period + Seconds(2)));
 }
 
+void FakeKubernetes::SetPhase(const LifePtr& life, PodPhase phase) {
+  timeline_.Trace("kube: {} gets another phase", life->pod.uid.value);
+  life->pod.phase = phase;
+  Publish(life);
+}
+
 void FakeKubernetes::Remove(const LifePtr& life) {
   timeline_.Trace("kube: {} removed", life->pod.uid.value);
   life->exists = false;
+  life->removed_at = timeline_.Now();
   Publish(life);
   if (!life->running) pods.erase(life->pod.uid);
+}
+
+void FakeKubernetes::PublishNamespace(const Namespace& ns) {
+  history.emplace_back(core::ObjectChanged{namespaces[ns.name] = ns});
+  on_change();
 }
 
 void FakeKubernetes::PublishNode(const std::string& name) {
   if (removed_nodes.erase(name) > 0) restored_at[name] = timeline_.Now();
   history.emplace_back(core::ObjectChanged{nodes.at(name)});
   on_change();
+}
+
+void FakeKubernetes::SetCordon(const std::string& name, bool cordoned) {
+  timeline_.Trace("kube: Node {} is {}", name, cordoned ? "cordoned" : "uncordoned");
+  nodes.at(name).cordoned = cordoned;
+  if (!removed_nodes.contains(name)) PublishNode(name);
 }
 
 void FakeKubernetes::RemoveNode(const std::string& name) {

@@ -16,14 +16,20 @@ struct PodLife {
   bool slow_kubelet = false;  // It stops long after its grace period.
   bool uses_whole_grace_period = false;
   bool never_ready = false;
+  bool was_edited = false;
+  int revision = 0;             // Of its controller's template.
   bool may_be_evicted = false;  // For a cause that is not its job's doing, such as a resize.
   bool out_of_sight = false;    // It was force-deleted before the present leader began.
   JobPtr job;
   JobPtr parent;
+  std::set<WorkloadKey> gangs;     // Each that it has been a member of.
+  std::set<std::string> accounts;  // Each that it has named.
   Time bound_at;
+  std::optional<Time> removed_at;
   std::optional<Time> told_to_stop_at;
   std::optional<Time> stopped_at;
   std::map<DeviceId, std::string> devices;  // As it was bound, each with its claim's name.
+  std::vector<std::uint32_t> cores;         // Those that its Binding pins it to.
   std::vector<std::string> events;          // Each "REASON: MESSAGE".
 };
 using LifePtr = std::shared_ptr<PodLife>;
@@ -49,9 +55,13 @@ class FakeKubernetes {
   void Remove(const LifePtr& life);
   // As a controller that has given up on the pod does, whether or not it runs.
   void DeclareFailed(const LifePtr& life);
+  // By an edit of its status alone: its containers run on.
+  void SetPhase(const LifePtr& life, PodPhase phase);
   void Stop(const LifePtr& life, int exit_code);
 
+  void PublishNamespace(const Namespace& ns);
   void PublishNode(const std::string& name);
+  void SetCordon(const std::string& name, bool cordoned);
   // Its kubelet goes on working.
   void RemoveNode(const std::string& name);
   // The kubelet hears nothing and reports nothing, and its containers run on.
@@ -61,17 +71,22 @@ class FakeKubernetes {
 
   std::map<PodUid, LifePtr> pods;  // Until the object is gone and the containers have stopped.
   std::map<PodUid, LifePtr> all_pods;
+  std::map<std::string, Namespace> namespaces{
+      {"default",
+       {"default", {}, {{"berth.slurm/users", "root,*"}, {"berth.slurm/default-user", "root"}}}}};
   std::map<std::string, Node> nodes;
   std::set<std::string> removed_nodes;
   std::map<std::string, Time> restored_at;    // When each removed Node last came back.
   std::map<std::string, core::Owner> owners;  // By name.
   std::map<std::string, int> budgets;  // By controller: the Ready pods that an eviction must leave.
   std::vector<core::Event> history;    // What a watch would deliver.
+  bool pods_finish = false;            // By themselves, within 90 s.
   std::function<void()> on_change;
   std::function<void()> on_pod_change = [] {};
 
  private:
   void AtKubelet(const LifePtr& life, const std::function<void()>& work);
+  void ChooseGpus(PodLife& life) const;
   void StopWithin(const LifePtr& life, Duration time);
 
   Timeline& timeline_;

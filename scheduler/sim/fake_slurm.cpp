@@ -5,17 +5,41 @@
 #include <algorithm>
 
 #include "bridge/model/hostlist.h"
+#include "bridge/protocol/hold_proof.h"
+#include "bridge/slurm/words/words.h"
 
 namespace berth::sim {
 namespace {
 
+constexpr Seconds kRequeueDelay{120};
+
 tl::unexpected<SlurmError> Refusal(std::string words) {
-  return tl::unexpected(SlurmError{SlurmError::Kind::kRefused, std::move(words)});
+  return tl::unexpected(slurm::Refusal(std::move(words)));
+}
+
+bool KeepsOut(const SlurmJob& job, const SlurmJob& other) {
+  const Sharing sharing = job.submission.request.sharing;
+  return sharing == Sharing::kNobody ||
+         (sharing == Sharing::kUser && job.job.user_id != other.job.user_id);
 }
 
 }  // namespace
 
+std::string SlurmJob::Variable(const std::string& name) const {
+  for (const std::string& entry : submission.environment) {
+    if (entry.starts_with(name + "=")) return entry.substr(name.size() + 1);
+  }
+  return "";
+}
+
+bool SlurmJob::IsReleasedBy(const std::string& proof) const {
+  const std::string digest = Variable("SPANK_BERTH_RELEASE");
+  return digest.empty() || digest == DigestOfLine(proof);
+}
+
 FakeSlurm::FakeSlurm(Timeline& timeline, const Site& site) : timeline_(timeline), site_(site) {
+  if (site.external_nodes > 0 || site.has_partitions) partitions = {{"all"}};
+  if (site.has_partitions) partitions.push_back({"east"});
   for (const char* name : kNodeNames) {
     if (!site.HasSlurmd(name)) continue;
     nodes[name] = {.name = name,
@@ -23,7 +47,9 @@ FakeSlurm::FakeSlurm(Timeline& timeline, const Site& site) : timeline_(timeline)
                    .cpus = kNodeSize.cpus,
                    .memory_mib = kNodeSize.memory_mib,
                    .gpus = kNodeSize.gpus,
-                   .gres = {{"gpu", "", kNodeSize.gpus}}};
+                   .gres = {{"gpu", "", kNodeSize.gpus}},
+                   .cores = kNodeSize.cpus};
+    if (site.has_partitions && nodes.size() <= 2) nodes[name].partitions.emplace_back("east");
   }
 }
 
@@ -51,11 +77,13 @@ JobPtr FakeSlurm::Submit(const Submission& submission) {
           .node_count = request.min_nodes,
           .per_node = {request.cpus, request.memory_mib, request.gpus},
           .account = request.account,
-          .partition = "all",
+          .partition = request.partition.empty() ? "all" : request.partition,
+          .qos = request.qos,
           .comment = submission.comment,
           .tag = submission.tag,
           .submitted = timeline_.ThisSecond(),
           .external = request.external};
+  if (site_.whole_cores) job.per_node.cpus += job.per_node.cpus % 2;
   if (job_submit) job_submit(job);
   const JobPtr added = jobs[job.id] = history.emplace_back(
       std::make_shared<SlurmJob>(SlurmJob{job, submission, ReadJobMark(submission.comment)}));
@@ -65,16 +93,59 @@ JobPtr FakeSlurm::Submit(const Submission& submission) {
   return added;
 }
 
-bool FakeSlurm::HasRoom(const SlurmNode& node, const SlurmJob& record) const {
+void FakeSlurm::Reserve(std::vector<std::string> reserved, Time start, Time end) {
+  timeline_.Trace("slurm: {} reserved", fmt::join(reserved, ","));
+  reservations.push_back({"maintenance", std::move(reserved), start, end, true});
+  timeline_.After(end - timeline_.Now(), [this] { SchedulePass(); });
+}
+
+void FakeSlurm::EndReservations() {
+  reservations.clear();
+  SchedulePass();
+}
+
+bool FakeSlurm::IsReserved(const std::string& node, std::optional<std::uint32_t> minutes) const {
+  const Time now = timeline_.Now();
+  return std::ranges::any_of(reservations, [&](const SlurmReservation& it) {
+    return std::ranges::count(it.nodes, node) > 0 && it.end > now &&
+           (!minutes || it.start < now + std::chrono::minutes(*minutes));
+  });
+}
+
+bool FakeSlurm::MayUse(const SlurmNode& node, const SlurmJob& record) const {
   const auto excluded = ExpandHostList(record.submission.excluded).value();
   if (node.drained || node.down || std::ranges::count(excluded, node.name) > 0) return false;
+  if (site_.has_partitions && std::ranges::count(node.partitions, record.job.partition) == 0) {
+    return false;
+  }
   // An external job may go to any node, but no other job to an external one.
-  if (node.external && !record.job.external) return false;
+  return (!node.external || record.job.external) &&
+         !IsReserved(node.name, record.submission.request.time_limit_minutes);
+}
+
+// Empty if the job cannot start now.
+std::vector<std::string> FakeSlurm::ChooseNodes(const SlurmJob& record) const {
+  const auto required = ExpandHostList(record.submission.request.required_nodes).value();
+  std::vector<std::string> chosen;
+  for (const auto& [name, node] : nodes) {
+    if (MayUse(node, record) && HasRoom(node, record)) chosen.push_back(name);
+  }
+  const auto others = std::ranges::stable_partition(
+      chosen, [&](const std::string& name) { return std::ranges::count(required, name) > 0; });
+  if (chosen.size() - others.size() < required.size() || chosen.size() < record.job.node_count) {
+    return {};
+  }
+  chosen.resize(record.job.node_count);
+  std::ranges::sort(chosen);
+  return chosen;
+}
+
+bool FakeSlurm::HasRoom(const SlurmNode& node, const SlurmJob& record) const {
   if (site_.oversubscribes) return true;
   NodeGrant used = record.job.per_node;
   for (const auto& [id, other] : jobs) {
     if (!other->held.contains(node.name)) continue;
-    if (other->job.completing) return false;
+    if (other->job.completing || KeepsOut(*other, record) || KeepsOut(record, *other)) return false;
     used.cpus += other->job.per_node.cpus;
     used.memory_mib += other->job.per_node.memory_mib;
     used.gpus += other->job.per_node.gpus;
@@ -82,12 +153,14 @@ bool FakeSlurm::HasRoom(const SlurmNode& node, const SlurmJob& record) const {
   return used.cpus <= node.cpus && used.memory_mib <= node.memory_mib && used.gpus <= node.gpus;
 }
 
-std::vector<std::uint32_t> FakeSlurm::FreeGpus(const std::string& node, std::uint32_t count) const {
+std::vector<std::uint32_t> FakeSlurm::FindFree(const std::string& node,
+                                               UnitsByNode SlurmJob::*units, std::uint32_t all,
+                                               std::uint32_t count) const {
   std::vector<std::uint32_t> free;
-  for (std::uint32_t index = 0; index < nodes.at(node).gpus && free.size() < count; ++index) {
+  for (std::uint32_t index = 0; index < all && free.size() < count; ++index) {
     const auto has_it = [&](const auto& entry) {
       const SlurmJob& other = *entry.second;
-      return other.held.contains(node) && std::ranges::count(other.gpus.at(node), index) > 0;
+      return other.held.contains(node) && std::ranges::count((other.*units).at(node), index) > 0;
     };
     if (std::ranges::none_of(jobs, has_it)) free.push_back(index);
   }
@@ -96,17 +169,15 @@ std::vector<std::uint32_t> FakeSlurm::FreeGpus(const std::string& node, std::uin
 
 void FakeSlurm::Start(const JobPtr& record) {
   Job& job = record->job;
+  if (job.requeued && timeline_.Now() < job.submitted + kRequeueDelay) return;
+  job.end.reset();
   job.reason = limit ? limit(job) : "";
   if (!job.reason.empty()) return;
-  std::vector<std::string> chosen;
-  for (const auto& [name, node] : nodes) {
-    if (HasRoom(node, *record)) chosen.push_back(name);
-  }
-  if (chosen.size() < job.node_count) {
+  const std::vector<std::string> chosen = ChooseNodes(*record);
+  if (chosen.empty()) {
     job.reason = "Resources";
     return;
   }
-  chosen.resize(job.node_count);
   job.state = JobState::kRunning;
   job.reason.clear();
   job.start = timeline_.ThisSecond();
@@ -115,16 +186,22 @@ void FakeSlurm::Start(const JobPtr& record) {
                job.per_node.gpus * chosen.size()};
   const bool has_prolog = site_.has_prolog && !job.external;
   job.starting = has_prolog && site_.reports_prolog;
-  for (const std::string& node : chosen) record->gpus[node] = FreeGpus(node, job.per_node.gpus);
+  for (const std::string& node : chosen) {
+    record->gpus[node] = FindFree(node, &SlurmJob::gpus, nodes.at(node).gpus, job.per_node.gpus);
+    record->cores[node] = FindFree(node, &SlurmJob::cores, nodes.at(node).cores, job.per_node.cpus);
+  }
   record->held = {chosen.begin(), chosen.end()};
   record->was_ready = !has_prolog;
   timeline_.Trace("slurm: job {} starts on {}", job.id.value, fmt::join(chosen, ","));
   if (const auto minutes = record->submission.request.time_limit_minutes) {
     job.end = *job.start + std::chrono::minutes(*minutes);
-    timeline_.After(*job.end - timeline_.Now(), [=, this] { End(record, JobState::kTimedOut); });
+    timeline_.After(*job.end - timeline_.Now(), [=, this] {
+      if (record->job.state != JobState::kPending && record->job.end <= timeline_.Now())
+        End(record, JobState::kTimedOut);
+    });
   }
   timeline_.After(timeline_.UpTo(Seconds(3)) + site_.least_prolog, [this, record] {
-    if (record->job.Ended()) return;
+    if (record->job.Ended() || record->job.state == JobState::kPending) return;
     record->job.starting = false;
     record->was_ready = true;
     if (!record->mark || record->job.kind != PlaceholderKind::kBatch) return;
@@ -142,7 +219,7 @@ void FakeSlurm::SayStarted(const JobPtr& record, const std::string& node) {
 void FakeSlurm::SchedulePass() {
   timeline_.After(timeline_.UpTo(Seconds(1)), [this] {
     for (const auto& [id, record] : jobs) {
-      if (record->job.state == JobState::kPending) Start(record);
+      if (record->job.state == JobState::kPending && !record->job.completing) Start(record);
     }
   });
 }
@@ -158,9 +235,26 @@ void FakeSlurm::End(const JobPtr& record, JobState state) {
     record->held.clear();
     SchedulePass();
   }
-  job.completing = !record->held.empty();
+  if (record->held.empty()) ForgetLater(record);
+  if (!job.completing) BeginHolds(record);
+}
+
+void FakeSlurm::Requeue(const JobPtr& record) {
+  Job& job = record->job;
+  timeline_.Trace("slurm: job {} is requeued", job.id.value);
+  job.state = JobState::kPending;
+  job.reason = "BeginTime";
+  job.requeued = true;
+  job.starting = false;
+  job.submitted = timeline_.ThisSecond();
+  job.end = timeline_.ThisSecond();
+  timeline_.After(kRequeueDelay, [this] { SchedulePass(); });
+  BeginHolds(record);
+}
+
+void FakeSlurm::BeginHolds(const JobPtr& record) {
+  record->job.completing = !record->held.empty();
   record->taken_back = record->taken_back.value_or(timeline_.Now());
-  if (!job.completing) ForgetLater(record);
   for (const std::string& node : record->held) {
     timeline_.After(timeline_.UpTo(Duration(50)), [=, this] {
       const bool holds = record->mark && record->mark->installation == kInstallation;
@@ -177,9 +271,24 @@ void FakeSlurm::GiveNotice(const JobPtr& record, Seconds grace_time) {
   timeline_.After(grace_time, [=, this] { End(record, JobState::kPreempted); });
 }
 
+void FakeSlurm::FailStart(const JobPtr& record) {
+  const bool is_recorded =
+      record->job.kind == PlaceholderKind::kAllocation && !site_.hides_failed_starts;
+  if (is_recorded) record->job.fault = SlurmFault::kFailedStart;
+  record->failed_to_start = true;
+  End(record, JobState::kCancelled);
+}
+
 void FakeSlurm::Suspend(const JobPtr& record) {
   timeline_.Trace("slurm: job {} is suspended", record->job.id.value);
   record->job.state = JobState::kSuspended;
+  // Slurm tries to tell each node, and gives up on one that has no slurmd.
+  for (const std::string& name : record->held) {
+    if (!nodes.at(name).external) continue;
+    timeline_.After(Seconds(10), [this, name] {
+      if (nodes.contains(name)) nodes.at(name).down = nodes.at(name).unresponsive = true;
+    });
+  }
   record->held.clear();
   record->taken_back = record->freed_unheld = timeline_.Now();
   SchedulePass();
@@ -226,7 +335,7 @@ void FakeSlurm::Free(const JobPtr& record, const std::string& node) {
   timeline_.Trace("slurm: job {} frees {}", record->job.id.value, node);
   record->held.erase(node);
   record->job.completing = !record->held.empty();
-  if (!record->job.completing) ForgetLater(record);
+  if (!record->job.completing && record->job.Ended()) ForgetLater(record);
   SchedulePass();
 }
 
@@ -250,14 +359,19 @@ JobPtr FakeSlurm::Find(JobId id) const {
 Job FakeSlurm::Read(const SlurmJob& record) const {
   Job job = record.job;
   if (job.completing) job.nodes.assign(record.held.begin(), record.held.end());
+  slurm::Interpret(job, partitions);
   return job;
 }
 
 Job FakeSlurm::ReadInDetail(const SlurmJob& record) const {
   Job job = Read(record);
-  if (job.state != JobState::kRunning || job.per_node.gpus == 0) return job;
+  if (job.state != JobState::kRunning) return job;
   for (const std::string& node : job.nodes) {
-    job.gres.push_back({{"gpu", "", job.per_node.gpus, record.gpus.at(node)}});
+    if (job.per_node.gpus > 0)
+      job.gres.push_back({{"gpu", "", job.per_node.gpus, record.gpus.at(node)}});
+    for (std::uint32_t core = 0; nodes.contains(node) && core < nodes.at(node).cores; ++core) {
+      job.cores.push_back(std::ranges::count(record.cores.at(node), core) > 0);
+    }
   }
   return job;
 }
@@ -274,13 +388,15 @@ SlurmSettings FakeSlurm::Settings() const {
   SlurmSettings settings{.kill_wait = kKillWait,
                          .has_prolog = site_.has_prolog,
                          .prolog_runs_at_allocation = site_.has_prolog && site_.reports_prolog,
+                         .hides_failed_starts = site_.hides_failed_starts,
                          .default_partition = "all",
                          .job_submit_plugins = job_submit ? "lua" : "",
                          .limits_rate = site_.limits_rate,
                          .takes_users_from_callers = true};
-  if (site_.external_nodes > 0) settings.partitions = {{"all"}};
+  settings.partitions = partitions;
   settings.has_external_nodes = !site_.too_old_for_external_nodes;
   if (site_.guarded) settings.epilogs = {"berth-epilog"};
+  if (reconfigure) reconfigure(settings);
   return settings;
 }
 
@@ -295,6 +411,7 @@ SlurmResult<void> FakeSlurm::CreateNode(const ExternalNode& node) {
                       .memory_mib = node.memory_mib,
                       .gpus = node.gpus,
                       .gres = {{"gpu", node.gpu_type, node.gpus}},
+                      .cores = node.cpus,
                       .external = true,
                       .features = node.features,
                       .topology = node.topology};
@@ -334,13 +451,13 @@ void FakeSlurm::Undrain(const std::string& name) {
   timeline_.Trace("slurm: {} undrained", name);
   SlurmNode& node = nodes.at(name);
   node.drained = false;
-  if (!node.down) node.reason.clear();
+  if (!node.down || node.unresponsive) node.reason.clear();
   SchedulePass();
 }
 
 void FakeSlurm::Resume(const std::string& name) {
   if (!nodes.contains(name)) return;
-  nodes.at(name).down = false;
+  nodes.at(name).down = nodes.at(name).unresponsive;
   resumed_at[name] = timeline_.Now();
   Undrain(name);
 }

@@ -9,6 +9,9 @@
 
 namespace berth::sim {
 
+// The indexes of GPUs or cores.
+using UnitsByNode = std::map<std::string, std::vector<std::uint32_t>>;
+
 // A job's record, and the truth about it that the record does not keep.
 struct SlurmJob {
   Job job;
@@ -16,15 +19,21 @@ struct SlurmJob {
   std::optional<JobMark> mark;       // As it was submitted.
   std::vector<std::string> granted;  // Every node that it has had.
   std::set<std::string> held;        // The nodes on which its resources are not free.
-  std::map<std::string, std::vector<std::uint32_t>> gpus;  // Its indexes on each of those.
+  UnitsByNode gpus;
+  UnitsByNode cores;
   bool is_forgotten = false;
   bool was_ready = false;
   bool ended_by_berth = false;
+  bool failed_to_start = false;
   bool had_a_binding_refused = false;
   int exit_code = 0;
   std::optional<Time> taken_back;     // It ended, was suspended or was shrunk.
   std::optional<Time> freed_unheld;   // Slurm freed a node of it without waiting for any hold.
   std::optional<Time> script_killed;  // That was because KillWait cut a batch script's hold short.
+
+  std::string Variable(const std::string& name) const;
+  // Whether its guard would believe a release that came with this proof.
+  bool IsReleasedBy(const std::string& proof) const;
 };
 using JobPtr = std::shared_ptr<SlurmJob>;
 
@@ -41,7 +50,14 @@ class FakeSlurm {
   void End(const JobPtr& job, JobState state);
   // Preempts it after a partition's GraceTime.
   void GiveNotice(const JobPtr& job, Seconds grace_time);
+  // Its Prolog fails. Slurm cancels it, and may or may not record why.
+  void FailStart(const JobPtr& job);
   void Suspend(const JobPtr& job);
+  void Requeue(const JobPtr& job);
+  // For maintenance.
+  void Reserve(std::vector<std::string> reserved, Time start, Time end);
+  void EndReservations();
+  bool IsReserved(const std::string& node, std::optional<std::uint32_t> minutes) const;
   // As `scontrol update NodeList=` does.
   void Shrink(const JobPtr& job, const std::string& node);
   // The answer to its submission has nobody to go to.
@@ -64,11 +80,14 @@ class FakeSlurm {
   std::map<JobId, JobPtr> jobs;
   std::vector<JobPtr> history;  // Forgotten or not, oldest first.
   std::map<std::string, SlurmNode> nodes;
+  std::vector<SlurmPartition> partitions;
+  std::vector<SlurmReservation> reservations;
   std::map<std::string, Time> resumed_at;
   // Whether a pod waits for the job of that id. Nothing could tell it from a new job with its id.
   std::function<bool(JobId)> is_awaited = [](JobId) { return false; };
   std::function<void(const SlurmJob&, const std::string& started_on, HoldAnswer)> ask_hold;
-  std::function<void(Job&)> job_submit;  // The site's plugin, if it has one.
+  std::function<void(SlurmSettings&)> reconfigure;  // What a test has changed in slurm.conf.
+  std::function<void(Job&)> job_submit;             // The site's plugin, if it has one.
   // Slurm's words if it refuses the request, else nothing.
   std::function<std::string(const JobRequest&, bool only_test)> refusal;
   // The reason why a limit keeps the job from starting, else nothing.
@@ -77,8 +96,12 @@ class FakeSlurm {
 
  private:
   JobId NextId();
+  bool MayUse(const SlurmNode& node, const SlurmJob& job) const;
+  std::vector<std::string> ChooseNodes(const SlurmJob& job) const;
+  void BeginHolds(const JobPtr& job);
   bool HasRoom(const SlurmNode& node, const SlurmJob& job) const;
-  std::vector<std::uint32_t> FreeGpus(const std::string& node, std::uint32_t count) const;
+  std::vector<std::uint32_t> FindFree(const std::string& node, UnitsByNode SlurmJob::*units,
+                                      std::uint32_t all, std::uint32_t count) const;
   void Start(const JobPtr& job);
   void SayStarted(const JobPtr& job, const std::string& node);
   void SchedulePass();

@@ -1,5 +1,7 @@
 #include "scheduler/sim/link.h"
 
+#include "bridge/slurm/words/words.h"
+#include "scheduler/sim/confinement_promises.h"
 #include "scheduler/sim/device_promises.h"
 #include "scheduler/sim/external_promises.h"
 #include "scheduler/sim/gang_promises.h"
@@ -26,8 +28,7 @@ SlurmResult<void> Link::ReachSlurm(std::optional<Write> write) {
 
 SlurmResult<Job> Link::Submit(const Submission& submission, std::string_view) {
   return ReachSlurm().and_then([&]() -> SlurmResult<Job> {
-    if (world_.Faulty())
-      return tl::unexpected(SlurmError{SlurmError::Kind::kRefused, "MaxJobCount"});
+    if (world_.Faulty()) return tl::unexpected(slurm::Refusal("MaxJobCount"));
     if (const auto judged = world_.slurm.Judge(submission, /*only_test=*/false); !judged) {
       return tl::unexpected(judged.error());
     }
@@ -38,6 +39,7 @@ SlurmResult<Job> Link::Submit(const Submission& submission, std::string_view) {
     reply.external = job.external;
     reply.partition = job.partition;
     reply.account = job.account;
+    reply.qos = job.qos;
     if (job.nodes.size() == 1) reply.per_node = {job.per_node.cpus, job.per_node.memory_mib};
     return reply;
   });
@@ -78,9 +80,9 @@ SlurmResult<void> Link::Cancel(JobId id) {
   return ReachSlurm(Write::kCancel).map([&] { End(id, JobState::kCancelled); });
 }
 
-SlurmResult<void> Link::Exclude(JobId id, const std::string& host_list) {
+SlurmResult<void> Link::Exclude(const Job& job, const std::string& host_list) {
   return ReachSlurm(Write::kExclude).map([&] {
-    world_.slurm.Exclude(world_.slurm.Find(id), host_list);
+    world_.slurm.Exclude(world_.slurm.Find(job.id), host_list);
   });
 }
 
@@ -104,6 +106,10 @@ SlurmResult<std::vector<SlurmNode>> Link::ListNodes() {
       nodes.push_back(*world_.slurm.ReadNode(name));
     return nodes;
   });
+}
+
+SlurmResult<std::vector<SlurmReservation>> Link::ListReservations() {
+  return ReachSlurm().map([&] { return world_.slurm.reservations; });
 }
 
 SlurmResult<SlurmNode> Link::ReadNode(const std::string& name) {
@@ -162,6 +168,8 @@ ApiResult<void> Link::Bind(const Pod& pod, const std::string& node, const String
     for (const auto& [key, value] : annotations) life->pod.annotations[key] = value;
     CheckEarlierPodsHaveStopped(world_, *life, node);
     CheckPlaceInGang(world_, *life, node);
+    if (const auto pinning = ReadPodMark(life->pod)->pinning) life->cores = pinning->cores;
+    CheckConfinedAtBinding(world_, *life, node);
     CheckDevicesAtBinding(world_, *life, node);
     for (const ResourceClaim* claim : world_.dra.ClaimsOf(life->pod)) {
       for (const auto& [request, id] : claim->allocation->devices) life->devices[id] = claim->name;
@@ -175,6 +183,15 @@ ApiResult<PodPtr> Link::SetUnscheduled(const core::ExplainPod& explanation) {
     life->pod.unscheduled_message = explanation.message;
     life->pod.called_unschedulable = explanation.unschedulable;
     life->pod.wait_record = explanation.record;
+    world_.kubernetes.Publish(life);
+    return CopyOf(life);
+  });
+}
+
+ApiResult<PodPtr> Link::Resize(const Pod& pod, const std::vector<NewLimit>& limits) {
+  return ReachPod(pod, Write::kResize, true).map([&](const LifePtr& life) {
+    std::vector<NewLimit> record;
+    ApplyLimits(limits, life->pod, record);
     world_.kubernetes.Publish(life);
     return CopyOf(life);
   });
@@ -195,7 +212,7 @@ ApiResult<void> Link::Delete(const Pod& pod, std::optional<Seconds> grace_period
 ApiResult<void> Link::Evict(const Pod& pod) {
   return ReachPod(pod, Write::kDelete, false).and_then([&](const LifePtr& life) -> ApiResult<void> {
     CheckReplacement(world_, *life);
-    const std::string& controller = pod.controller->name;
+    const std::string controller = pod.controller ? pod.controller->name : "";
     const bool counts = life->pod.ready && !life->pod.Ending();
     if (counts &&
         world_.kubernetes.CountReady(controller) <= world_.kubernetes.budgets[controller]) {
@@ -225,9 +242,9 @@ ApiResult<std::vector<PodPtr>> Link::ListPods(const std::string& ns) {
   });
 }
 
-ApiResult<core::Owner> Link::ReadOwner(const core::OwnerName& owner) {
+ApiResult<core::Owner> Link::ReadOwner(const OwnerName& owner) {
   return ReachApi().and_then([&]() -> ApiResult<core::Owner> {
-    const bool is_served = !owner.api_version.starts_with(core::kSchedulingApi) ||
+    const bool is_served = !owner.api_version.starts_with(kSchedulingApi) ||
                            owner.api_version == world_.site.scheduling_api;
     const auto found = world_.kubernetes.owners.find(owner.name);
     if (is_served && found != world_.kubernetes.owners.end()) return found->second;

@@ -18,11 +18,12 @@ class Link final : public slurm::Slurm, public calls::Kubernetes {
   SlurmResult<core::JobList> ListJobs() override;
   SlurmResult<void> Complete(JobId id, int exit_code) override;
   SlurmResult<void> Cancel(JobId id) override;
-  SlurmResult<void> Exclude(JobId id, const std::string& host_list) override;
+  SlurmResult<void> Exclude(const Job& job, const std::string& host_list) override;
   SlurmResult<void> SetComment(JobId id, const std::string& comment) override;
   std::optional<PosixIds> LookUp(const PosixName& name) override;
   SlurmResult<SlurmSettings> ReadSettings() override;
   SlurmResult<std::vector<SlurmNode>> ListNodes() override;
+  SlurmResult<std::vector<SlurmReservation>> ListReservations() override;
   SlurmResult<SlurmNode> ReadNode(const std::string& name) override;
   SlurmResult<void> Drain(const std::string& node, const std::string& reason) override;
   SlurmResult<void> Undrain(const std::string& node) override;
@@ -32,12 +33,13 @@ class Link final : public slurm::Slurm, public calls::Kubernetes {
   ApiResult<void> Bind(const Pod& pod, const std::string& node,
                        const StringMap& annotations) override;
   ApiResult<PodPtr> SetUnscheduled(const core::ExplainPod& explanation) override;
+  ApiResult<PodPtr> Resize(const Pod& pod, const std::vector<NewLimit>& limits) override;
   ApiResult<void> SetDisruptionTarget(const Pod& pod, const Reason& reason) override;
   ApiResult<void> Delete(const Pod& pod, std::optional<Seconds> grace_period) override;
   ApiResult<void> Evict(const Pod& pod) override;
   ApiResult<PodPtr> ReadPod(const std::string& ns, const std::string& name) override;
   ApiResult<std::vector<PodPtr>> ListPods(const std::string& ns) override;
-  ApiResult<core::Owner> ReadOwner(const core::OwnerName& owner) override;
+  ApiResult<core::Owner> ReadOwner(const OwnerName& owner) override;
   ApiResult<void> Take(const VolumeStep& step) override;
   ApiResult<ResourceClaim> CreateExtendedClaim(const Pod& pod, const ResourceClaim& claim) override;
   ApiResult<ResourceClaim> SetFinalizers(const ResourceClaim& claim) override;

@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "bridge/model/annotations.h"
+#include "scheduler/sim/edits.h"
 #include "scheduler/sim/fake_controllers.h"
+#include "scheduler/sim/obstacles.h"
 #include "scheduler/sim/pod_builder.h"
 
 namespace berth::sim {
@@ -33,6 +35,13 @@ JobPtr AnyLiveJob(World& world) {
   return live.empty() ? nullptr : world.timeline.OneOf(live);
 }
 
+// As if the webhook had missed it, or its user had set a limit above the request.
+void VaryLimits(Timeline& chance, PodBuilder& pod) {
+  const Portion requested = Portion::RequestedBy(pod);
+  if (chance.Percent(20)) pod.Limits({});
+  if (chance.Percent(10)) pod.Limits(Widest(requested, {2000, 0}));
+}
+
 void AskForDevices(Timeline& chance, PodBuilder& pod) {
   const int roll = chance.Between(1, 10);
   if (roll <= 4) pod.Gpus(chance.Between(1, kNodeSize.gpus));
@@ -54,10 +63,13 @@ void CreatePooledPods(World& world, const JobPtr& parent) {
     chance.Percent(50) ? shape.User(1000) : shape.Account("research");
   }
   if (chance.Percent(20)) shape.Minutes(1);
-  if (chance.Percent(3)) shape.Gpus(1);
+  if (chance.Percent(10)) shape.Gpus(1);
+  VaryLimits(chance, shape);
   for (int count = chance.Between(1, 5); count > 0; --count) {
     const std::string name = fmt::format("pooled-{}", world.kubernetes.history.size());
-    Create(world, shape.Named(name))->parent = parent;
+    PodBuilder pod = PodBuilder(shape).Named(name);
+    if (chance.Percent(15)) pod.Label("noisy", "yes");
+    Create(world, pod)->parent = parent;
   }
 }
 
@@ -77,7 +89,16 @@ void CreatePod(World& world, Replica&) {
   } else if (chance.Percent(20)) {
     pod.Gpus(chance.Between(1, kNodeSize.gpus));
   }
+  VaryLimits(chance, pod);
   if (chance.Percent(15)) pod.Minutes(1);
+  if (chance.Percent(10)) pod.Label("noisy", "yes");
+  if (chance.Percent(10))
+    pod.Annotate("sunk.coreweave.com/exclusive", chance.Percent(50) ? "none" : "user");
+  if (chance.Percent(10)) {
+    pod.Annotate("sunk.coreweave.com/required-nodes", kNodeNames[chance.Between(0, 3)]);
+  } else if (world.site.has_partitions && chance.Percent(20)) {
+    pod.Annotate("sunk.coreweave.com/partition", "east");
+  }
   Create(world, pod);
 }
 
@@ -108,18 +129,47 @@ void DeclarePodFailed(World& world, Replica&) {
   if (life && life->running && !life->slow_kubelet) world.kubernetes.DeclareFailed(life);
 }
 
-void EditPod(World& world, Replica&) {
+// Its kubelet, if it is in touch, takes the phase back.
+void MislabelPod(World& world, Replica&) {
   const LifePtr life = AnyPod(world);
-  if (!life) return;
-  life->pod.labels["edited"] = std::to_string(world.kubernetes.history.size());
-  world.kubernetes.Publish(life);
+  if (!life || !life->running || life->pod.Ending()) return;
+  if (!world.kubernetes.IsInTouch(life->pod.node_name)) return;
+  life->may_be_evicted = true;
+  world.kubernetes.SetPhase(life, PodPhase::kFailed);
+  world.timeline.After(world.timeline.UpTo(Seconds(5)), [&world, life] {
+    if (life->exists && life->running) world.kubernetes.SetPhase(life, PodPhase::kRunning);
+  });
 }
+
+void FailProlog(World& world, Replica&) {
+  const JobPtr job = AnyLiveJob(world);
+  if (job && job->job.state == JobState::kRunning && !job->was_ready) world.slurm.FailStart(job);
+}
+
+void EditPod(World& world, Replica&) {
+  if (const LifePtr life = AnyPod(world)) EditAnyField(world, life);
+}
+
+// The delay lands some edits between a call for the pod and its answer.
+void EditNewPod(World& world, Replica& berth) {
+  const std::size_t before = world.kubernetes.history.size();
+  world.timeline.Percent(50) ? FillAnyGang(world) : CreatePod(world, berth);
+  if (world.kubernetes.history.size() == before) return;
+  const auto& created = std::get<core::PodChanged>(world.kubernetes.history.back());
+  world.timeline.After(
+      world.timeline.UpTo(Duration(60)),
+      [&world, life = world.kubernetes.Find(created.pod->uid)] { EditAnyField(world, life); });
+}
+
+void RollOut(World& world, Replica&) { RollOutPartOfAGang(world); }
+
+void PlaceObstacle(World& world, Replica&) { PlaceAnyObstacle(world); }
 
 // An sbatch job, or the placeholder of another Berth.
 void SubmitForeignJob(World& world, Replica&) {
   Submission submission{.kind = PlaceholderKind::kBatch};
   submission.request.cpus = world.timeline.Between(1, kNodeSize.cpus - 1);
-  submission.request.gpus = world.timeline.Percent(world.site.dra ? 70 : 20) ? 1 : 0;
+  submission.request.gpus = world.timeline.Percent(70) ? 1 : 0;
   if (world.timeline.Percent(30)) {
     const LifePtr life = AnyPod(world);
     submission.comment =
@@ -148,6 +198,12 @@ bool IsRunningPlaceholder(const SlurmJob& job) {
 void SuspendJob(World& world, Replica&) {
   const JobPtr job = AnyLiveJob(world);
   if (job && IsRunningPlaceholder(*job)) world.slurm.Suspend(job);
+}
+
+void RequeueJob(World& world, Replica&) {
+  const JobPtr job = AnyLiveJob(world);
+  if (job && IsRunningPlaceholder(*job) && job->job.kind == PlaceholderKind::kBatch)
+    world.slurm.Requeue(job);
 }
 
 // Few jobs can shrink at any one time, so they are sought out.
@@ -261,7 +317,7 @@ Duration Outage(World& world) {
 void RefuseWrites(World& world, Replica&) {
   constexpr Write kWrites[] = {Write::kBind,     Write::kBind,   Write::kCondition, Write::kDelete,
                                Write::kComplete, Write::kCancel, Write::kExclude,   Write::kDrain,
-                               Write::kClaim,    Write::kNode};
+                               Write::kClaim,    Write::kNode,   Write::kResize};
   const Write write = kWrites[world.timeline.Between(0, std::ssize(kWrites) - 1)];
   if (!world.refusals.emplace(write, "the site forbids it").second) return;
   world.timeline.Trace("writes of kind {} are refused", static_cast<int>(write));
@@ -304,18 +360,19 @@ void StopApiServer(World& world, Replica& berth) {
 }
 
 struct Mischief {
-  int percent;
+  int weight;
   void (*make)(World&, Replica&);
 };
 
 constexpr Mischief kMischiefs[] = {
-    {18, CreatePod},          {11, FillGang},      {3, RecreateGang},     {5, CreateSandbox},
-    {8, DeletePod},           {4, ForceDeletePod}, {1, DeclarePodFailed}, {2, EditPod},
+    {17, CreatePod},          {11, FillGang},      {3, RecreateGang},     {5, CreateSandbox},
+    {8, DeletePod},           {4, ForceDeletePod}, {1, DeclarePodFailed}, {3, EditPod},
     {6, SubmitForeignJob},    {7, EndJob},         {1, SuspendJob},       {3, ShrinkJob},
     {3, RewriteComment},      {1, InstallPlugin},  {1, FailNode},         {1, DrainForMaintenance},
     {1, LoseKubelet},         {1, RemoveNode},     {2, EditNode},         {2, RefuseWrites},
-    {2, SpoilNetworkBriefly}, {8, CrashBerth},     {3, ExpireWatch},      {2, StopSlurm},
-    {2, HangSlurm},           {2, StopApiServer},
+    {2, SpoilNetworkBriefly}, {7, CrashBerth},     {3, ExpireWatch},      {2, StopSlurm},
+    {2, HangSlurm},           {2, StopApiServer},  {1, MislabelPod},      {1, FailProlog},
+    {4, EditNewPod},          {3, RollOut},        {4, PlaceObstacle},    {2, RequeueJob},
 };
 
 }  // namespace
@@ -329,9 +386,11 @@ void SpoilNetwork(World& world, Duration length) {
 }
 
 void MakeMischief(World& world, Replica& berth) {
-  int roll = world.timeline.Between(0, 99);
+  int total = 0;
+  for (const Mischief& mischief : kMischiefs) total += mischief.weight;
+  int roll = world.timeline.Between(0, total - 1);
   for (const Mischief& mischief : kMischiefs) {
-    roll -= mischief.percent;
+    roll -= mischief.weight;
     if (roll < 0) return mischief.make(world, berth);
   }
 }

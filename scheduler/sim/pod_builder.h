@@ -21,6 +21,10 @@ class PodBuilder {
     pod_.name = std::move(name);
     return *this;
   }
+  PodBuilder& In(std::string ns) {
+    pod_.ns = std::move(ns);
+    return *this;
+  }
   PodBuilder& Grace(Seconds period) {
     pod_.grace_period = period;
     return *this;
@@ -30,6 +34,11 @@ class PodBuilder {
   PodBuilder& Gpus(std::int64_t count) {
     pod_.extended_requests = {{"main", "nvidia.com/gpu", count}};
     return Request("nvidia.com/gpu", count);
+  }
+  // Comes after its requests. Without this it has no container, and counts as held to them.
+  PodBuilder& Limits(Portion limits) {
+    pod_.containers = {{"main", ContainerRole::kMain, Portion::RequestedBy(pod_), limits}};
+    return *this;
   }
   PodBuilder& ClaimFrom(const std::string& claim_template) {
     pod_.resource_claims.push_back({.name = claim_template, .claim_template = claim_template});
@@ -59,6 +68,17 @@ class PodBuilder {
   PodBuilder& InGang(const std::string& gang, std::uint32_t rank) {
     pod_.controller = {"batch/v1", "Job", gang, gang};
     return Annotate(names::kGang, "true").Annotate(names::kCompletionIndex, std::to_string(rank));
+  }
+  PodBuilder& InLeaderWorkerSet(const std::string& set, int index, int size) {
+    return Label(names::kLwsName, set)
+        .Label(names::kLwsWorkerIndex, std::to_string(index))
+        .Annotate(names::kLwsSize, std::to_string(size));
+  }
+  // Keeps pods with the label `noisy` out of its node's "host", "zone" or "site".
+  PodBuilder& RepellingNoisyPods(std::string topology_key) {
+    pod_.required_anti_affinity = {{.selector = {{{"noisy", Requirement::Operator::kExists}}},
+                                    .topology_key = std::move(topology_key)}};
+    return *this;
   }
   PodBuilder& InPodGroup(const std::string& group) { return Label(names::kPodGroup, group); }
   PodBuilder& OfReplicaSet(const std::string& set) {

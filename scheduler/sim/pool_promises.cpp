@@ -16,7 +16,7 @@ std::chrono::minutes LimitOf(const Pod& pod) {
 }  // namespace
 
 bool IsPieceOfPool(const SlurmJob& job) {
-  return job.mark && KindOf(job.mark->key) == WorkloadKind::kPool;
+  return job.mark && job.mark->key.value.starts_with(kPoolKeyPrefix);
 }
 
 void CheckSeatInPool(const World& world, const PodLife& life, const StringMap& annotations) {
@@ -37,14 +37,20 @@ void CheckSeatInPool(const World& world, const PodLife& life, const StringMap& a
   }
   if (!load.FitsIn(Portion::Of(piece.job.per_node))) throw broken("beyond its grant");
 
-  const auto minutes = piece.submission.request.time_limit_minutes;
-  if (!minutes) return;
-  if (LimitOf(pod).count() == 0) throw broken("which has a time limit that the pod lacks");
   // A Binding can take long to land, so the time counts from when it was sent.
   const Time seated = ReadPodMark({.uid = pod.uid, .annotations = annotations})->seat->since;
   const bool is_founder = std::ranges::none_of(world.kubernetes.all_pods, [&](const auto& entry) {
     return entry.second->job == life.job && entry.second.get() != &life;
   });
+  for (const SlurmReservation& it : world.slurm.reservations) {
+    const bool is_known = seated > std::max(it.start, world.disturbed_until) + Seconds(10);
+    if (is_founder || !is_known || seated + Seconds(1) >= it.end) continue;
+    if (std::ranges::count(it.nodes, piece.granted.front()) > 0) throw broken("during maintenance");
+  }
+
+  const auto minutes = piece.submission.request.time_limit_minutes;
+  if (!minutes) return;
+  if (LimitOf(pod).count() == 0) throw broken("which has a time limit that the pod lacks");
   const Time end = *piece.job.start + std::chrono::minutes(*minutes);
   if (!is_founder && seated + LimitOf(pod) > end) throw broken("which ends too soon");
 }

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "scheduler/core/workloads/gang.h"
+#include "scheduler/sim/confinement_promises.h"
 #include "scheduler/sim/device_promises.h"
 #include "scheduler/sim/gang_promises.h"
 #include "scheduler/sim/pool_promises.h"
@@ -23,10 +23,9 @@ bool TakesJobs(const World& world, const std::string& name) {
   return !node.drained && !node.down;
 }
 
-bool Serves(const World& world, const SlurmJob& job, const Pod& pod) {
-  if (!IsPlaceholder(job)) return false;
-  return job.mark->key.value == pod.uid.value ||
-         job.mark->key == core::WorkloadOf(world.site.config, pod);
+bool Serves(const SlurmJob& job, const PodLife& life) {
+  return IsPlaceholder(job) &&
+         (job.mark->key.value == life.pod.uid.value || life.gangs.contains(job.mark->key));
 }
 
 bool HasHadTimeToReact(const World& world, Time since) {
@@ -64,7 +63,10 @@ void CheckNoDoubleBooking(const World& world, const PodLife& life) {
 
 void CheckPodGoes(const World& world, const PodLife& life) {
   if (!life.exists || life.pod.deletion_deadline || life.pod.Finished()) return;
-  if (const auto end = EndOfTimeInPool(life); end && HasHadTimeToReact(world, *end)) {
+  // Reading its mark is slow, and no limit is under a minute.
+  const bool is_old = world.timeline.Now() > life.bound_at + Seconds(30);
+  if (const auto end = is_old ? EndOfTimeInPool(life) : std::nullopt;
+      end && HasHadTimeToReact(world, *end)) {
     throw BrokenPromise(1, life.pod.uid.value + " runs on past its time limit");
   }
   const Job& own = life.job->job;
@@ -104,6 +106,7 @@ void CheckAfterStep(const World& world) {
   }
   CheckOnePlaceholderEach(world);
   CheckNoDeviceHasTwoHolders(world);
+  CheckNoCoreHasTwoHolders(world);
 }
 
 void CheckBinding(const World& world, const PodLife& life, const std::string& node) {
@@ -113,8 +116,9 @@ void CheckBinding(const World& world, const PodLife& life, const std::string& no
                                         job->job.id.value, why));
   };
   const bool pooled = IsPieceOfPool(*job) && (life.pod.annotations.contains(names::kPool) ||
-                                              life.pod.labels.contains(names::kProfile));
-  if (!pooled && !Serves(world, *job, life.pod)) throw broken("which is not its placeholder");
+                                              life.pod.labels.contains(names::kProfile) ||
+                                              GpusAmong(life.pod.requests) > 0);
+  if (!pooled && !Serves(*job, life)) throw broken("which is not its placeholder");
   if (std::ranges::count(job->granted, node) == 0) throw broken("which lacks that node");
   if (!job->was_ready) throw broken("which is not ready");
   const auto wants = [&](const char* resource, std::uint64_t more_than) {
@@ -125,10 +129,9 @@ void CheckBinding(const World& world, const PodLife& life, const std::string& no
       wants("nvidia.com/gpu", grant.gpus)) {
     throw broken("which is too small");
   }
-  if (ValueOf(life.pod.annotations, "sunk.coreweave.com/account") !=
-      job->submission.request.account) {
+  // An edit does not change a job that has been submitted.
+  if (!life.accounts.contains(job->submission.request.account))
     throw broken("which is for another account");
-  }
   if (pooled || SharesNodes(*job)) return;
   for (const auto& [uid, other] : world.kubernetes.pods) {
     if (other->running && other->job == job && other->pod.node_name == node) {
@@ -143,13 +146,13 @@ void CheckEviction(const World& world, const PodLife& life, const JobPtr& named)
   if (const auto end = EndOfTimeInPool(life); end && *end <= world.timeline.Now()) return;
   if (IsShortOfTime(world, life)) return;
   // A gang of a fixed size is replaced whole.
-  if (life.job && KindOf(life.job->mark->key) == WorkloadKind::kGang && MayBeReplaced(world, life))
-    return;
+  const bool in_gang = life.job && IsOfGang(*life.job);
+  if (in_gang && (MayBeReplaced(world, life) || HasKeptAMemberWaiting(world, *life.job))) return;
   // A gang gives its job back if a member cannot be bound.
-  if (life.job && life.job->had_a_binding_refused && life.pod.controller) return;
+  if (in_gang && life.job->had_a_binding_refused) return;
   const auto was_cancelled_for_it = [&](const JobPtr& job) {
-    return Serves(world, *job, life.pod) && job->job.state == JobState::kCancelled &&
-           !job->ended_by_berth;
+    return Serves(*job, life) && job->job.state == JobState::kCancelled && !job->ended_by_berth &&
+           !job->failed_to_start;
   };
   // A dead leader's rightful deletion may land after its successor has bound the pod to a new job.
   if (named && named != life.job && was_cancelled_for_it(named)) return;
@@ -170,6 +173,7 @@ void CheckEnding(const World& world, const SlurmJob& job) {
     const bool told_to_stop = !life->exists || life->pod.deletion_deadline || life->pod.Finished();
     if (told_to_stop || job.taken_back || job.had_a_binding_refused) continue;
     if (life->parent && life->parent->job.Ended()) continue;
+    if (IsOfGang(job) && HasKeptAMemberWaiting(world, job)) continue;
     throw BrokenPromise(
         4, fmt::format("Berth ends job {}, on which {} runs", job.job.id.value, uid.value));
   }
@@ -198,6 +202,7 @@ std::string Leftovers(const World& world) {
   }
   for (const auto& [name, node] : world.slurm.nodes) {
     if (node.drained) left += fmt::format(" drain of {} ({})", name, node.reason);
+    if (node.unresponsive) left += " silence of " + name;
   }
   for (const auto& [name, claim] : world.dra.claims) {
     if (claim.allocation || !claim.owner.value.empty()) left += " claim " + name;

@@ -9,6 +9,18 @@ namespace {
 
 constexpr int kEveryCall = 1000;
 
+bool IsRequest(const core::Action& action) {
+  return std::visit(
+      []<typename Action>(const Action&) {
+        const bool is_read =
+            std::is_same_v<Action, core::ListJobs> || std::is_same_v<Action, core::ReadCluster> ||
+            std::is_same_v<Action, core::ReadOwner> || std::is_same_v<Action, core::LookUpName>;
+        return !is_read && (calls::ForSlurm<Action> || calls::ForKubernetes<Action> ||
+                            std::is_same_v<Action, core::RecordEvent>);
+      },
+      action);
+}
+
 // Null for the eviction of a pod that never had a job.
 JobPtr LastWithId(const World& world, JobId id) {
   const auto& history = world.slurm.history;
@@ -31,7 +43,18 @@ Replica::Replica(World& world) : world_(world), timeline_(world.timeline) {
 void Replica::Start() {
   timeline_.Trace("berth: starts");
   ++starts_;
-  core_ = std::make_unique<core::Core>(world_.site.config, std::string(kInstallation));
+  Config config = world_.site.config;
+  if (!world_.site.guarded && world_.site.accepts_batch)
+    config.placeholder.kind = PlaceholderKind::kBatch;
+  core_ = std::make_unique<core::Core>(config, std::string(kInstallation), HoldKey("key"));
+  for (const char* node : kNodeNames) {
+    if (!world_.site.agent) break;
+    const Pod agent{.uid = {fmt::format("agent-{}", node)},
+                    .labels = {{std::string(names::kAgent), "true"}},
+                    .node_name = node,
+                    .ready = true};
+    Deliver(core::ObjectChanged{std::make_shared<const Pod>(agent)});
+  }
   ExpireWatch(Duration(0));
 }
 
@@ -76,6 +99,7 @@ void Replica::OnceSlurmMoves(std::function<void()> work) {
 void Replica::Deliver(const core::Event& event) {
   for (const core::Action& action : core_->Step(event, timeline_.Now())) {
     if (keeps_actions) asked.push_back(action);
+    if (IsRequest(action)) ++requests;
     Perform(action);
   }
   const Time next = std::max(core_->NextTick(), timeline_.Now() + Duration(1));
@@ -106,7 +130,7 @@ void Replica::Perform(const core::Action& action) {
           world_.kubernetes.all_pods.at(what.pod->uid)
               ->events.push_back(what.reason + ": " + what.message);
         } else if constexpr (std::is_same_v<Action, core::AnswerHold>) {
-          hold_answer_ = what.released;
+          hold_answer = what;
         } else if constexpr (std::is_same_v<Action, core::Report>) {
           if (!timeline_.Tracing()) return;
           std::string fields;
@@ -166,11 +190,23 @@ void Replica::Call(bool to_slurm, const std::function<core::Event(int calls)>& p
 
 void Replica::AskHold(const SlurmJob& job, const std::string& started_on,
                       FakeSlurm::HoldAnswer answer) {
-  hold_answer_.reset();
+  const std::string start_secret = job.Variable("SPANK_BERTH_START");
+  hold_answer.reset();
   if (core_ && core_->Recovered() && !world_.Faulty()) {
-    Deliver(core::HoldAsked{++last_hold_, job.mark->key, job.job.id, started_on});
+    Deliver(core::HoldAsked{++last_hold_,
+                            job.mark->key,
+                            job.job.id,
+                            {job.Variable("SPANK_BERTH_NONCE"), started_on,
+                             ProofOfStart(start_secret, job.job.id, started_on)}});
   }
-  timeline_.After(Latency(), [answer = std::move(answer), said = hold_answer_] { answer(said); });
+  std::optional<bool> said;
+  if (hold_answer) said = hold_answer->released;
+  if (said == true && !start_secret.empty() && !started_on.empty()) {
+    said = hold_answer->proof == ProofOfBinding(start_secret, job.job.id);
+  } else if (said == true && !job.IsReleasedBy(hold_answer->proof)) {
+    said.reset();
+  }
+  timeline_.After(Latency(), [answer = std::move(answer), said] { answer(said); });
 }
 
 void Replica::ExpireWatch(Duration gap) {
@@ -188,6 +224,9 @@ void Replica::List() {
     if (!life->exists && !core_->Recovered()) life->out_of_sight = true;
   }
   std::vector<core::Event> objects = world_.dra.List();
+  for (const auto& [name, ns] : world_.kubernetes.namespaces) {
+    objects.emplace_back(core::ObjectChanged{ns});
+  }
   for (const auto& [name, node] : world_.kubernetes.nodes) {
     const bool removed = world_.kubernetes.removed_nodes.contains(name);
     objects.push_back(removed ? core::Event(core::ObjectDeleted{.name = name})

@@ -28,6 +28,8 @@ class Replica {
 
   std::vector<core::Action> asked;  // Every action so far, if `keeps_actions`.
   bool keeps_actions = false;
+  int requests = 0;  // Writes to Kubernetes, and calls to Slurm other than its polls.
+  std::optional<core::AnswerHold> hold_answer;  // The last.
   // An action for which this is true is carried out only once it is false.
   std::function<bool(const core::Action&)> holds_back;
 
@@ -56,7 +58,6 @@ class Replica {
   bool listing_ = false;
   std::set<PodUid> known_;
   std::uint64_t last_hold_ = 0;
-  std::optional<bool> hold_answer_;
 };
 
 }  // namespace berth::sim

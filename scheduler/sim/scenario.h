@@ -48,6 +48,8 @@ class Scenario {
   }
   void ReleaseAll() { berth.holds_back = nullptr; }
 
+  // Conditions and events.
+  int CountWrites() const { return Count<core::ExplainPod>() + Count<core::RecordEvent>(); }
   JobPtr LastJob() const { return slurm.history.back(); }
   bool IsDrained(const std::string& node) const { return slurm.nodes.at(node).drained; }
   template <typename Action>

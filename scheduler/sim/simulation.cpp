@@ -1,9 +1,11 @@
 #include "scheduler/sim/simulation.h"
 
 #include "bridge/policy/text.h"
+#include "scheduler/sim/economy.h"
 #include "scheduler/sim/gang_promises.h"
 #include "scheduler/sim/mischief.h"
 #include "scheduler/sim/pool_promises.h"
+#include "scheduler/sim/progress.h"
 #include "scheduler/sim/promises.h"
 
 namespace berth::sim {
@@ -17,10 +19,12 @@ Site SiteByChance(Timeline& timeline) {
   Site site{.guarded = timeline.Percent(70),
             .has_prolog = timeline.Percent(30),
             .min_job_age = Seconds(timeline.Percent(50) ? 5 : 300),
-            .max_job_id = timeline.Percent(30) ? 16U : 1000U,
-            .pods_finish = true};
+            .max_job_id = timeline.Percent(30) ? 16U : 1000U};
+  site.whole_cores = timeline.Percent(20);
   site.reports_prolog = site.guarded || timeline.Percent(50);
+  site.hides_failed_starts = timeline.Percent(50);
   site.dra = timeline.Percent(40);
+  site.agent = timeline.Percent(50);
   site.pools = timeline.Percent(40);
   site.limits_rate = timeline.Percent(20);
   Config& config = site.config;
@@ -28,6 +32,7 @@ Site SiteByChance(Timeline& timeline) {
   if (timeline.Percent(25)) config.scheduler.poll_interval = Seconds(3);
   if (timeline.Percent(50)) config.scheduler.node_wait_timeout = Seconds(5);
   if (timeline.Percent(25)) config.scheduler.orphan_job_sweep.interval = Seconds(1);
+  config.gpus.index_order = GpuOrder::kPci;
   config.nodes.sync_cordon = timeline.Percent(30);
   config.gang_all_jobs = timeline.Percent(30);
   site.services = timeline.Percent(40);
@@ -37,6 +42,7 @@ Site SiteByChance(Timeline& timeline) {
   }
   // A gang of three must find enough nodes of one kind.
   if (timeline.Percent(30)) site.external_nodes = timeline.Percent(30) ? 1 : timeline.Between(3, 4);
+  site.has_partitions = site.external_nodes == 0 && timeline.Percent(50);
   config.nodes.external = site.external_nodes > 0;
   return site;
 }
@@ -49,6 +55,7 @@ class Simulation {
     // In one run of three the network is bad throughout. The others have spells of it.
     if (timeline_.Percent(33)) SpoilNetwork(world_, Seconds(3600));
     const Time began = timeline_.Now();
+    world_.kubernetes.pods_finish = true;
     berth_.Start();
     for (int count = 0; count < kMischiefsPerRun; ++count) {
       RunFor(timeline_.UpTo(timeline_.Percent(30) ? Duration(20) : Seconds(4)));
@@ -60,9 +67,19 @@ class Simulation {
       world_.disturbed_until = timeline_.Now() + kLongestOutage;
     }
     timeline_.Trace("the faults end");
+    world_.kubernetes.pods_finish = false;
     RunFor(std::max(world_.disturbed_until - timeline_.Now(), Duration(0)) + kTimeToExplain);
     CheckWaitingPodsSayWhy(world_);
-    CleanUp();
+    Progress progress(world_);
+    const auto run_for = [this](Duration length) { RunFor(length); };
+    while (progress.Advance()) RunFor(Seconds(2));
+    // These two checks take long, and so only some runs have them.
+    if (timeline_.Percent(10)) CheckCostOfRest(world_, berth_, run_for);
+    progress.RemoveObstacles();
+    while (progress.Advance()) RunFor(Seconds(2));
+    AwaitEmpty();
+    CheckCostOfRun(berth_, kMischiefsPerRun + static_cast<int>(world_.kubernetes.all_pods.size()));
+    if (timeline_.Percent(5)) CheckCostOfArrivals(world_, berth_, run_for);
     return Covered();
   }
 
@@ -76,20 +93,11 @@ class Simulation {
     }
   }
 
-  // A pod is deleted only once it has run, or has said that it cannot, so one that Berth has
-  // forgotten is left over.
-  void CleanUp() {
+  void AwaitEmpty() {
     const Time deadline = timeline_.Now() + kTimeToCleanUp;
     for (std::string left; !(left = Leftovers(world_)).empty() || !berth_.Idle();) {
       if (timeline_.Now() > deadline) {
         throw BrokenPromise(3, "left over:" + (left.empty() ? " the core's own state" : left));
-      }
-      for (const auto& [uid, life] : std::map(world_.kubernetes.pods)) {
-        const auto record = ReadWaitRecord(life->pod);
-        const bool hopeless = record && (record->reason.cause == Cause::kGangIncomplete ||
-                                         record->reason.cause == Cause::kParentNotRunning ||
-                                         record->reason.cause == Cause::kInvalidGang);
-        if (life->exists && (life->job || hopeless)) world_.kubernetes.Delete(life);
       }
       RunFor(Seconds(2));
     }
@@ -110,8 +118,13 @@ class Simulation {
         return std::ranges::any_of(life->events,
                                    [&](auto& it) { return text::Mentions(it, {words}); });
       };
+      coverage.gangs_started_anew += has_event("GangNotBound") ? 1 : 0;
+      coverage.edited_bindings += life->job && life->was_edited ? 1 : 0;
       coverage.replacements += has_event("ReplacedBeforeTimeLimit") ? 1 : 0;
       coverage.shortened_stops += has_event("of its grace period") ? 1 : 0;
+      coverage.pinned_bindings += life->cores.empty() ? 0 : 1;
+      if (life->job && IsPieceOfPool(*life->job) && !life->devices.empty())
+        ++coverage.pooled_gpu_bindings;
       coverage.devices += static_cast<int>(life->devices.size());
     }
     return coverage;

@@ -12,10 +12,14 @@ struct Coverage {
   int bindings = 0;
   int gang_bindings = 0;
   int pooled_bindings = 0;
+  int pooled_gpu_bindings = 0;
+  int pinned_bindings = 0;
   int devices = 0;
   int external_bindings = 0;
   int sharing_members = 0;
   int members_beyond_minimum = 0;
+  int gangs_started_anew = 0;
+  int edited_bindings = 0;
   int replacements = 0;
   int shortened_stops = 0;
   bool operator==(const Coverage&) const = default;

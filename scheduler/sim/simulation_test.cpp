@@ -20,20 +20,28 @@ TEST(Simulation, ThePromisesHoldForEachSeed) {
     total.bindings += outcome->bindings;
     total.gang_bindings += outcome->gang_bindings;
     total.pooled_bindings += outcome->pooled_bindings;
+    total.pooled_gpu_bindings += outcome->pooled_gpu_bindings;
+    total.pinned_bindings += outcome->pinned_bindings;
     total.devices += outcome->devices;
     total.external_bindings += outcome->external_bindings;
     total.sharing_members += outcome->sharing_members;
     total.members_beyond_minimum += outcome->members_beyond_minimum;
+    total.gangs_started_anew += outcome->gangs_started_anew;
+    total.edited_bindings += outcome->edited_bindings;
     total.replacements += outcome->replacements;
     total.shortened_stops += outcome->shortened_stops;
   }
   EXPECT_GT(total.bindings, 3 * kSeeds);
   EXPECT_GT(total.gang_bindings, 3 * kSeeds);
   EXPECT_GT(total.pooled_bindings, 3 * kSeeds);
+  EXPECT_GT(total.pooled_gpu_bindings, kSeeds / 5);
+  EXPECT_GT(total.pinned_bindings, 3 * kSeeds);
   EXPECT_GT(total.devices, 2 * kSeeds);
   EXPECT_GT(total.external_bindings, 2 * kSeeds);
   EXPECT_GT(total.sharing_members, kSeeds / 2);
   EXPECT_GT(total.members_beyond_minimum, kSeeds / 2);
+  EXPECT_GT(total.gangs_started_anew, kSeeds / 20);
+  EXPECT_GT(total.edited_bindings, kSeeds / 2);
   EXPECT_GT(total.replacements, kSeeds / 20);
   EXPECT_GT(total.shortened_stops, kSeeds / 20);
 }

@@ -16,6 +16,8 @@ namespace berth::sim {
 struct BrokenPromise : std::runtime_error {
   BrokenPromise(int promise, const std::string& how)
       : std::runtime_error(fmt::format("promise {}: {}", promise, how)) {}
+  BrokenPromise(std::string_view check, const std::string& how)
+      : std::runtime_error(fmt::format("{}: {}", check, how)) {}
 };
 
 // Simulated time, and the one source of chance. The same seed gives the same run.

@@ -18,7 +18,8 @@ enum class Write {
   kExclude,
   kComment,
   kDrain,
-  kNode
+  kNode,
+  kResize
 };
 
 // Everything but Berth.
@@ -49,6 +50,7 @@ struct World {
   Time api_down_until;
   Time disturbed_until;
   std::map<std::string, std::vector<Pod>> templates;  // By controller, one for each of its pods.
+  std::map<std::string, int> revisions;               // Of those.
   std::map<PosixName, PosixIds> users;
   std::map<Write, std::string> refusals;  // With the refuser's words.
 };
