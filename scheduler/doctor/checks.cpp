@@ -9,6 +9,8 @@
 #include "bridge/policy/grace_period.h"
 #include "bridge/policy/plan.h"
 #include "bridge/policy/text.h"
+#include "scheduler/doctor/access_checks.h"
+#include "scheduler/doctor/confinement_checks.h"
 #include "scheduler/doctor/external_checks.h"
 #include "scheduler/doctor/gpu_checks.h"
 #include "scheduler/doctor/site_checks.h"
@@ -169,10 +171,10 @@ class Examiner {
       return {kOk, fmt::format("registered, trusted, and answering at {} address(es)",
                                *facts_.webhook_replicas)};
     }
-    return {
-        config_.profiles.empty() ? kWarning : kFailure,
-        "it is not registered, so pods get no tolerations or profile, and are refused only late",
-        "set the chart's webhook.enabled"};
+    return {config_.profiles.empty() ? kWarning : kFailure,
+            "it is not registered, so pods get no tolerations, default requests or profile, and "
+            "are refused only late",
+            "set the chart's webhook.enabled"};
   }
 
   Finding Mapping() const {
@@ -240,6 +242,11 @@ class Examiner {
             "the node"};
   }
 
+  Finding Confined() const {
+    return SeesBothSides() ? ExamineConfinement(config_, facts_, placement_)
+                           : Needs("slurm, kubernetes and rbac");
+  }
+
   Finding Gpus() const {
     return SeesBothSides() ? ExamineGpus(config_, facts_) : Needs("slurm, kubernetes and rbac");
   }
@@ -248,19 +255,12 @@ class Examiner {
     return SeesBothSides() ? ExamineGpuOrder(config_, facts_) : Needs("slurm, kubernetes and rbac");
   }
 
+  Finding Access() const {
+    return SeesTenants() ? ExamineAccess(config_, facts_) : Needs("slurm, kubernetes and rbac");
+  }
+
   Finding Root() const {
-    if (!facts_.settings || !facts_.namespaces) return Needs("slurm, kubernetes and rbac");
-    std::vector<std::string> open;
-    for (const Namespace& ns : *facts_.namespaces) {
-      // Whoever can create a pod in one of these is an administrator already.
-      const bool is_system = ns.name.starts_with("kube-") || ns.name == config_.own_namespace;
-      if (!(is_system && config_.scheduler.cluster_scope) && AdmitsRoot(ns))
-        open.push_back(ns.name);
-    }
-    if (open.empty()) return {kOk, "no namespace lets a pod be Slurm's root"};
-    return {kWarning, "anyone who can create a pod can be Slurm's root in " + FirstFew(open, ", "),
-            "give a profile allow.userIds without 0, and impose it with the namespace label "
-            "berth.slurm/profile"};
+    return SeesTenants() ? ExamineRoot(config_, facts_) : Needs("slurm, kubernetes and rbac");
   }
 
  private:
@@ -292,28 +292,6 @@ class Examiner {
                        FormatQuantity(most), FormatQuantity(allocatable), resource);
   }
 
-  // Asks the real policy. A pod need not choose a profile, so only an imposed one can refuse.
-  bool AdmitsRoot(const Namespace& ns) const {
-    Pod pod{.ns = ns.name, .name = "probe", .scheduler_name = config_.scheduler.names.front()};
-    pod.grace_period = Seconds(0);
-    pod.requests = {{"cpu", Quantity::Whole(1)}, {"memory", Quantity::Whole(1 << 20)}};
-    const Surroundings surroundings{.kill_wait = Seconds(86'400),
-                                    .namespace_labels = &ns.labels,
-                                    .look_up = facts_.look_up,
-                                    .at_admission = true};
-    Config config = config_;
-    // The webhook would give the pod these.
-    for (auto& [name, profile] : config.profiles) UnpinSpec(profile);
-    // A profile that forbids the annotation may still leave the default, which is root.
-    for (const StringMap& annotations :
-         {StringMap{{std::string(names::kSunkPrefix) + "user-id", "0"}}, StringMap()}) {
-      pod.annotations = annotations;
-      const auto plan = PlanPlaceholder(config, pod, surroundings);
-      if (plan && plan->request.user_id == 0) return true;
-    }
-    return false;
-  }
-
   // libslurm gives the same kind of error either way; only its words tell the two apart.
   bool SlurmIsAbsent() const {
     const std::string message = text::Lower(facts_.settings.error().message);
@@ -321,6 +299,7 @@ class Examiner {
            message.find("timed out") != std::string::npos;
   }
 
+  bool SeesTenants() const { return facts_.settings && facts_.namespaces && facts_.pods; }
   bool SeesBothSides() const { return facts_.slurm_nodes && facts_.nodes && facts_.pods; }
 
   const Config& config_;
@@ -368,8 +347,10 @@ std::vector<Finding> Examine(const Config& config, const Facts& facts) {
        {"mapping", &Examiner::Mapping},
        {"node-state", &Examiner::NodeStates},
        {"room", &Examiner::Room},
+       {"confinement", &Examiner::Confined},
        {"gpus", &Examiner::Gpus},
        {"gpu-order", &Examiner::GpuOrder},
+       {"access", &Examiner::Access},
        {"root", &Examiner::Root}});
   return findings;
 }

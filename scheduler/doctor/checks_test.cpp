@@ -27,6 +27,18 @@ struct Site {
     pod.requests[resource] = ParseQuantity(amount).value();
     facts.pods->push_back(std::make_shared<Pod>(pod));
   }
+  void AddAgent(const std::string& node, bool ready) {
+    facts.pods->push_back(
+        std::make_shared<Pod>(Pod{.uid = {node},
+                                  .ns = config.own_namespace,
+                                  .labels = {{std::string(names::kAgent), "true"}},
+                                  .node_name = node,
+                                  .ready = ready}));
+  }
+  void AddBerthsPod(const std::string& ns, const StringMap& annotations) {
+    facts.pods->push_back(std::make_shared<Pod>(
+        Pod{.ns = ns, .annotations = annotations, .scheduler_name = "slurm-scheduler"}));
+  }
   Node& AddApplicant() {
     config.nodes.external = Settings().has_external_nodes = true;
     Settings().max_node_count = 3;
@@ -173,7 +185,8 @@ const std::vector<Case> kCases = {
        s.facts.slurm_nodes->clear();
        s.Settings().epilogs.clear();
      }},
-    {"guard", kWarning, "batch placeholders", [](Site& s) { s.Settings().epilogs = {"/other"}; }},
+    {"guard", kFailure, "placeholder.kind: batch",
+     [](Site& s) { s.Settings().epilogs = {"/other"}; }},
     {"guard", kFailure, "Epilog=",
      [](Site& s) {
        s.Settings().epilogs.clear();
@@ -195,10 +208,18 @@ const std::vector<Case> kCases = {
      [](Site& s) { s.Settings().epilog_timeout = Seconds(30); }},
     {"epilog", kOk, "must sort last",
      [](Site& s) { s.Settings().epilogs = {"/berth-epilog.d/*"}; }},
-    {"gpus", kOk, "a later native job may get too, on n2",
+    {"confinement", kOk, "with no agent, pods have only limits on n1, n2", [](Site&) {}},
+    {"confinement", kOk, "cores on n1; with no agent, pods have only limits on n2",
+     [](Site& s) { s.AddAgent("n1", true); }},
+    {"confinement", kWarning, "has no NRI, so pods have only limits on n2",
+     [](Site& s) { s.AddAgent("n2", false); }},
+    {"confinement", kWarning, "it is off", [](Site& s) { s.config.confines = false; }},
+    {"gpus", kOk, "hold all that a node with a slurmd has, on n2",
      [](Site& s) {
        s.PublishGpus({"a", "b"});
      }},
+    {"gpus", kOk, "a later native job may get too, on n1, n2",
+     [](Site& s) { s.config.gpus.assignment = GpuAssignment::kCount; }},
     {"gpus", kWarning, "n1 published 1 devices where Slurm has 2",
      [](Site& s) { s.PublishGpus({"a"}); }},
     {"gpus", kWarning, "n1 offers none",
@@ -207,7 +228,20 @@ const std::vector<Case> kCases = {
      [](Site& s) {
        s.PublishGpus({"a", "b"});
      }},
-    {"gpu-order", kWarning, "n1 (from index 0: gpu-1, gpu-0)",
+    {"gpu-order", kOk, "in doubt",
+     [](Site& s) {
+       s.PublishGpus({"b", "a"});
+       s.config.gpus.index_order = GpuOrder::kMinor;
+     }},
+    {"suspension", kWarning, "cannot use 1 node(s) of partition low, QOS scavenger",
+     [](Site& s) {
+       s.Settings().partitions = {{.name = "low", .suspension = Suspension::kForHigherTier},
+                                  {.name = "top", .tier = 2}};
+       s.Settings().suspendable_qos = {"scavenger"};
+       s.SlurmNodeAt(0).partitions = {"low", "top"};
+       s.SlurmNodeAt(1).partitions = {"low"};
+     }},
+    {"gpu-order", kWarning, "to minor if it has AutoDetect=nvidia",
      [](Site& s) {
        s.PublishGpus({"b", "a"});
      }},
@@ -274,17 +308,35 @@ const std::vector<Case> kCases = {
        s.AddPod("n1", "cpu", "7500m");
        s.AddPod("n2", "memory", "8Gi");
      }},
-    {"root", kWarning, "root in free", [](Site& s) { s.facts.namespaces->push_back({"free"}); }},
-    {"root", kWarning, "root in team", [](Site& s) { s.Tenants().allow.user_ids.reset(); }},
+    {"access", kWarning, "in free (no user; its pods are \"0\", \"alice\")",
+     [](Site& s) {
+       s.facts.namespaces->push_back({"free"});
+       s.AddBerthsPod("free", {{"sunk.coreweave.com/user-id", "alice"}});
+       s.AddBerthsPod("free", {{"berth.slurm/placeholder", "berth/1 key=pool-1 job=1 user=0"}});
+     }},
+    {"access", kWarning, "in team (its pods are \"2002\", not allowed)",
+     [](Site& s) {
+       s.AddBerthsPod("team", {{"sunk.coreweave.com/user-id", "2002"}});
+     }},
+    {"access", kOk, "has their users",
+     [](Site& s) {
+       s.facts.namespaces->push_back({"idle"});
+       s.AddBerthsPod("team", {});
+     }},
+    {"root", kWarning, "root in free",
+     [](Site& s) {
+       s.facts.namespaces->push_back({"free", {}, {{"berth.slurm/users", "*,0"}}});
+     }},
     {"root", kWarning, "root in team",
      [](Site& s) {
-       s.Tenants().allow.user_ids.reset();
+       s.Tenants().allow.user_ids = {{{0, 0}}};
        s.Tenants().deny_annotations = {"user-id"};
      }},
     {"root", kOk, "no namespace",
      [](Site& s) {
        s.Tenants().allow.user_ids.reset();
-       s.Tenants().pinned = {{"sunk.coreweave.com/user-id", "2001"}};
+       s.facts.namespaces->push_back({"free"});
+       s.facts.namespaces->push_back({"open", {}, {{"berth.slurm/users", "*"}}});
      }},
 };
 

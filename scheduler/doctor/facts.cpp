@@ -154,8 +154,7 @@ class Inspector {
       in_sight.push_back(config_.own_namespace);
     for (const std::string& ns : in_sight) {
       const auto listed = List(
-          "/api/v1" + (ns.empty() ? "" : "/namespaces/" + ns) +
-              "/pods?fieldSelector=" + kube::Escape("spec.nodeName!=") + "&",
+          "/api/v1" + (ns.empty() ? "" : "/namespaces/" + ns) + "/pods?",
           [&](const json& item) { pods.push_back(std::make_shared<Pod>(kube::DecodePod(item))); });
       if (!listed && text::Contains(scope_, ns)) return Fail(listed.error());
     }
@@ -194,6 +193,7 @@ class Inspector {
       rights.insert(rights.end(), {{ns, "", "pods/binding", "create"},
                                    {ns, "", "pods/eviction", "create"},
                                    {ns, "", "pods/status", "patch"},
+                                   {ns, "", "pods/resize", "patch"},
                                    {ns, "", "pods", "delete"},
                                    {ns, "", "events", "create"},
                                    {ns, "", "persistentvolumeclaims", "patch"},
@@ -204,6 +204,7 @@ class Inspector {
     if (config_.observe) return rights;
     rights.push_back({"", "", "persistentvolumes", "patch"});
     rights.push_back({home, "", "configmaps", "patch", config_.instance + "-status"});
+    rights.push_back({home, "", "secrets", "get,patch", config_.instance + "-hold"});
     if (config_.leader_election.enabled) {
       rights.push_back({home, "coordination.k8s.io", "leases", "get,update", config_.instance});
     }

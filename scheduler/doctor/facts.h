@@ -33,7 +33,7 @@ struct Facts {
   Result<int> webhook_replicas;
   Result<std::vector<Node>> nodes;
   Result<std::vector<Namespace>> namespaces;  // In scope.
-  Result<std::vector<PodPtr>> pods;           // Bound, and in the scheduler's sight.
+  Result<std::vector<PodPtr>> pods;           // In the scheduler's sight.
   // Both are empty where Kubernetes has no DRA, or Berth may not see it.
   std::vector<DeviceClass> device_classes;
   std::vector<ResourceSlice> slices;

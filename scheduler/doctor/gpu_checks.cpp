@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <map>
 
 #include "scheduler/placement/placement.h"
 
@@ -13,7 +14,7 @@ using enum Verdict;
 struct GpuNode {
   std::string name;
   bool has_plugin = false;
-  bool is_annotated = false;
+  std::string doubt;
   std::optional<GpuLayout> by_dra;
 };
 
@@ -32,7 +33,7 @@ std::vector<GpuNode> GpuNodesUnder(const Config& config, const Facts& facts) {
     const Node& host = *placement.FindNode(*name);
     const auto is_offered = [](const auto& it) { return IsGpu(it.first) && it.second.milli > 0; };
     nodes.push_back({node.name, std::ranges::any_of(host.allocatable, is_offered),
-                     !host.gpu_order.empty(), placement.LayoutOfGpus(node.name)});
+                     placement.DoubtOfGpuIndexes(node.name), placement.LayoutOfGpus(node.name)});
   }
   return nodes;
 }
@@ -68,44 +69,30 @@ Finding ExamineGpus(const Config& config, const Facts& facts) {
   }
   if (by_plugin.empty() && by_dra.empty()) return {kOk, "no node has GPUs"};
   if (by_plugin.empty()) return {kOk, "pods get the GPUs that Slurm grants, by DRA"};
-  if (assignment == GpuAssignment::kVisibleDevices) {
-    return {kOk, "pods are shown the GPUs that Slurm grants, by NVIDIA_VISIBLE_DEVICES"};
+  if (assignment == GpuAssignment::kAuto) {
+    return {kOk,
+            "a device plugin chooses pods' GPUs, so their jobs hold all that a node with a slurmd "
+            "has, on " +
+                FirstFew(by_plugin, ", ")};
   }
   return {kOk, "a device plugin chooses pods' GPUs, which a later native job may get too, on " +
                    FirstFew(by_plugin, ", ")};
 }
 
 Finding ExamineGpuOrder(const Config& config, const Facts& facts) {
-  Config other_way = config;
-  other_way.gpus.by_minor_number = !config.gpus.by_minor_number;
-  const std::vector<GpuNode> nodes = GpuNodesUnder(config, facts);
-  const std::vector<GpuNode> otherwise = GpuNodesUnder(other_way, facts);
-  std::vector<std::string> differing;
-  std::vector<std::string> with_mig;
-  for (std::size_t i = 0; i < nodes.size(); ++i) {
-    const std::optional<GpuLayout>& layout = nodes[i].by_dra;
-    if (!layout || nodes[i].is_annotated || !config.gpus.UseDra()) continue;
-    if (layout->has_mig) with_mig.push_back(nodes[i].name);
-    if (layout->names == otherwise[i].by_dra->names) continue;
-    differing.push_back(
-        fmt::format("{} (from index 0: {})", nodes[i].name, fmt::join(layout->names, ", ")));
+  std::map<std::string, std::vector<std::string>> by_doubt;
+  for (const GpuNode& node : GpuNodesUnder(config, facts)) {
+    if (node.doubt.empty() || config.gpus.assignment == GpuAssignment::kCount) continue;
+    by_doubt[node.doubt].push_back(node.name);
   }
-  std::vector<std::string> details;
+  if (by_doubt.empty()) return {kOk, "no node's GPUs are in doubt about their indexes"};
+  std::vector<std::string> nodes;
   std::vector<std::string> fixes;
-  if (!differing.empty()) {
-    details.push_back(fmt::format("PCI order and minor order differ, and Berth goes by {}, on {}",
-                                  config.gpus.by_minor_number ? "minor" : "pci",
-                                  FirstFew(differing)));
-    fixes.emplace_back(
-        "check gpus.indexOrder: pci if gres.conf has AutoDetect, minor if it has only File=");
+  for (const auto& [doubt, names] : by_doubt) {
+    nodes.push_back(FirstFew(names, ", "));
+    fixes.push_back(doubt);
   }
-  if (!with_mig.empty()) {
-    details.push_back("the order of MIG devices of one profile on one GPU is a guess on " +
-                      FirstFew(with_mig, ", "));
-    fixes.push_back(fmt::format("give those Nodes the annotation {}", names::kGpuOrder));
-  }
-  if (details.empty()) return {kOk, "no node's GPUs are in doubt about their indexes"};
-  return {kWarning, FirstFew(details), FirstFew(fixes)};
+  return {kWarning, "a pod gets all of the GPUs or none on " + FirstFew(nodes), FirstFew(fixes)};
 }
 
 }  // namespace berth::doctor

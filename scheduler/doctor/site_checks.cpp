@@ -6,6 +6,7 @@
 #include "bridge/policy/text.h"
 #include "scheduler/core/slurm_view/placeholder_kind.h"
 #include "scheduler/doctor/external_checks.h"
+#include "scheduler/placement/hold_rules.h"
 
 namespace berth::doctor {
 namespace {
@@ -25,10 +26,9 @@ class SiteExaminer {
     if (std::ranges::any_of(settings_.epilogs, core::NamesGuard)) {
       return {kOk, "slurm.conf names the guard"};
     }
-    return {kind ? kFailure : kWarning,
-            kind ? "no Epilog is the guard, so Slurm may reuse a node while its pod still runs"
-                 : "no Epilog is the guard, so Berth uses batch placeholders, which start slowly",
-            "install berth-epilog on every node and add Epilog=/usr/libexec/berth/berth-epilog"};
+    return {kFailure, "no Epilog is the guard, so no pod gets a node that has a slurmd",
+            "install berth-epilog on every node and add Epilog=/usr/libexec/berth/berth-epilog; or "
+            "set placeholder.kind: batch, which holds no node while Berth is down"};
   }
 
   Finding GracePeriods() const {
@@ -99,6 +99,25 @@ class SiteExaminer {
             kind ? "allocation placeholders do not wait for the Prolog"
                  : "allocations would not wait for the Prolog, so Berth uses batch placeholders",
             "add Alloc to PrologFlags in slurm.conf, and remove NoHold"};
+  }
+
+  Finding Suspension() const {
+    if (!facts_.slurm_nodes) return Needs("slurm");
+    const placement::HoldRules rules(settings_, /*lacks_guard=*/false);
+    std::vector<std::string> places;
+    for (const SlurmPartition& partition : settings_.partitions) {
+      const auto barred = std::ranges::count_if(*facts_.slurm_nodes, [&](const SlurmNode& node) {
+        return text::Contains(node.partitions, partition.name) &&
+               rules.Judge(node, {partition.name}, "");
+      });
+      if (barred > 0)
+        places.push_back(fmt::format("{} node(s) of partition {}", barred, partition.name));
+    }
+    for (const std::string& qos : settings_.suspendable_qos) places.push_back("QOS " + qos);
+    if (places.empty()) return {kOk, "Slurm suspends no job by itself"};
+    return {kWarning, "Slurm may suspend jobs, so pods cannot use " + FirstFew(places, ", "),
+            "give pods a partition and a QOS with PreemptMode=CANCEL or REQUEUE, and no "
+            "OverSubscribe=FORCE above 1"};
   }
 
   Finding Plugins() const {
@@ -208,11 +227,17 @@ class SiteExaminer {
 std::vector<Finding> ExamineSite(const Config& config, const Facts& facts) {
   using Check = Finding (SiteExaminer::*)() const;
   constexpr std::pair<const char*, Check> kSiteChecks[] = {
-      {"guard", &SiteExaminer::Guard},           {"epilog", &SiteExaminer::Epilog},
-      {"prolog", &SiteExaminer::Prolog},         {"job-submit", &SiteExaminer::Plugins},
-      {"rate-limit", &SiteExaminer::RateLimit},  {"memory", &SiteExaminer::Memory},
-      {"time-limit", &SiteExaminer::TimeLimits}, {"complete-wait", &SiteExaminer::CompleteWait},
-      {"users", &SiteExaminer::Users},           {"grace-period", &SiteExaminer::GracePeriods},
+      {"guard", &SiteExaminer::Guard},
+      {"epilog", &SiteExaminer::Epilog},
+      {"prolog", &SiteExaminer::Prolog},
+      {"suspension", &SiteExaminer::Suspension},
+      {"job-submit", &SiteExaminer::Plugins},
+      {"rate-limit", &SiteExaminer::RateLimit},
+      {"memory", &SiteExaminer::Memory},
+      {"time-limit", &SiteExaminer::TimeLimits},
+      {"complete-wait", &SiteExaminer::CompleteWait},
+      {"users", &SiteExaminer::Users},
+      {"grace-period", &SiteExaminer::GracePeriods},
       {"trial", &SiteExaminer::Trials}};
   std::vector<Finding> findings;
   for (const auto& [name, check] : kSiteChecks) {

@@ -43,9 +43,16 @@ Result<JobRequest> PlanUnder(Config config, Profile profile, const SlurmSettings
   pod.grace_period = Seconds(0);
   pod.requests = {{"cpu", Quantity::Whole(1)}, {"memory", Quantity::Whole(32 << 20)}};
   config.profiles = {{profile.name, profile}};
-  return PlanPlaceholder(
-             config, pod,
-             {.kill_wait = Seconds(86'400), .partitions = settings.partitions, .look_up = look_up})
+  // The trial is of Slurm's rules, so the namespace allows whomever the profile leads to.
+  const Namespace ns{
+      pod.ns,
+      pod.labels,
+      {{std::string(names::kUsers), fmt::format("*,root,{}", settings.slurm_user_id)}}};
+  return PlanPlaceholder(config, pod,
+                         {.kill_wait = Seconds(86'400),
+                          .partitions = settings.partitions,
+                          .ns = &ns,
+                          .look_up = look_up})
       .map([](Plan plan) { return std::move(plan.request); });
 }
 
