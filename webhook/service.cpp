@@ -107,16 +107,6 @@ void WebhookService::SetSchedulerStatus(const StringMap& data) {
   metrics_->kill_wait.Set(static_cast<double>(scheduler_->kill_wait.value_or(Seconds(0)).count()));
 }
 
-// Read live, because a cache could let a pod in under the profile that was just replaced.
-Result<StringMap> WebhookService::NamespaceLabels(const std::string& name) {
-  const kube::Response response =
-      client_.Send({.path = "/api/v1/namespaces/" + kube::Escape(name)});
-  if (!response.Ok()) return Fail(response.Problem());
-  return kube::ParseJson(response.body).map([](const json& object) {
-    return kube::DecodeNamespace(object).labels;
-  });
-}
-
 http::Response WebhookService::Judge(Phase phase, bool imposed, const std::string& body,
                                      std::string& outcome) {
   outcome = "malformed";
@@ -126,19 +116,30 @@ http::Response WebhookService::Judge(Phase phase, bool imposed, const std::strin
   if (imposed && !text::IsDnsLabel(ns))
     return {400, "request.namespace is missing or not a name\n"};
 
-  Result<StringMap> labels = imposed ? NamespaceLabels(ns) : StringMap();
-  if (!labels) {
-    outcome = "error";
-    Log(LogLevel::kError, "cannot read a namespace",
-        {{"namespace", ns}, {"error", labels.error()}});
-    return {503, "Berth's webhook cannot read the namespace: " + labels.error() + "\n"};
-  }
   std::unique_lock lock(mutex_);
   const auto config = config_;
   const auto scheduler = scheduler_;
   lock.unlock();
-
-  auto answer = admission::Review(phase, *request, {*config, *scheduler, std::move(*labels)});
+  const auto read_owners = [&](const Pod& pod) { return owners_.LineageOf(ns, pod); };
+  const auto review = [&](Namespace seen) {
+    // The path says whether a profile is imposed: the registration exempts some namespaces.
+    if (!imposed) seen.labels.clear();
+    return admission::Review(phase, *request, {*config, *scheduler, seen, read_owners});
+  };
+  // The cache could let a pod in under a profile that was just replaced, or refuse one for a user
+  // who was just added. A user who was just removed is left to the scheduler.
+  Result<admission::Answer> answer;
+  if (!imposed) answer = review(namespaces_.Recall(ns));
+  if (imposed || (answer && !answer->refusal.empty() && text::IsDnsLabel(ns))) {
+    const Result<Namespace> live = namespaces_.Read(ns);
+    if (!live) {
+      outcome = "error";
+      Log(LogLevel::kError, "cannot read a namespace",
+          {{"namespace", ns}, {"error", live.error()}});
+      return {503, "Berth's webhook cannot read the namespace: " + live.error() + "\n"};
+    }
+    answer = review(*live);
+  }
   if (!answer) return {400, answer.error() + "\n"};
   outcome = !answer->refusal.empty() ? "refused" : answer->patched ? "patched" : "allowed";
   if (!answer->refusal.empty()) {
@@ -154,8 +155,7 @@ http::Response WebhookService::Judge(Phase phase, bool imposed, const std::strin
 }
 
 http::Response WebhookService::Admit(const http::Request& request) {
-  // The registration sends namespaces that impose a profile to a path of their own, so that other
-  // requests need no look-up.
+  // The registration sends namespaces that impose a profile to a path of their own.
   std::string_view path = request.path;
   constexpr std::string_view kImposed = "/imposed";
   const bool imposed = path.ends_with(kImposed);

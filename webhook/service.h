@@ -8,6 +8,8 @@
 #include "bridge/http/server.h"
 #include "bridge/kube/client.h"
 #include "webhook/admission/review.h"
+#include "webhook/namespace_cache.h"
+#include "webhook/owner_cache.h"
 
 namespace berth {
 
@@ -31,12 +33,13 @@ class WebhookService {
   void Adopt(Config config);
   void WatchScheduler(const std::string& path);
   void SetSchedulerStatus(const StringMap& data);
-  Result<StringMap> NamespaceLabels(const std::string& name);
   http::Response Judge(admission::Phase phase, bool imposed, const std::string& body,
                        std::string& outcome);
 
   kube::Client& client_;
   const std::unique_ptr<Metrics> metrics_;
+  NamespaceCache namespaces_{client_};
+  OwnerCache owners_{client_};
   std::atomic<bool> ready_ = false;
 
   std::mutex mutex_;  // Guards the two pointers.

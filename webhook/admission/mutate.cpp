@@ -33,7 +33,7 @@ void SetLabels(json& object, const Pod& pod, const Profile& profile, Findings& f
   }
 }
 
-void SetSchedulerName(json& object, Pod& pod, const Profile& profile, const Context& context,
+void SetSchedulerName(json& object, Pod& pod, const Profile& profile, const ReviewFacts& context,
                       Findings& findings) {
   const std::string name = SchedulerNameUnder(profile, pod.scheduler_name, context);
   if (name == pod.scheduler_name) return;
@@ -43,8 +43,8 @@ void SetSchedulerName(json& object, Pod& pod, const Profile& profile, const Cont
   object["spec"]["schedulerName"] = pod.scheduler_name = name;
 }
 
-void SetGracePeriod(json& object, const Pod& pod, const Profile& profile, const Context& context,
-                    Findings& findings) {
+void SetGracePeriod(json& object, const Pod& pod, const Profile& profile,
+                    const ReviewFacts& context, Findings& findings) {
   Seconds period = profile.grace_period.value_or(pod.grace_period);
   const Seconds kill_wait = KillWaitOf(context).value_or(kSlurmDefaultKillWait);
   const Seconds longest = LongestGracePeriod(context.config, kill_wait);
@@ -148,18 +148,6 @@ void AddDefaultAnnotations(json& object, const Pod& pod, const Profile& profile)
   }
 }
 
-// They go on the first container, so that the kubelet counts what Slurm reserves.
-void AddDefaultRequests(json& object, const Pod& pod, Resources defaults) {
-  if (kube::ItemsOf(kube::Field(object, "spec", "containers")).empty()) return;
-  for (auto& [name, amount] : defaults) {
-    if (pod.ContainersAskFor(name)) continue;
-    json& resources = object["spec"]["containers"][0]["resources"];
-    const auto limit = ParseQuantity(kube::TextOf(kube::Field(resources, "limits", name.c_str())));
-    if (limit) amount = std::min(amount, *limit);
-    resources["requests"][name] = FormatQuantity(amount);
-  }
-}
-
 void AddTolerations(json& object, Pod& pod, const std::vector<Toleration>& tolerations) {
   for (const Toleration& wanted : tolerations) {
     if (std::count(pod.tolerations.begin(), pod.tolerations.end(), wanted) > 0) continue;
@@ -173,44 +161,15 @@ void AddTolerations(json& object, Pod& pod, const std::vector<Toleration>& toler
   }
 }
 
-// The Binding writes the annotation before the kubelet reads it.
-void ConfineToSlurmsGpus(json& container, Findings& findings) {
-  const bool has_gpus = kube::AsksForNvidiaGpus(container);
-  json wanted = {{"name", kVisibleDevices}};
-  if (has_gpus) {
-    wanted["valueFrom"]["fieldRef"] = {{"apiVersion", "v1"}, {"fieldPath", kGpuIndexesField}};
-  } else {
-    wanted["value"] = kNoVisibleDevices;
-  }
-  bool given = false;
-  for (std::size_t i = 0; i < kube::ItemsOf(kube::Field(container, "env")).size(); ++i) {
-    json& variable = container["env"][i];
-    if (kube::TextOf(kube::Field(variable, "name")) != kVisibleDevices) continue;
-    given = true;
-    if (std::exchange(variable, wanted) == wanted) continue;
-    findings.warnings.push_back(
-        fmt::format("{} of container {} is replaced: Slurm chooses a pod's GPUs", kVisibleDevices,
-                    text::Quote(kube::TextOf(kube::Field(container, "name")))));
-  }
-  if (has_gpus && !given) container["env"].push_back(wanted);
-}
-
-void SetVisibleDevices(json& object, Findings& findings) {
-  for (const char* list : {"initContainers", "containers"}) {
-    if (!kube::Field(object, "spec", list).is_array()) continue;
-    for (json& container : object["spec"][list]) ConfineToSlurmsGpus(container, findings);
-  }
-}
-
 }  // namespace
 
-bool IsBerthName(const std::string& scheduler_name, const Context& context) {
+bool IsBerthName(const std::string& scheduler_name, const ReviewFacts& context) {
   return text::Contains(context.config.scheduler.names, scheduler_name) ||
          text::Contains(context.scheduler.names, scheduler_name);
 }
 
 std::string SchedulerNameUnder(const Profile& profile, const std::string& given,
-                               const Context& context) {
+                               const ReviewFacts& context) {
   if (!profile.scheduler_name.empty()) return profile.scheduler_name;
   if (IsBerthName(given, context)) return given;
   // The scheduler's flags override its configuration.
@@ -218,13 +177,13 @@ std::string SchedulerNameUnder(const Profile& profile, const std::string& given,
   return live.empty() ? context.config.scheduler.names.front() : live.front();
 }
 
-std::optional<Seconds> KillWaitOf(const Context& context) {
+std::optional<Seconds> KillWaitOf(const ReviewFacts& context) {
   return context.scheduler.kill_wait ? context.scheduler.kill_wait : context.config.slurm.kill_wait;
 }
 
-void MutatePod(json& object, const Context& context, Findings& findings) {
+void MutatePod(json& object, const ReviewFacts& context, Findings& findings) {
   Pod pod = kube::DecodePod(object);
-  const auto chosen = ProfileOf(context.config, pod.labels, &context.namespace_labels);
+  const auto chosen = ProfileOf(context.config, pod.labels, &context.ns.labels);
   if (!chosen) {
     findings.problems.push_back(chosen.error());
     return;
@@ -242,15 +201,10 @@ void MutatePod(json& object, const Context& context, Findings& findings) {
     AddTolerations(object, pod, profile.tolerations);
   }
   SetGracePeriod(object, pod, profile, context, findings);
-  Resources defaults = profile.default_requests;
-  if (IsBerthName(pod.scheduler_name, context)) {
-    defaults.merge(Resources(context.config.default_requests));
-    AddTolerations(object, pod, context.config.tolerations);
-    if (context.config.gpus.assignment == GpuAssignment::kVisibleDevices) {
-      SetVisibleDevices(object, findings);
-    }
-  }
-  AddDefaultRequests(object, pod, std::move(defaults));
+  if (!IsBerthName(pod.scheduler_name, context))
+    return AddRequests(object, pod, profile.default_requests);
+  AddTolerations(object, pod, context.config.tolerations);
+  SetResources(object, profile, context);
 }
 
 }  // namespace berth::admission

@@ -25,7 +25,7 @@ bool InScope(const Config& config, const std::string& ns) {
 }
 
 // Judged by who asks: anyone can write an owner reference or the mirror annotation.
-bool IsNodeAgent(const json& request, const Context& context) {
+bool IsNodeAgent(const json& request, const ReviewFacts& context) {
   const std::string user = TextOf(Field(request, "userInfo", "username"));
   if (user.starts_with("system:node:")) return true;
   const Pod pod = kube::DecodePod(Field(request, "object"));
@@ -37,7 +37,7 @@ bool IsNodeAgent(const json& request, const Context& context) {
 
 // The registration skips the validating call for a pod with this label. Any other pod is judged
 // there, after other webhooks have had their chance to mend it.
-void LabelIfFaultless(json& pod, const Context& context) {
+void LabelIfFaultless(json& pod, const ReviewFacts& context) {
   const Pod decoded = kube::DecodePod(pod);
   Findings findings;
   CheckNewPod(decoded, context, findings);
@@ -50,7 +50,7 @@ void LabelIfFaultless(json& pod, const Context& context) {
 }
 
 // Returns the patch, if any.
-json Decide(Phase phase, const json& request, const Context& context, Findings& findings) {
+json Decide(Phase phase, const json& request, const ReviewFacts& context, Findings& findings) {
   const std::string kind = TextOf(Field(request, "kind", "kind"));
   const std::string operation = TextOf(Field(request, "operation"));
   const json& object = Field(request, "object");
@@ -64,7 +64,7 @@ json Decide(Phase phase, const json& request, const Context& context, Findings& 
     json mutated = object;
     MutatePod(mutated, context, findings);
     // An imposed profile is enforced, so there the last word stays with the validating call.
-    if (!context.namespace_labels.contains(names::kProfile)) LabelIfFaultless(mutated, context);
+    if (!context.ns.labels.contains(names::kProfile)) LabelIfFaultless(mutated, context);
     return json::diff(object, mutated);
   }
   if (kind == "Namespace") {
@@ -83,7 +83,8 @@ json Decide(Phase phase, const json& request, const Context& context, Findings& 
 
 SchedulerStatus ReadSchedulerStatus(const StringMap& data) {
   SchedulerStatus status{.default_partition = std::string(ValueOf(data, "defaultPartition")),
-                         .names = text::Split(ValueOf(data, "schedulerNames"))};
+                         .names = text::Split(ValueOf(data, "schedulerNames")),
+                         .sizes = ReadSiteSizes(ValueOf(data, "sizes"))};
   if (const auto seconds = text::ParseWhole(ValueOf(data, "killWaitSeconds"), UINT32_MAX)) {
     status.kill_wait = Seconds(*seconds);
   }
@@ -105,7 +106,7 @@ Result<json> ParseRequest(std::string_view body) {
   return std::move(review->at("request"));
 }
 
-Result<Answer> Review(Phase phase, const json& request, const Context& context) {
+Result<Answer> Review(Phase phase, const json& request, const ReviewFacts& context) {
   Findings findings;
   json patch;
   try {

@@ -5,7 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "bridge/policy/config.h"
+#include "bridge/model/node.h"
+#include "bridge/policy/plan.h"
 
 // Admission decisions. Nothing here does I/O.
 namespace berth::admission {
@@ -15,14 +16,17 @@ struct SchedulerStatus {
   std::optional<Seconds> kill_wait;
   std::string default_partition;
   std::vector<std::string> names;
+  std::optional<SiteSizes> sizes;
 };
 
 SchedulerStatus ReadSchedulerStatus(const StringMap& data);
 
-struct Context {
+struct ReviewFacts {
   const Config& config;
   const SchedulerStatus& scheduler;
-  StringMap namespace_labels;
+  const Namespace& ns;
+  // Their annotations can change what a pod's limits must be. Nearest first.
+  std::function<std::vector<PodOwner>(const Pod&)> read_owners;
 };
 
 enum class Phase { kMutate, kValidate };
@@ -38,6 +42,6 @@ struct Answer {
 
 // Fails only for an object that no API server would send.
 [[nodiscard]] Result<Answer> Review(Phase phase, const nlohmann::json& request,
-                                    const Context& context);
+                                    const ReviewFacts& context);
 
 }  // namespace berth::admission

@@ -55,7 +55,8 @@ class ReviewTest : public ::testing::Test {
                          {"object", object},  {"userInfo", {{"username", user_}}},
                          {"oldObject", old}};
       const Answer answer =
-          Review(phase, request, {config_, scheduler_, namespace_labels_}).value();
+          Review(phase, request, {config_, scheduler_, ns_, [this](const Pod&) { return owners_; }})
+              .value();
       const json response = json::parse(answer.body).at("response");
       outcome.warnings += text::Join(response.value("warnings", std::vector<std::string>()));
       if (!response.at("allowed")) return {{}, response.at("status").at("message")};
@@ -70,13 +71,14 @@ class ReviewTest : public ::testing::Test {
     return outcome;
   }
 
-  void Impose(const char* profile) { namespace_labels_[std::string(names::kProfile)] = profile; }
+  void Impose(const char* profile) { ns_.labels[std::string(names::kProfile)] = profile; }
 
   Config config_ = ParseConfig({{"config", kConfig}}).value();
   SchedulerStatus scheduler_ =
       ReadSchedulerStatus({{"killWaitSeconds", "30"}, {"schedulerNames", "by-flag"}});
-  StringMap namespace_labels_;
+  Namespace ns_{"ns", {}, {{"berth.slurm/users", "root,*"}, {"berth.slurm/default-user", "root"}}};
   std::string user_ = "alice";
+  std::vector<PodOwner> owners_;
 };
 
 TEST_F(ReviewTest, LeavesOtherPodsAndNamespacesAlone) {
@@ -150,7 +152,9 @@ TEST_F(ReviewTest, WarnsOfAProfileThatLeadsAwayFromBerth) {
 TEST_F(ReviewTest, ADefaultNeverHidesWhatAJobOrAParentGives) {
   Impose("box");
   const auto keys = [&](const std::string& patch) {
-    return Admit(PodWith(patch)).object["metadata"]["annotations"];
+    json annotations = Admit(PodWith(patch)).object["metadata"]["annotations"];
+    annotations.erase(names::kLimits);
+    return annotations;
   };
   EXPECT_EQ(keys("{}")["sunk.coreweave.com/user-id"], "7");
   json child = keys(R"({"metadata": {"annotations": {"berth.slurm/parent-job": "5"}}})");
@@ -166,7 +170,7 @@ TEST_F(ReviewTest, ADefaultNeverHidesWhatAJobOrAParentGives) {
 TEST_F(ReviewTest, ADefaultRequestStaysWithinTheLimit) {
   Impose("box");
   const json pod = PodWith(
-      R"({"spec": {"containers": [{"resources": {"requests": {"cpu": "0"}, "limits": {"cpu": "100m"}}}]}})");
+      R"({"spec": {"containers": [{"name": "c", "resources": {"requests": {"cpu": "0"}, "limits": {"cpu": "100m"}}}]}})");
   EXPECT_EQ(Admit(pod).object["spec"]["containers"][0]["resources"]["requests"].dump(),
             R"({"cpu":"100m","memory":"1Gi"})");
 }
@@ -296,28 +300,92 @@ TEST_F(ReviewTest, APooledPodGrowsOnlyWithinItsSeat) {
   EXPECT_THAT(Admit(resized, old).refusal, HasSubstr("beyond the 600m"));
 }
 
-TEST_F(ReviewTest, NoContainerChoosesItsOwnVisibleDevices) {
-  config_.gpus.assignment = GpuAssignment::kVisibleDevices;
-  json pod = PodWith(
-      R"({"spec": {"schedulerName": "slurm-scheduler", "terminationGracePeriodSeconds": 5}})");
-  json& containers = pod["spec"]["containers"];
-  const json all = {{"name", "NVIDIA_VISIBLE_DEVICES"}, {"value", "all"}};
-  containers[0]["env"] = {all, all};
-  containers[2] = containers[1] = containers[0];
-  containers[2].erase("env");
-  for (const int i : {1, 2}) containers[i]["resources"]["limits"]["nvidia.com/gpu"] = "1";
-  const Outcome outcome = Admit(pod);
-  ASSERT_EQ(outcome.refusal, "");
-  EXPECT_THAT(outcome.warnings, HasSubstr("is replaced"));
-  const json& admitted = outcome.object["spec"]["containers"];
-  EXPECT_EQ(admitted[0]["env"][1]["value"], "void");
-  for (const json& variable :
-       {admitted[1]["env"][0], admitted[1]["env"][1], admitted[2]["env"][0]}) {
-    EXPECT_EQ(variable["valueFrom"]["fieldRef"]["fieldPath"],
-              "metadata.annotations['berth.slurm/gpu-indexes']");
+class ResourcesTest : public ReviewTest {
+ protected:
+  ResourcesTest() {
+    scheduler_.sizes = {.otherwise = {{.mib_per_cpu = 256}}, .has_pod_limits = true};
   }
-  pod["metadata"]["annotations"]["berth.slurm/gpu-indexes"] = "0,1";
-  EXPECT_THAT(Admit(pod).refusal, HasSubstr("only Berth may write"));
+
+  static json BerthsPod(const std::string& patch = "{}") {
+    json pod = PodWith(
+        R"({"spec": {"schedulerName": "slurm-scheduler", "terminationGracePeriodSeconds": 5}})");
+    pod.merge_patch(json::parse(patch));
+    return pod;
+  }
+  std::string LimitsOf(const json& pod) const {
+    return Admit(pod).object["spec"]["containers"][0]["resources"]["limits"].dump();
+  }
+};
+
+TEST_F(ResourcesTest, APodGetsTheLimitsOfItsJobUnlessItHasItsNode) {
+  EXPECT_EQ(LimitsOf(BerthsPod()), R"({"cpu":"1","memory":"1Mi"})");
+  const auto annotated = [](const std::string& pair) {
+    return BerthsPod(R"({"metadata": {"annotations": {)" + pair + "}}}");
+  };
+  EXPECT_EQ(LimitsOf(annotated(R"("slurmjob.slinky.slurm.net/mem-per-node": "2Gi")")),
+            R"({"cpu":"1","memory":"2Gi"})");
+  EXPECT_EQ(LimitsOf(annotated(R"("sunk.coreweave.com/exclusive": "none")")), "null");
+  scheduler_.sizes->otherwise.counts_memory = false;
+  EXPECT_EQ(LimitsOf(BerthsPod()), R"({"cpu":"1"})");
+  config_.confines = false;
+  EXPECT_EQ(LimitsOf(BerthsPod()), "null");
+}
+
+TEST_F(ResourcesTest, AnOwnersAnnotationsCount) {
+  owners_ = {{"Deployment", {{"sunk.coreweave.com/exclusive", "none"}}}};
+  EXPECT_EQ(
+      LimitsOf(BerthsPod(
+          R"({"metadata": {"ownerReferences": [{"kind": "ReplicaSet", "controller": true}]}})")),
+      "null");
+}
+
+TEST_F(ResourcesTest, APodWithNoRequestsIsToldWhatItGot) {
+  const Outcome outcome = Admit(BerthsPod(R"({"spec": {"containers": [{"name": "c"}]}})"));
+  EXPECT_EQ(
+      outcome.object["spec"]["containers"][0]["resources"].dump(),
+      R"({"limits":{"cpu":"1","memory":"268435457"},"requests":{"cpu":"1","memory":"256Mi"}})");
+  EXPECT_THAT(outcome.warnings, HasSubstr("cpu=1,memory=256Mi"));
+  EXPECT_EQ(Admit(outcome.object).object, outcome.object);
+}
+
+TEST_F(ResourcesTest, SidecarsThatAnotherWebhookAddsComeUnderTheLimit) {
+  json pod = Admit(BerthsPod()).object;
+  for (const char* name : {"first", "second"}) {
+    pod["spec"]["containers"].push_back(
+        {{"name", name}, {"resources", {{"requests", {{"cpu", "400m"}, {"memory", "2Mi"}}}}}});
+    pod = Admit(pod).object;
+    // As the API server does.
+    if (!pod["spec"]["resources"].contains("requests"))
+      pod["spec"]["resources"]["requests"] = {{"cpu", "900m"}, {"memory", "3Mi"}};
+  }
+  EXPECT_EQ(pod["spec"]["resources"].dump(),
+            R"({"limits":{"cpu":"2","memory":"5Mi"},"requests":{"cpu":"1300m","memory":"5Mi"}})");
+  EXPECT_TRUE(pod["spec"]["containers"][0]["resources"]["limits"].empty());
+}
+
+TEST_F(ResourcesTest, ALimitThatAUserChangedInACopyIsTheirs) {
+  json copy = Admit(BerthsPod()).object;
+  copy["spec"]["containers"][0]["resources"]["limits"]["memory"] = "1Gi";
+  EXPECT_EQ(LimitsOf(copy), R"({"cpu":"1","memory":"1Gi"})");
+}
+
+TEST_F(ResourcesTest, WithAnAgentOnEveryNodeAHighCpuLimitIsLeftToTheCores) {
+  json pod = BerthsPod();
+  pod["spec"]["containers"][0]["resources"]["limits"]["cpu"] = "8";
+  EXPECT_EQ(LimitsOf(pod), R"({"cpu":"8","memory":"1Mi"})");
+  scheduler_.sizes->pins_cores = true;
+  EXPECT_EQ(LimitsOf(pod), R"({"cpu":"1","memory":"1Mi"})");
+  EXPECT_EQ(Admit(Admit(pod).object).object["metadata"]["annotations"]["berth.slurm/limits"],
+            "c:cpu=1/8,c:memory=1Mi");
+}
+
+TEST_F(ResourcesTest, AConfinedPodsLimitCannotBeRaisedBeyondItsJob) {
+  json old = Admit(BerthsPod(R"({"metadata": {"uid": "u"}})")).object;
+  old["metadata"]["annotations"]["berth.slurm/placeholder"] =
+      "berth/1 by=b key=u job=1 confined=cpu,memory";
+  json resized = old;
+  resized["spec"]["containers"][0]["resources"]["limits"]["cpu"] = "2";
+  EXPECT_THAT(Admit(resized, old).refusal, HasSubstr("have a limit of 2 of cpu, beyond the 1"));
 }
 
 }  // namespace

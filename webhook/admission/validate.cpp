@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "bridge/kube/codec.h"
+#include "bridge/policy/access.h"
 #include "bridge/policy/text.h"
 #include "bridge/protocol/mark.h"
 #include "webhook/admission/rules.h"
@@ -12,14 +13,6 @@ namespace {
 
 using kube::Field;
 using nlohmann::json;
-
-Surroundings SurroundingsOf(const Context& context) {
-  return {// While KillWait is unknown, the grace period is left to the scheduler.
-          .kill_wait = KillWaitOf(context).value_or(Seconds::max()),
-          .default_partition = context.scheduler.default_partition,
-          .namespace_labels = &context.namespace_labels,
-          .at_admission = true};
-}
 
 void CheckBerthsAnnotations(const Pod& pod, const Pod& old, Findings& findings) {
   for (const std::string_view key : names::kWrittenByBinding) {
@@ -32,20 +25,21 @@ void CheckBerthsAnnotations(const Pod& pod, const Pod& old, Findings& findings) 
 
 // Placeholders hold whole CPUs and MiB, and a shared seat its exact portion. Neither can grow.
 void CheckResize(const Pod& pod, const Pod& old, Findings& findings) {
-  const Portion before = Portion::RequestedBy(old);
-  Quantity cpu = Quantity::Whole(before.Cpus());
-  Quantity memory = Quantity::Whole(static_cast<std::int64_t>(before.Mebibytes()) << 20);
-  if (const auto mark = ReadPodMark(old); mark && mark->seat) {
-    cpu = {mark->seat->portion.millicpus};
-    memory = Quantity::Whole(mark->seat->portion.bytes);
-  }
-  for (const auto& [name, held] : {std::pair("cpu", cpu), std::pair("memory", memory)}) {
-    const Quantity wanted = AmountOf(pod.requests, name);
-    if (wanted <= held) continue;
-    findings.problems.push_back(fmt::format(
-        "the pod would request {} of {}, beyond the {} that its Slurm placeholder holds "
-        "for it: stay within that, or create a larger pod",
-        FormatQuantity(wanted), name, FormatQuantity(held)));
+  const auto mark = ReadPodMark(old);
+  const Confinement confinement = mark ? mark->confinement : Confinement::kNone;
+  const Portion before = ReachOf(old, confinement);
+  const Portion held =
+      mark && mark->seat ? mark->seat->portion : Portion::Of({before.Cpus(), before.Mebibytes()});
+  for (const Metered* resource : kAllMetered) {
+    const auto amount = resource->amount;
+    const std::int64_t wanted = ReachOf(pod, confinement).*amount;
+    if (wanted <= held.*amount) continue;
+    findings.problems.push_back(
+        fmt::format("the pod would {} {} of {}, beyond the {} that its Slurm placeholder holds "
+                    "for it: stay within that, or create a larger pod",
+                    Portion::RequestedBy(pod).*amount == wanted ? "request" : "have a limit of",
+                    FormatQuantity(resource->AsQuantity(wanted)), resource->name,
+                    FormatQuantity(resource->AsQuantity(held.*amount))));
   }
 }
 
@@ -61,7 +55,7 @@ void CheckPinsStay(const Profile& profile, std::string_view what, const StringMa
 // Only what the edit brings is reported, so that one mistake can be mended at a time, and a policy
 // that has since been tightened does not freeze the pod.
 void CheckEditedAnnotations(const Profile& profile, const Pod& pod, const Pod& old,
-                            const Context& context, Findings& findings) {
+                            const ReviewFacts& context, Findings& findings) {
   Findings before;
   Findings after;
   ResolveSettings(context.config, profile, old, SurroundingsOf(context), before);
@@ -95,9 +89,9 @@ void CheckSelector(const json& selector, const Pod& written, const Pod& mutated,
   }
 }
 
-void CheckPod(const Pod& pod, const Surroundings& surroundings, const Context& context,
+void CheckPod(const Pod& pod, const Surroundings& surroundings, const ReviewFacts& context,
               Findings& findings) {
-  const auto profile = ProfileOf(context.config, pod.labels, &context.namespace_labels);
+  const auto profile = ProfileOf(context.config, pod.labels, &context.ns.labels);
   if (!profile) {
     findings.problems.push_back(profile.error());
     return;
@@ -151,11 +145,21 @@ bool GiveSameSettings(const PodOwner& a, const PodOwner& b) {
 
 }  // namespace
 
-void CheckNewPod(const Pod& pod, const Context& context, Findings& findings) {
+Surroundings SurroundingsOf(const ReviewFacts& context) {
+  return {// While KillWait is unknown, the grace period is left to the scheduler.
+          .kill_wait = KillWaitOf(context).value_or(Seconds::max()),
+          .default_partition = context.scheduler.default_partition,
+          .sizes = context.scheduler.sizes ? &*context.scheduler.sizes : nullptr,
+          .ns = &context.ns,
+          .at_admission = true};
+}
+
+void CheckNewPod(const Pod& pod, const ReviewFacts& context, Findings& findings) {
   CheckPod(pod, SurroundingsOf(context), context, findings);
 }
 
-void CheckPodUpdate(const Pod& pod, const Pod& old, const Context& context, Findings& findings) {
+void CheckPodUpdate(const Pod& pod, const Pod& old, const ReviewFacts& context,
+                    Findings& findings) {
   if (!IsBerthName(pod.scheduler_name, context)) return;
   CheckBerthsAnnotations(pod, old, findings);
   CheckResize(pod, old, findings);
@@ -169,7 +173,7 @@ void CheckPodUpdate(const Pod& pod, const Pod& old, const Context& context, Find
   // A profile that has left the configuration limits no edit; the scheduler refuses such a pod.
   static const Profile kNoProfile;
   const Profile* profile =
-      ProfileOf(context.config, pod.labels, &context.namespace_labels).value_or(nullptr);
+      ProfileOf(context.config, pod.labels, &context.ns.labels).value_or(nullptr);
   if (profile) {
     CheckPinsStay(*profile, "label", LabelsOf(*profile), pod.labels, old.labels, findings);
     CheckPinsStay(*profile, "annotation", profile->pinned, pod.annotations, old.annotations,
@@ -180,7 +184,7 @@ void CheckPodUpdate(const Pod& pod, const Pod& old, const Context& context, Find
 }
 
 void CheckWorkload(std::string_view kind, const json& object, const json& old,
-                   const Context& context, Findings& findings) {
+                   const ReviewFacts& context, Findings& findings) {
   if (kind != "Job" && kind != "CronJob" && kind != "Deployment" && kind != "StatefulSet") return;
   const json& owner = kind == "CronJob" ? Field(object, "spec", "jobTemplate") : object;
   const json& old_owner = kind == "CronJob" ? Field(old, "spec", "jobTemplate") : old;
@@ -199,7 +203,10 @@ void CheckWorkload(std::string_view kind, const json& object, const json& old,
       !HasOwner(written) && !kube::ControllerOf(Field(object, "metadata"));
   pod_template["metadata"]["ownerReferences"] =
       json::array({{{"kind", kind}, {"controller", true}}});
-  MutatePod(pod_template, context, findings);
+  // The object may not exist yet.
+  ReviewFacts with_owners = context;
+  with_owners.read_owners = [&](const Pod&) { return surroundings.owners; };
+  MutatePod(pod_template, with_owners, findings);
   if (findings.problems.empty()) {
     const Pod pod = kube::DecodePod(pod_template);
     CheckSelector(Field(owner, "spec", "selector"), written, pod, findings);
@@ -208,11 +215,21 @@ void CheckWorkload(std::string_view kind, const json& object, const json& old,
   if (!findings.problems.empty()) findings.problems[0].insert(0, "its pods would be refused: ");
 }
 
-void CheckNamespace(const json& object, const Context& context, Findings& findings) {
-  const StringMap labels = kube::StringMapOf(Field(object, "metadata", "labels"));
-  // No refusal: the label and its profile may be applied in either order.
-  if (const auto profile = ProfileOf(context.config, {}, &labels); !profile) {
-    findings.warnings.push_back("pods will be refused here, as " + profile.error());
+// No refusal: a namespace's marks and Berth's configuration may be applied in any order.
+void CheckNamespace(const json& object, const ReviewFacts& context, Findings& findings) {
+  const Namespace ns = kube::DecodeNamespace(object);
+  if (const auto access = Access::Of(context.config, ns); !access) {
+    findings.warnings.push_back("pods will be refused here, as " + access.error());
+  }
+  const std::vector<std::string> known(std::begin(names::kOfNamespace),
+                                       std::end(names::kOfNamespace));
+  for (const auto& [key, value] : ns.annotations) {
+    if (key == names::kProfile) {
+      findings.warnings.push_back(key + " has no effect as an annotation: make it a label");
+    } else if (!text::Contains(known, key)) {
+      findings.warnings.push_back(fmt::format("unknown annotation {} is ignored: did you mean {}?",
+                                              text::Quote(key), text::Nearest(key, known)));
+    }
   }
 }
 
