@@ -7,7 +7,7 @@ include(cmake/Precompiled.cmake)
 include(cmake/Targets.cmake)
 
 foreach(part bridge/model bridge/protocol bridge/policy bridge/log bridge/http bridge/kube
-             bridge/slurm bridge/threads scheduler webhook cli)
+             bridge/slurm/words bridge/slurm bridge/threads scheduler webhook agent cli)
   add_subdirectory(${part})
 endforeach()
 if(BERTH_TESTS)

@@ -13,6 +13,7 @@ COPY cmake /src/cmake
 COPY bridge /src/bridge
 COPY scheduler /src/scheduler
 COPY webhook /src/webhook
+COPY agent /src/agent
 COPY cli /src/cli
 ARG CCACHE_DIR=/ccache
 ARG WERROR=OFF

@@ -13,7 +13,7 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION admin)
 
 set(CPACK_DEBIAN_SERVER_PACKAGE_NAME berth)
-set(CPACK_DEBIAN_SERVER_DESCRIPTION "The scheduler and the admission webhook.")
+set(CPACK_DEBIAN_SERVER_DESCRIPTION "The scheduler, the admission webhook and the node agent.")
 set(CPACK_DEBIAN_SERVER_PACKAGE_SHLIBDEPS ON)
 # libslurm loads its authentication plugin at run time.
 set(CPACK_DEBIAN_SERVER_PACKAGE_DEPENDS "slurm-wlm-basic-plugins | slurm-smd")

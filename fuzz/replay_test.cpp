@@ -24,6 +24,7 @@ void Replay(const std::string& name, bool (*target)(std::string_view)) {
 TEST(Corpus, Admission) { Replay("admission", FuzzAdmission); }
 TEST(Corpus, Annotations) { Replay("annotations", FuzzAnnotations); }
 TEST(Corpus, Config) { Replay("config", FuzzConfig); }
+TEST(Corpus, Nri) { Replay("nri", FuzzNri); }
 TEST(Corpus, Quantity) { Replay("quantity", FuzzQuantity); }
 TEST(Corpus, Selector) { Replay("selector", FuzzSelector); }
 

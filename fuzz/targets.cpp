@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 #include <stdexcept>
 
+#include "agent/session.h"
 #include "bridge/kube/codec.h"
 #include "bridge/policy/text.h"
 #include "scheduler/cel/selector.h"
@@ -33,7 +34,9 @@ profileConfig:
   return config;
 }
 
-const StringMap kImposed{{std::string(names::kProfile), "tenant"}};
+const Namespace kOpen{
+    "open", {}, {{"berth.slurm/users", "root,*"}, {"berth.slurm/default-user", "root"}}};
+const Namespace kImposed{"imposed", {{std::string(names::kProfile), "tenant"}}};
 
 void RequireTenantsLimits(const JobRequest& job) {
   Require(job.user_id >= 2000 && job.user_id <= 2999, "the user is allowed");
@@ -52,9 +55,13 @@ bool FuzzAdmission(std::string_view review) {
   using admission::Phase;
   const auto request = admission::ParseRequest(review);
   if (!request) return false;
-  const admission::SchedulerStatus scheduler{Seconds(30), "all", {"slurm-scheduler"}};
-  for (const StringMap& labels : {StringMap(), kImposed}) {
-    const admission::Context context{Policy(), scheduler, labels};
+  const admission::SchedulerStatus scheduler{
+      Seconds(30),
+      "all",
+      {"slurm-scheduler"},
+      SiteSizes{.otherwise = {{.mib_per_cpu = 256}}, .has_pod_limits = true, .pins_cores = true}};
+  for (const Namespace& ns : {kOpen, kImposed}) {
+    const admission::ReviewFacts context{Policy(), scheduler, ns};
     for (const Phase phase : {Phase::kMutate, Phase::kValidate}) {
       const auto answer = admission::Review(phase, *request, context);
       if (!answer) return false;
@@ -85,7 +92,8 @@ bool FuzzAnnotations(std::string_view lines) {
       (*annotations)[line.substr(0, equals)] = line.substr(equals + 1);
   }
 
-  Surroundings around{.default_partition = "all", .owners = {{"Job", job_annotations}}};
+  Surroundings around{
+      .default_partition = "all", .ns = &kOpen, .owners = {{"Job", job_annotations}}};
   const auto open = PlanPlaceholder(Policy(), pod, around);
   if (open) {
     const JobRequest& job = open->request;
@@ -100,7 +108,7 @@ bool FuzzAnnotations(std::string_view lines) {
   } else {
     Require(!text::HasControlCharacter(open.error()), "a refusal is one line");
   }
-  around.namespace_labels = &kImposed;
+  around.ns = &kImposed;
   if (const auto limited = PlanPlaceholder(Policy(), pod, around)) {
     RequireTenantsLimits(limited->request);
   }
@@ -117,6 +125,20 @@ bool FuzzConfig(std::string_view yaml) {
   const auto again = ParseConfig({{"printed", printed}});
   Require(again && FormatConfig(*again) == printed, "what is printed reads back:\n" + printed);
   Require(kube::ParseJson(PublishedProfiles(*config)).has_value(), "profiles publish as JSON");
+  return true;
+}
+
+bool FuzzNri(std::string_view from_runtime) {
+  const agent::Pinner pinner({.lets_pods_burst = true, .cgroup_root = "/dev/null"},
+                             {{0, 2}, {1, 3}});
+  const Result<std::string> reply = agent::Session(pinner).Hear(from_runtime);
+  Require(reply || !reply.error().empty(), "a refusal says why");
+  if (!reply) return false;
+  Require(agent::Deframer().Feed(*reply).has_value(), "the agent's own frames are sound");
+  agent::Session in_halves(pinner);
+  const std::string first = in_halves.Hear(from_runtime.substr(0, from_runtime.size() / 2)).value();
+  Require(first + in_halves.Hear(from_runtime.substr(from_runtime.size() / 2)).value() == *reply,
+          "how the bytes are cut makes no difference");
   return true;
 }
 

@@ -9,6 +9,7 @@ namespace berth {
 bool FuzzAdmission(std::string_view review);
 bool FuzzAnnotations(std::string_view lines);  // KEY=VALUE; after a line "--", those of the Job.
 bool FuzzConfig(std::string_view yaml);
+bool FuzzNri(std::string_view from_runtime);
 bool FuzzQuantity(std::string_view quantity);
 bool FuzzSelector(std::string_view cel);
 
