@@ -76,6 +76,11 @@ scheduler:
   priorityClassName: ""
   podAnnotations: {}
 
+# Whom pods may be in Slurm, by the name of their namespace: {team: alice}, {user-NAME: NAME}, or
+# {"sandbox-*": "*"} for anyone but root. A namespace's annotation berth.slurm/users comes first.
+# With neither, its pods get no job.
+namespaceUsers: {}
+
 profileConfig: {}
 
 # Where the guard and batch placeholders ask whether a pod is gone. A job keeps the address that it
@@ -104,6 +109,21 @@ webhook:
     limits: {memory: 1Gi}
   nodeSelector: {}
   tolerations: []
+  affinity: {}
+  priorityClassName: ""
+  podAnnotations: {}
+
+# Pins each pod to its job's cores, on Nodes whose container runtime has NRI. It mounts two folders of
+# the host, so the namespace's Pod Security level must be privileged. The scheduler may read the pods
+# of its own namespace, to see where the agent runs.
+agent:
+  enabled: true
+  nriFolder: /var/run/nri
+  resources:
+    requests: {memory: 16Mi}
+    limits: {memory: 64Mi}
+  nodeSelector: {}
+  tolerations: [{operator: Exists}]
   affinity: {}
   priorityClassName: ""
   podAnnotations: {}

@@ -1,6 +1,7 @@
 # Berth's configuration for two teams: ./dev up --config examples/multi-tenant/config.yaml
 profileConfig:
-  # People run as themselves, on the team's account, and cannot jump the queue.
+  # A namespace that imposes a profile gets the users that it allows or pins.
+  # Here each pod names its user, runs on the team's account, and cannot jump the queue.
   research:
     pod:
       metadata:
@@ -11,7 +12,6 @@ profileConfig:
     defaultRequests: {cpu: 1, memory: 256Mi}
     allow:
       userIds: [2001, 2100-2199]
-      groupIds: [2001, 2100-2199]
       partitions: [sandboxes, all]
       qos: [normal]
       reservations: []
@@ -24,7 +24,6 @@ profileConfig:
       metadata:
         annotations:
           sunk.coreweave.com/user-id: 2002
-          sunk.coreweave.com/group-id: 2002
           sunk.coreweave.com/account: prod
     defaultAnnotations:
       sunk.coreweave.com/partition: hpc-prod

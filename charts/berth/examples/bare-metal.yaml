@@ -4,8 +4,9 @@
 #   kubectl -n berth-system create secret generic munge-key --from-file /etc/munge/munge.key
 #   kubectl -n berth-system create configmap slurm-conf --from-file /etc/slurm/slurm.conf
 #
-# Guard: install the berth-guard package on every compute node, and add to slurm.conf,
-# before any other Epilog line:
+# Guard: install the berth-guard package on every compute node, and give it the address below:
+#   echo http://10.96.0.81:8081 >/usr/libexec/berth/.berth-hold-endpoints
+# Add to slurm.conf, before any other Epilog line:
 #   Epilog=/usr/libexec/berth/berth-epilog
 #   AccountingStoreFlags=job_comment
 slurm:

@@ -3,9 +3,10 @@
 # Image: Slinky's slurmctld image has Slurm's headers, and its sackd image has sackd.
 #   docker build --build-arg BUILD_IMAGE=SLURMCTLD_IMAGE --build-arg BASE_IMAGE=SACKD_IMAGE -t IMAGE .
 #
-# Guard: add these to the `helm upgrade` of the slurm chart. It runs its epilogScripts in the order
-# of their names, and the guard must be first.
-#   --set-file epilogScripts.00-berth-epilog=scheduler/node/berth-epilog
+# Guard: make the file berth-epilog with the command that `helm install` prints, and add these to the
+# `helm upgrade` of the slurm chart. It runs its epilogScripts in the order of their names, and the
+# guard must be first.
+#   --set-file epilogScripts.00-berth-epilog=berth-epilog
 #   --set controller.extraConfMap.AccountingStoreFlags=job_comment
 #
 # Users: Slinky's controller knows them only from Berth's credentials, so give Berth the sssd.conf

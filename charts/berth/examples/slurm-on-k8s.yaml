@@ -6,8 +6,8 @@
 #   kubectl -n slurm exec slurm-slurmctld-0 -c munged -- cat /etc/munge/munge.key |
 #     kubectl -n slurm create secret generic munge-key --from-file munge.key=/dev/stdin
 #
-# Guard:
-#   kubectl -n slurm create configmap berth-guard --from-file scheduler/node/berth-epilog
+# Guard: make the file berth-epilog with the command that `helm install` prints, then
+#   kubectl -n slurm create configmap berth-guard --from-file berth-epilog
 # and in the cluster's values, under both slurmdCPU and slurmdGPU:
 #   extraVolumes: [{name: berth-guard, configMap: {name: berth-guard, defaultMode: 0755}}]
 #   extraVolumeMounts: [{name: berth-guard, mountPath: /usr/libexec/berth}]

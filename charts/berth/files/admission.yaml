@@ -81,7 +81,10 @@ items:
     failurePolicy: Fail
     clientConfig: *validate
     rules: [{apiGroups: [""], apiVersions: [v1], resources: [pods/resize], operations: [UPDATE]}]
-    matchConditions: [*names-berth]
+    # The scheduler itself sets the limits of a pod that came while the webhook was down.
+    matchConditions:
+    - *names-berth
+    - &not-berth {name: not-berth, expression: "!(request.userInfo.username in SCHEDULER_USERS)"}
   # Status writes that leave labels and annotations alone, as Berth's do, are never sent.
   - name: edits.berth.slurm
     <<: *common
@@ -131,7 +134,11 @@ items:
     failurePolicy: Ignore
     clientConfig: *validate
     rules: [{apiGroups: [""], apiVersions: [v1], resources: [namespaces], operations: [CREATE, UPDATE]}]
-    namespaceSelector: *imposed
+    matchConditions:
+    - name: has-berths-marks
+      expression: >-
+        object.metadata.?labels.orValue({}).exists(key, key.startsWith('berth.slurm/')) ||
+        object.metadata.?annotations.orValue({}).exists(key, key.startsWith('berth.slurm/'))
 
 # The API server checks these itself, so they hold while the webhook is down.
 - apiVersion: admissionregistration.k8s.io/v1
@@ -144,9 +151,7 @@ items:
         apiVersions: [v1]
         resources: [pods, pods/status, pods/binding, bindings]
         operations: [CREATE, UPDATE]
-    matchConditions:
-    - name: not-berth
-      expression: "!(request.userInfo.username in SCHEDULER_USERS)"
+    matchConditions: [*not-berth]
     validations:
     - expression: >-
         ['sunk.coreweave.com/slurm-job-id', 'berth.slurm/placeholder', 'berth.slurm/gpu-indexes',

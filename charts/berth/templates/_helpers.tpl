@@ -58,6 +58,12 @@ labels: {{- include "berth.labels" . | nindent 2 }}
 {{- end -}}
 {{- end -}}
 
+{{/* Empty unless the node agent runs. An observer binds no pod for it to pin. */}}
+{{- define "berth.hasAgent" -}}
+{{- $config := .Values.scheduler.config -}}
+{{- if and (.Values.agent).enabled (dig "confinement" "enabled" true $config) (ne ($config.mode | default "") "observe") }}true{{ end -}}
+{{- end -}}
+
 {{- define "berth.holdUrls" -}}
 {{- $service := .Values.hold.service -}}
 {{- $host := $service.clusterIP | default (printf "%s-hold.%s.svc" (include "berth.fullname" .) .Release.Namespace) -}}
@@ -79,5 +85,6 @@ labels: {{- include "berth.labels" . | nindent 2 }}
       "namespace" .Release.Namespace
       "scheduler" (dict "name" (include "berth.schedulerNames" . | fromJsonArray) "scope" $scope)
       "placeholder" (dict "holdUrl" (include "berth.holdUrls" . | fromJsonArray))
+      "namespaceUsers" (deepCopy (.Values.namespaceUsers | default dict))
       "profileConfig" (deepCopy .Values.profileConfig)) | toYaml -}}
 {{- end -}}

@@ -1,8 +1,7 @@
-{{/* What every pod's spec shares. Takes (list $ COMPONENT), scheduler or webhook. */}}
-{{- define "berth.podSettings" -}}
+{{/* What every pod's spec shares. Takes (list $ COMPONENT). */}}
+{{- define "berth.placement" -}}
 {{- $root := first . -}}
 {{- $values := get $root.Values (last .) -}}
-serviceAccountName: {{ include "berth.fullname" $root }}-{{ last . }}
 enableServiceLinks: false
 securityContext:
   seccompProfile: {type: RuntimeDefault}
@@ -19,7 +18,13 @@ nodeSelector: {{ toJson . }}
 {{ $key }}: {{ toJson . }}
 {{- end }}
 {{- end }}
-{{- if not $values.affinity }}
+{{- end -}}
+
+{{/* The same and more, for a Deployment: scheduler or webhook. */}}
+{{- define "berth.podSettings" -}}
+serviceAccountName: {{ include "berth.fullname" (first .) }}-{{ last . }}
+{{ include "berth.placement" . }}
+{{- if not (get (first .).Values (last .)).affinity }}
 affinity:
   podAntiAffinity:
     preferredDuringSchedulingIgnoredDuringExecution:

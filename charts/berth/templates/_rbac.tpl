@@ -54,7 +54,7 @@ subjects:
 {{- if ne (.Values.scheduler.config.mode | default "") "observe" }}
 - {apiGroups: [""], resources: [pods], verbs: [delete]}
 - {apiGroups: [""], resources: [pods/binding, pods/eviction], verbs: [create]}
-- {apiGroups: [""], resources: [pods/status, persistentvolumeclaims], verbs: [patch]}
+- {apiGroups: [""], resources: [pods/status, pods/resize, persistentvolumeclaims], verbs: [patch]}
 - {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [create, patch]}
 - {apiGroups: [resource.k8s.io], resources: [resourceclaims/status, resourceclaims/binding], verbs: [patch]}
 {{- end }}
@@ -77,8 +77,9 @@ subjects:
 - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ quote $instance }}], verbs: [get, update]}
 - {apiGroups: [""], resources: [configmaps], verbs: [create]}
 - {apiGroups: [""], resources: [configmaps], resourceNames: [{{ $instance }}-status], verbs: [get, patch]}
+- {apiGroups: [""], resources: [secrets], resourceNames: [{{ $instance }}-hold], verbs: [get, patch]}
 - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list]}
-{{- if .Values.slurm.slurmdPodsBeside }}
+{{- if or .Values.slurm.slurmdPodsBeside (include "berth.hasAgent" .) }}
 - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
 {{- end }}
 {{- end }}
@@ -91,10 +92,5 @@ subjects:
 {{- end }}
 
 {{- define "berth.rules.webhook" }}
-- apiGroups: [""]
-  resources: [namespaces]
-  verbs: [get]
-  {{- with include "berth.namespaces" . | fromJsonArray }}
-  resourceNames: {{ toJson . }}
-  {{- end }}
+- {apiGroups: [""], resources: [namespaces], verbs: [get, list, watch]}
 {{- end }}

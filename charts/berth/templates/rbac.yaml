@@ -28,5 +28,8 @@ apiVersion: v1
 kind: ServiceAccount
 metadata: {{- include "berth.metadata" (list . "webhook" "webhook") | nindent 2 }}
 {{- include "berth.grant" (dict "root" . "account" "webhook" "suffix" "webhook" "rules" (include "berth.rules.webhook" .)) }}
+{{- range include "berth.namespaces" . | fromJsonArray | default (list "") }}
+{{- include "berth.grant" (dict "root" $ "account" "webhook" "suffix" "webhook-owners" "namespace" . "rules" (include "berth.rules.owners" $)) }}
+{{- end }}
 {{- end }}
 {{- end }}
