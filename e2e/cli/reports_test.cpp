@@ -11,7 +11,7 @@ TEST_F(Reports, PartitionsShowWhatIsFreeWhoWaitsAndTheTimeLimits) {
   ReconfigureSlurm({"PartitionName=short Nodes=n4 DefaultTime=30 MaxTime=1-12",
                     "PartitionName=secret Nodes=n4 Hidden=YES"});
   AwaitJobState(Sbatch({"--nodelist=n1", "--cpus-per-task=3", "--mem=1G"}), "RUNNING");
-  Create({Pod("gpu").Sunk("required-nodes", "n2").Request("memory", "2Gi").Gpus(1),
+  Create({Pod("gpu").Sunk("required-nodes", "n2").Request("memory", "2Gi").Gpus(2),
           Pod("waits")
               .Sunk("partition", "sandboxes")
               .Sunk("required-nodes", "n1")
@@ -19,8 +19,8 @@ TEST_F(Reports, PartitionsShowWhatIsFreeWhoWaitsAndTheTimeLimits) {
   Exec({"scontrol", "update", "NodeName=n3", "State=DRAIN", "Reason=repair"});
 
   const std::string table = AwaitAnswer(
-      "partitions", {}, "hpc-prod +up +8/16 .*sandboxes +up +12/16 +13Gi/16Gi +3/4 +1 +none +none");
-  EXPECT_THAT(table, AllOf(ContainsRegex(R"(all\* +up +20/32 +21Gi/32Gi +5/8 +0 )"),
+      "partitions", {}, "hpc-prod +up +8/16 .*sandboxes +up +12/16 +13Gi/16Gi +2/4 +1 +none +none");
+  EXPECT_THAT(table, AllOf(ContainsRegex(R"(all\* +up +20/32 +21Gi/32Gi +4/8 +0 )"),
                            ContainsRegex("short +up +8/8 [^\n]* 0:30:00 +1-12:00:00"),
                            Not(HasSubstr("secret"))));
   const Object all = AsJson("partitions").At("/items/0");
@@ -50,7 +50,7 @@ TEST_F(Reports, UsageAddsUpRequestsAndWhatSlurmHoldsForThem) {
   const auto small = [](const std::string& name) {
     return Pod(name).Sunk("user-id", "2001").Request("cpu", "250m");
   };
-  Create({small("a").Label("app", "web"), small("b").Gpus(1), small("held").Sunk("priority", "0"),
+  Create({small("a").Label("app", "web"), small("b").Gpus(2), small("held").Sunk("priority", "0"),
           Pod("c").Sunk("user-id", "2002")});
   Create(small("d").Namespace(other));
   for (const std::string& name : Words{"a", "b", "c", other + "/d"}) AwaitBound(name);
@@ -58,7 +58,7 @@ TEST_F(Reports, UsageAddsUpRequestsAndWhatSlurmHoldsForThem) {
 
   // Nobody named an account: these are the users' defaults, which only Slurm knows.
   EXPECT_THAT(Exec(Berth("usage")),
-              AllOf(ContainsRegex(Namespace() + " +2001 +research +2 +0.5/2 +128Mi/128Mi +1/1 +1 "
+              AllOf(ContainsRegex(Namespace() + " +2001 +research +2 +0.5/2 +128Mi/128Mi +2/2 +1 "
                                                 "+cpu=0.25,mem=64Mi,gpu=0"),
                     ContainsRegex(Namespace() + " +2002 +prod +1 +1/1 "), Not(HasSubstr(other))));
   EXPECT_THAT(Exec(Berth("usage", {"-A"})), ContainsRegex(other + " +2001 +research +1 +0.25/1 "));

@@ -14,6 +14,7 @@ write_etc() {
     echo "user$id:x:$id:$id::/tmp:/bin/bash" >>"$STATE/etc/passwd"
     echo "user$id:x:$id:" >>"$STATE/etc/group"
   done
+  echo "lab:x:3000:user2001" >>"$STATE/etc/group"
   printf '%s: files\n' passwd group hosts >"$STATE/etc/nsswitch.conf"
   {
     echo "127.0.0.1 localhost"

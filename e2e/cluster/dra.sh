@@ -3,30 +3,12 @@
 
 DRA_PACKAGES=(python3-grpcio python3-protobuf protobuf-compiler)
 
-# Debian 12's containerd has no CDI, by which a driver puts devices into a container.
-unpack_containerd_with_cdi() {
-  local folder=$CACHE/layers/cdi apt
-  apt=(apt-get -o "Dir::Etc::SourceList=$folder/sources.list" -o Dir::Etc::SourceParts=/dev/null
-    -o "Dir::State::Lists=$folder/lists" -o "Dir::Cache=$folder/cache" -o Acquire::Languages=none)
-  [[ -n $(debian_mirror) ]] || update_apt
-  rm -rf "$folder"
-  mkdir -p "$folder"/{lists,cache}
-  echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $(debian_mirror) trixie main" \
-    >"$folder/sources.list"
-  with_apt "read the packages of Debian 13" "${apt[@]}" update
-  with_apt "download containerd" env --chdir="$folder" "${apt[@]}" download containerd/trixie
-  dpkg-deb --extract "$folder"/containerd_*.deb "$folder"
-  rm -rf "$folder"/{lists,cache,*.deb}
-}
-
 install_dra() {
-  install_packages "${DRA_PACKAGES[@]}" debian-archive-keyring
-  once cdi trixie unpack_containerd_with_cdi
+  install_packages "${DRA_PACKAGES[@]}"
 }
 
 setup_dra() {
   protoc --proto_path "$PARTS/dra" --python_out "$STATE/bin" kubelet.proto
-  ln -s "$CACHE"/layers/cdi/usr/bin/{containerd,containerd-shim-runc-v2,ctr} "$STATE/bin/"
   # A newer Debian's /usr may point python3 at a release that lacks this machine's modules.
   ln -s "$(realpath /usr/bin/python3)" "$STATE/bin/machine-python"
 }

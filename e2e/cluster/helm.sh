@@ -43,7 +43,9 @@ END
 
 # install_chart WITH_WEBHOOK
 install_chart() {
+  local options=()
+  ((GUARD)) || options=(--set scheduler.config.placeholder.kind=batch)
   (($1)) || echo "webhook: {enabled: false}" >>"$STATE/berth/values.yaml"
   quietly inside helm install berth "$ROOT/charts/berth" --namespace berth-system \
-    --values "$STATE/berth/values.yaml" --wait --timeout 10m
+    --values "$STATE/berth/values.yaml" --wait --timeout 10m "${options[@]}"
 }

@@ -3,14 +3,15 @@
 # Killing nN pulls its plug. Any of n1 to n9 can be started; slurmd runs if slurm.conf names it.
 
 NODES=(n1 n2 n3 n4)
-NODE_CPUS=8
 
 is_node() { [[ $1 == n[1-9] ]]; }
 
 family_nodes() {
   case $1 in
     n[1-9]) STARTER=(boot_node "$1") ;;
-    containerd-n[1-9] | kubelet-n[1-9] | slurmd-n[1-9] | dra-n[1-9]) STARTER=("run_${1%-*}" "${1#*-}") ;;
+    containerd-n[1-9] | kubelet-n[1-9] | slurmd-n[1-9] | dra-n[1-9] | agent-n[1-9])
+      STARTER=("run_${1%-*}" "${1#*-}")
+      ;;
     *) return 1 ;;
   esac
 }
@@ -53,12 +54,13 @@ power_on() {
   # On cgroup v2 a cgroup with a process in it cannot delegate, so node-init does that later.
   make_cgroup "$node/system" delegate-later
   spawn "$node" "$node" unshare --pid -- "${ENTER[@]}" unshare --net --mount --uts --ipc --cgroup \
-    "$PARTS/bin/node-init" "$STATE" "$node" "$2" "$NODE_CPUS"
+    "$PARTS/bin/node-init" "$STATE" "$node" "$2" "$((REAL_CPUS ? 0 : NODE_CPUS))"
   await_daemon "$node" test -e "$STATE/run/$node.ready"
   connect_node "$node"
   run_containerd "$node"
   load_image "$node" "$CACHE/busybox.tar"
   ((DRA == 0)) || run_dra "$node"
+  ((AGENT == 0)) || launch "agent-$node"
 }
 
 # boot_node NODE [HOST_NAME]: -b tells Slurm of the boot, which the machine's uptime would hide.
@@ -93,6 +95,7 @@ disabled_plugins = ["io.containerd.internal.v1.opt", "io.containerd.internal.v1.
   bin_dir = "/usr/lib/cni"
   conf_dir = "$disk/cni"
 END
+  ((NRI == 0)) || printf '%s\n' '[plugins."io.containerd.nri.v1.nri"]' 'disable = false' >>"$disk/containerd.toml"
   node_daemon "$1" "containerd-$1" containerd --config "$disk/containerd.toml"
   await_daemon "containerd-$1" on_node "$1" ctr version
 }
@@ -103,8 +106,8 @@ apiVersion: kubelet.config.k8s.io/v1beta1
 kind: KubeletConfiguration
 authentication: {x509: {clientCAFile: $STATE/pki/ca.crt}}
 cgroupDriver: cgroupfs
-# The cgroup of all pods would name CPUs that the machine lacks.
-cgroupsPerQOS: false
+# Unless they are real, the cgroup of all pods would name CPUs that the machine lacks.
+cgroupsPerQOS: $(if ((REAL_CPUS)); then echo true; else echo false; fi)
 enforceNodeAllocatable: []
 containerRuntimeEndpoint: unix:///run/containerd/containerd.sock
 evictionHard: {memory.available: 10Mi, nodefs.available: 10Mi}

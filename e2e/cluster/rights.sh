@@ -7,7 +7,7 @@ setup_rights() {
   local chart=$STATE/berth/chart
   mkdir -p "$chart/templates"
   cp "$ROOT"/charts/berth/{Chart,values}.yaml "$chart"
-  cp "$ROOT"/charts/berth/templates/{_helpers.tpl,_rbac.tpl,rbac.yaml} "$chart/templates"
+  cp "$ROOT"/charts/berth/templates/{_helpers.tpl,_rbac.tpl,rbac.yaml,hold-key.yaml} "$chart/templates"
   quietly kube create namespace berth-system
   grant_rights berth "${BERTH_CONFIG[@]}"
 }

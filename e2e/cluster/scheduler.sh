@@ -26,8 +26,10 @@ namespace: berth-system
 scheduler:
   name: [slurm-scheduler, tenant-slurm-slurm-scheduler]
   scope: {type: cluster}
-placeholder: {holdUrl: "http://$CONTROL_ADDRESS:$HOLD_PORT"}
+placeholder:
+  holdUrl: "http://$CONTROL_ADDRESS:$HOLD_PORT"
 END
+  ((GUARD)) || echo "  kind: batch" >>"$STATE/berth/base.yaml"
   ((EXTERNAL == 0)) || echo "nodes: {external: {enabled: true}}" >>"$STATE/berth/base.yaml"
   cat >"$STATE/berth/other.yaml" <<END
 instance: other

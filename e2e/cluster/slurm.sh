@@ -19,7 +19,12 @@ slurm_authentication() {
 }
 
 default_slurm_conf() {
-  local machine="CPUs=$NODE_CPUS RealMemory=8192"
+  local machine="CPUs=$NODE_CPUS RealMemory=8192" task_plugin=task/none
+  if ((REAL_CPUS)); then
+    task_plugin=task/affinity
+    machine+=" $(LC_ALL=C lscpu | awk -F ': +' '/^ *Socket/ {printf "Sockets=%d ", $2}
+      /^ *Core.s. per socket/ {printf "CoresPerSocket=%d ", $2} /^ *Thread/ {printf "ThreadsPerCore=%d ", $2}')"
+  fi
   slurm_authentication
   is_classic_slurm || printf '%s\n' CredType=cred/slurm TopologyPlugin=topology/block
   ((GUARD == 0)) || echo "Epilog=$STATE/slurm/berth-epilog"
@@ -33,7 +38,7 @@ SlurmdPidFile=/run/slurmd.pid
 SlurmdSpoolDir=/var/lib/slurmd
 SlurmdParameters=config_overrides
 ProctrackType=proctrack/linuxproc
-TaskPlugin=task/none
+TaskPlugin=$task_plugin
 MpiDefault=none
 MailProg=/bin/true
 ReturnToService=2
@@ -78,6 +83,13 @@ override_conf() {
   for line in "$@"; do [[ $line == *= ]] || echo "$line"; done
 }
 
+# address_guards FOLDER: each may call either instance of Berth, and the chart's Service.
+address_guards() {
+  local urls="$CONTROL_ADDRESS:$HOLD_PORT $CONTROL_ADDRESS:$((HOLD_PORT + 30))"
+  find "$1" -type f -name '*berth-epilog' -exec \
+    sed --in-place "s|^hold_urls=.*|hold_urls='$urls $HOLD_SERVICE_ADDRESS:$HOLD_PORT'|" {} +
+}
+
 # A site is a folder of e2e/sites. The lines of its slurm.conf replace the defaults, nodes and
 # partitions too. @CONF@ is the folder to which its other files are copied, and @GPUS@ a node's GPUs.
 # setup_slurm LINE...
@@ -92,6 +104,7 @@ setup_slurm() {
   default_slurm_conf | if ((EXTERNAL)); then without_external_nodes; else cat; fi |
     override_conf '^$' "${site_lines[@]}" | override_conf 'Name$' "$@" >"$folder/slurm.conf"
   ((GUARD == 0)) || install -m 755 "$ROOT/scheduler/node/berth-epilog" "$folder/"
+  address_guards "$folder"
   for ((gpu = 0; gpu < NODE_GPUS; gpu++)); do mknod "$folder/dev/gpu$gpu" c 1 3; done
   printf "NodeName=%s Name=gpu Type=%s File=$folder/dev/gpu[0-$((NODE_GPUS - 1))]\n" \
     'n[1-2]' a100 'n[3-4]' h100 >"$folder/gres.conf"

@@ -9,12 +9,18 @@ using testing::HasSubstr;
 
 class SiteRules : public FaultTest {
  protected:
-  void UseJobSubmitPlugin(const std::string& body) {
+  void UseJobSubmitPlugin(const std::string& body, const std::string& on_edit = "") {
     WriteFile(StateFolder() + "/slurm/job_submit.lua",
               "function slurm_job_submit(job)\n" + body + "\nreturn slurm.SUCCESS\nend\n" +
-                  "function slurm_job_modify() return slurm.SUCCESS end\n");
+                  "function slurm_job_modify(edit, job, partitions, uid)\n" + on_edit +
+                  "\nreturn slurm.SUCCESS\nend\n");
+    RestartSlurmWith({"JobSubmitPlugins=lua"});
+  }
+
+  // For the plugins, which a reconfigure does not change.
+  void RestartSlurmWith(const Words& lines) {
     Defer([] { Dev({"restart", "slurmctld"}); });
-    ReconfigureSlurm({"JobSubmitPlugins=lua"});
+    ReconfigureSlurm(lines);
     Dev({"restart", "slurmctld"});
   }
 };
@@ -38,6 +44,44 @@ TEST_F(SiteRules, AJobThatAPluginMadeTooSmallGetsNoPod) {
   Create(Pod("pod"));
   EXPECT_THAT(AwaitUnscheduled("pod", "Slurm granted"), HasSubstr("16 MiB"));
   EXPECT_EQ(NodeOf(GetPod("pod")), "");
+}
+
+TEST_F(SiteRules, APluginJudgesAnEditOfExcludedNodesAsTheUsersOwn) {
+  const std::string editors = TempFile();
+  UseJobSubmitPlugin("",
+                     "local file = io.open('" + editors + "', 'a'); file:write(uid); file:close()");
+  Create(Pod("pod").Sunk("user-id", "2001").Sunk("priority", "0"));
+  const std::string job = AwaitPlaceholder("pod")["JobID"];
+  Defer([] { Exec({"kubectl", "uncordon", "n2"}); });
+  Exec({"kubectl", "cordon", "n2"});
+  Await("n2 to be excluded", [&] { return ShowJob(job)["ExcNodeList"] == "n2"; });
+  EXPECT_THAT(ReadFile(editors), testing::StartsWith("2001"));
+}
+
+TEST_F(SiteRules, APodKeepsOutOfPartitionsThatSuspendOrTimeSlice) {
+  RestartSlurmWith({"PreemptMode=SUSPEND,GANG", "KillWait=13",
+                    "PartitionName=sliced Nodes=n1 OverSubscribe=FORCE:2 PreemptMode=OFF",
+                    "PartitionName=cancels Nodes=n1 OverSubscribe=FORCE:1 PreemptMode=CANCEL"});
+  AwaitKillWaitRead(13);
+  Create({Pod("low"), Pod("sliced").Sunk("partition", "sliced"),
+          Pod("safe").Sunk("partition", "cancels")});
+  AwaitUnscheduled("low", "suspended in partition all for one in high");
+  AwaitUnscheduled("sliced", "time slices in partition sliced");
+  AwaitRunning("safe");
+  EXPECT_EQ(Queue().size(), 1U);
+}
+
+TEST_F(SiteRules, APodKeepsOutOfAQosThatIsSuspended) {
+  const auto set_urgent = [](const std::string& setting) {
+    Exec({"sacctmgr", "--immediate", "modify", "qos", "urgent", "set", setting});
+  };
+  Defer([=] { set_urgent("Preempt-=normal"); });
+  set_urgent("Preempt+=normal");
+  RestartSlurmWith({"PreemptType=preempt/qos", "PreemptMode=SUSPEND,GANG", "KillWait=13"});
+  AwaitKillWaitRead(13);
+  Create({Pod("named").Sunk("qos", "normal"), Pod("default"), Pod("safe").Sunk("qos", "urgent")});
+  for (const char* pod : {"named", "default"}) AwaitUnscheduled(pod, "suspended under QOS normal");
+  AwaitRunning("safe");
 }
 
 TEST_F(SiteRules, ADeniedBindingReachesThePodAndItsJobIsGivenBack) {
@@ -72,6 +116,36 @@ spec: {policyName: no-binding, validationActions: [Deny]}
   EXPECT_THAT(Exec({"scontrol", "show", "job", job}), HasSubstr("withdrawn=1"));
   Exec(lift);
   AwaitRunning("pod");
+}
+
+TEST_F(SiteRules, APoolTakesNoPodDuringMaintenance) {
+  const auto pooled = [](const std::string& name) {
+    return Pod(name)
+        .Annotate("berth.slurm/pool", "true")
+        .Request("cpu", "100m")
+        .Sunk("user-id", "2001");
+  };
+  Create(pooled("first"));
+  AwaitBound("first");
+  Exec({"scontrol", "create", "reservation", "reservationname=work", "users=root", "nodes=ALL",
+        "starttime=now", "duration=30", "flags=maint,ignore_jobs"});
+  Defer([] { TryExec({"scontrol", "delete", "reservationname=work"}); });
+  // Berth reads the reservations after the settings.
+  ReconfigureSlurm({"KillWait=13"});
+  AwaitKillWaitRead(13);
+  Create(pooled("second"));
+  AwaitUnscheduled("second", "is pending");
+  Exec({"scontrol", "delete", "reservationname=work"});
+  AwaitBound("second");
+}
+
+TEST_F(SiteRules, APodWhoseAccountThePartitionBarsIsToldThatWaitingIsFutile) {
+  ReconfigureSlurm({"KillWait=13", "PartitionName=prodonly Nodes=n4 AllowAccounts=prod"});
+  AwaitKillWaitRead(13);
+  Create(Pod("pod").Sunk("user-id", "2001").Sunk("partition", "prodonly"));
+  AwaitPod("pod", "told that waiting is futile", [](const Object& pod) {
+    return Contains(pod["/status/conditions"], R"(waitingHelps\":false)");
+  });
 }
 
 }  // namespace

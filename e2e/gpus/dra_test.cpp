@@ -236,12 +236,19 @@ TEST_F(Dra, WhatBerthCannotHonourIsRefusedByName) {
   EXPECT_THAT(Placeholders("pod"), IsEmpty());
 }
 
-TEST_F(Dra, DoctorReportsWhereTheTwoOrdersDiffer) {
+TEST_F(Dra, WhereTheOrderIsInDoubtAPodGetsAllOfTheGpusOrNone) {
   const Output doctor =
       TryExec({"berth-scheduler", "--config", StateFolder() + "/berth/base.yaml", "doctor"});
   EXPECT_THAT(doctor.out, HasSubstr("pods get the GPUs that Slurm grants, by DRA"));
-  EXPECT_THAT(doctor.out,
-              HasSubstr("goes by pci, on n2 (from index 0: gpu-3, gpu-2, gpu-1, gpu-0)\n"));
+  EXPECT_THAT(doctor.out, HasSubstr("a pod gets all of the GPUs or none on n2\n"));
+
+  Restart("scheduler", "gpus: {indexOrder: auto}");
+  Create(Reporting("some").Gpus(1));
+  AwaitUnscheduled("some", "gpus.indexOrder");
+  Create({Reporting("all").Gpus(4), Pod("elsewhere").Gpus(1)});
+  EXPECT_EQ(AwaitReport("all"), "/dev/nvidia0 /dev/nvidia1 /dev/nvidia2 /dev/nvidia3");
+  EXPECT_NE(NodeOf(AwaitRunning("elsewhere")), "n2");
+  EXPECT_THAT(Placeholders("some"), IsEmpty());
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "e2e/support/fixture.h"
+#include "e2e/support/manual.h"
 
 namespace berth::e2e {
 namespace {
@@ -92,6 +93,19 @@ TEST_F(Helm, SchedulesAPodAsItsUserAndPassesItsOwnTest) {
   EXPECT_THAT(test.out, HasSubstr("built for " + SlurmRelease()));
   EXPECT_THAT(AtHome({"logs", "-lapp.kubernetes.io/name=berth", "--tail=-1"}),
               Not(HasSubstr("forbidden")));
+}
+
+TEST_F(Helm, TheAgentPinsPodsWhereThereIsNriAndElsewhereTheyHaveLimits) {
+  const bool has_nri = Contains(ReadFile(StateFolder() + "/settings"), "NRI=1");
+  Await("doctor to say so", [&] {
+    return Contains(TryHelm({"test", "berth", "--logs"}).out,
+                    has_nri ? "cores on n1, n2, n3, n4" : "only limits on n1, n2, n3, n4");
+  });
+  Create(Pod("p").Request("cpu", "100m").Annotate("berth.slurm/pool", "true"));
+  AwaitRunning("p");
+  EXPECT_EQ(Kubectl({"exec", "p", "--", "sh", "-c",
+                     "cd /sys/fs/cgroup; cat cpu.max cpu/cpu.cfs_quota_us 2>&- | cut -d' ' -f1"}),
+            has_nri ? "100000" : "10000");
 }
 
 TEST_F(Helm, EveryNodeReachesTheLeaderThroughTheHoldService) {
@@ -202,6 +216,17 @@ TEST_F(Helm, TakesTheSitesUsersFromAConfigMap) {
   EXPECT_EQ(job["UID"] + " " + job["GID"], "2001 2002");
   EXPECT_THAT(TryHelm({"test", "berth", "--logs"}).out, HasSubstr("Berth knows user \"alice\""));
   Install();
+}
+
+TEST_F(Helm, TheChangelogsCopyOfDoctorListsANamespaceWithNoUser) {
+  Create(Pod("p").Sunk("user-id", "2001"));
+  AwaitBound("p");
+  SetUsers("");
+  const std::string image = AtHome({"get", "deployment", "berth-scheduler",
+                                    "-ojsonpath={.spec.template.spec.containers[0].image}"});
+  EXPECT_THAT(Exec({"env", "NEW_IMAGE=" + image, "bash", "-ec",
+                    CodeIn("CHANGELOG.md", "sh", "Before you upgrade")}),
+              HasSubstr(Namespace() + " (no user; its pods are \"2001\")"));
 }
 
 }  // namespace

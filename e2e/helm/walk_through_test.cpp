@@ -27,12 +27,12 @@ TEST_F(WalkThrough, LeadsFromAnEmptyClusterToASandboxInSacct) {
 
   EXPECT_THAT(Follow("2. Install Berth"), ContainsRegex("ok +guard "));
   EXPECT_THAT(Follow("3. See what is free"), ContainsRegex("sandboxes +up +16/16 "));
-  Follow("4. Give a team a profile");
+  Follow("4. Give a team a user");
   const std::string sandbox = Follow("5. Run a sandbox");
   EXPECT_THAT(sandbox, ContainsRegex("(^|\n)Hello from sandbox-"));
   const Output refused = TryExec({"bash", "-c", CodeIn(kPage, "sh", "6. Try to be root")});
   EXPECT_EQ(refused.status, 125);
-  EXPECT_THAT(refused.err, ::testing::HasSubstr("which profile team does not allow"));
+  EXPECT_THAT(refused.err, ::testing::HasSubstr("whom namespace team does not allow"));
   Await("the sandbox's line in sacct", [] {
     const std::string lines = Follow("7. Find it in Slurm's accounts");
     const auto line =

@@ -175,5 +175,40 @@ TEST_F(EndingTest, APodThatOutlastsKillWaitDrainsItsNodeUntilItIsGone) {
   EXPECT_FALSE(GetPod("pod").Exists());
 }
 
+TEST_F(EndingTest, APodWhoseFinalPhaseIsTakenBackStillGoesWithItsJob) {
+  Create(Pod("pod"));
+  const std::string job = JobOf(AwaitRunning("pod"));
+  // Otherwise it would race the two writes, which stand for somebody's and for its own.
+  const std::string kubelet = "kubelet-" + NodeOf(GetPod("pod"));
+  Pause(kubelet);
+  for (const std::string phase : {"Failed", "Running"}) {
+    Kubectl(
+        {"patch", "pod", "pod", "--subresource=status", "-p", "status: {phase: " + phase + "}"});
+  }
+  Exec({"scancel", job});
+  AwaitEvent("pod", "SlurmJobCancelled");
+  Resume(kubelet);
+  AwaitGone("pod");
+}
+
+// Only a program of its own lets a user set these variables, so the guard is run by hand. Berth
+// releases the made-up key, and cannot prove that.
+TEST_F(EndingTest, TheGuardLeavesAUsersJobButHoldsAPlaceholderWhoseReleaseIsUnproven) {
+  const std::string guard = TempFile(ReadFile("scheduler/node/berth-epilog"));
+  WriteFile(SharedFolder() + "/.berth-hold-endpoints", "http://10.77.0.1:8081\n");
+  const auto run_for = [&](const std::string& job, const std::string& seconds) {
+    return TryExec({"--node", "n1", "timeout", seconds, "env", "SLURM_SCRIPT_CONTEXT=epilog_slurmd",
+                    "SLURM_JOB_ID=" + job, "SLURMD_NODENAME=n1", "SPANK_BERTH_HOLD=10.77.0.1:8081",
+                    "SPANK_BERTH_KEY=mine", "SPANK_BERTH_WAIT=120", "SPANK_BERTH_RELEASE=0", "bash",
+                    guard})
+        .status;
+  };
+  EXPECT_EQ(run_for(Sbatch({}, "exec sleep 3600", 2001), "100"), 0);
+  Create(Pod("pod"));
+  constexpr int kTimedOut = 124;
+  EXPECT_EQ(run_for(JobOf(AwaitBound("pod")), "3"), kTimedOut);
+  EXPECT_EQ(Exec({"sinfo", "--noheader", "--list-reasons"}), "");
+}
+
 }  // namespace
 }  // namespace berth::e2e

@@ -11,6 +11,9 @@ using ::testing::AnyOf;
 using ::testing::HasSubstr;
 using ::testing::MatchesRegex;
 
+// Under a device plugin a job has all of them.
+std::string NodeGpus() { return SlurmRelease() == "22.05" ? "2" : "4"; }
+
 class RequestTest : public ClusterTest {
  protected:
   struct Case {
@@ -41,7 +44,7 @@ class RequestTest : public ClusterTest {
     const std::pair<std::string, std::string> annotations[] = {
         {"partition", "hpc-prod"}, {"account", "prod"},     {"qos", "urgent"},
         {"wckey", "nightly"},      {"constraints", "west"}, {"reservation", reservation},
-        {"user-id", "2001"},       {"group-id", "2002"}};
+        {"user-id", "2001"},       {"group-id", "3000"}};
     for (const auto& [key, value] : annotations) pod.Annotate(prefix + key, value);
     Create(pod);
 
@@ -58,7 +61,7 @@ class RequestTest : public ClusterTest {
     EXPECT_EQ(accounted["QOS"], "urgent");
     EXPECT_EQ(accounted["WCKey"], "nightly");
     EXPECT_EQ(accounted["UID"], "2001");
-    EXPECT_EQ(accounted["GID"], "2002");
+    EXPECT_EQ(accounted["GID"], "3000");
     EXPECT_EQ(accounted["NodeList"], "n4");
     EXPECT_EQ(NodeOf(running), "n4");
   }
@@ -112,7 +115,7 @@ TEST_F(RequestTest, EveryOtherAnnotationReachesTheJob) {
       {Pod("old-true").Sunk("exclusive", "true"), sharing, nobody},
       {Pod("slinky-true").Slinky("exclusive", "true"), sharing, nobody},
       {Pod("slinky-false").Slinky("exclusive", "false"), sharing, anyone},
-      {Pod("gpu-default").Gpus(1), sharing, "USER"},
+      {Pod("gpu").Gpus(1).Annotate("berth.slurm/pool", "false"), sharing, anyone},
       {Pod("licenses").Slinky("licenses", "solver:2"), "Licenses", "solver:2"},
       {Pod("gres").Slinky("gres", "gpu:h100:2"), "TresPerNode", "gres.gpu:h100:2"},
       {Pod("more-cpus").Slinky("cpu-per-task", "3"), "MinCPUsNode", "3"},
@@ -130,7 +133,7 @@ TEST_F(RequestTest, EveryOtherAnnotationReachesTheJob) {
 TEST_F(RequestTest, ResourcesAreCountedAsKubernetesCountsThem) {
   const auto container = [](const std::string& name, const std::string& more = "") {
     return R"({"name": ")" + name + R"(", "image": "busybox:stable", )" + more +
-           R"("resources": {"requests": {"cpu": "3", "memory": "100Mi"}}})";
+           R"("resources": {"limits": {"cpu": "3", "memory": "100Mi"}}})";
   };
   const std::string sidecar = container("sidecar", R"("restartPolicy": "Always", )");
   const std::string limits = R"({"limits": {"cpu": "2500m", "memory": "1Gi"}})";
@@ -141,13 +144,13 @@ TEST_F(RequestTest, ResourcesAreCountedAsKubernetesCountsThem) {
       {Pod("decimal").Request("memory", "100M"), "MinMemoryNode", "96M"},
       {Pod("exponent").Request("memory", "129e6"), "MinMemoryNode", "124M"},
       {Pod("bytes").Request("memory", "67108865"), "MinMemoryNode", "65M"},
-      {Pod("limit-ignored").Set("/spec/containers/0/resources/limits/cpu", "6"), "MinCPUsNode",
-       "1"},
+      {Pod("high-limit").Set("/spec/containers/0/resources/limits/cpu", "6"), "MinCPUsNode", "6"},
       {Pod("limits-only").Set("/spec/containers/0/resources", limits), "MinCPUsNode", "3"},
       {Pod("sum").Set("/spec/containers/1", container("second")), "MinMemoryNode", "164M"},
       {Pod("init").Set("/spec/initContainers/0", container("init")), "MinCPUsNode", "3"},
       {Pod("sidecar").Set("/spec/initContainers/0", sidecar), "MinCPUsNode", "4"},
-      {Pod("gpus").Gpus(2), "TresPerNode", "gres.gpu:2"},
+      {Pod("gpus").Gpus(1).Annotate("berth.slurm/pool", "false"), "TresPerNode",
+       "gres.gpu:" + NodeGpus()},
   });
 }
 
@@ -156,7 +159,7 @@ TEST_F(RequestTest, AGpuClassBecomesSlurmsGpuType) {
                                 R"({"gpu.nvidia.com/class": "H100_NVLINK_80GB"})"));
   const Object pod = AwaitRunning("pod");
   EXPECT_THAT(NodeOf(pod), AnyOf("n3", "n4"));
-  EXPECT_THAT(ShowJob(JobOf(pod))["TresPerNode"], MatchesRegex("gres.gpu:h100:2"));
+  EXPECT_THAT(ShowJob(JobOf(pod))["TresPerNode"], MatchesRegex("gres.gpu:h100:" + NodeGpus()));
 }
 
 TEST_F(RequestTest, PreferSteersThePod) {
@@ -170,13 +173,11 @@ TEST_F(RequestTest, JobNameReplacesThePodsName) {
   EXPECT_EQ(ShowJob(JobOf(AwaitBound("pod")))["JobName"], "nightly/train");
 }
 
-// Slurm ignores the priority in an ordinary user's own request.
-TEST_F(RequestTest, PriorityHoldsForAnOrdinaryUser) {
-  Sbatch({"--nodelist=n1", "--exclusive"});
-  Await("n1 to be full", [] { return ShowNode("n1")["State"].starts_with("ALLOCATED"); });
-  Create(Pod("pod").Sunk("user-id", "2001").Sunk("priority", "77").Sunk("required-nodes", "n1"));
-  const std::string id = AwaitPlaceholder("pod")["JobID"];
-  Await("priority 77", [&] { return ShowJob(id)["Priority"] == "77"; });
+TEST_F(RequestTest, AnOrdinaryUsersPriorityIsIgnoredAsItIsBySbatch) {
+  Create(Pod("pod").Sunk("user-id", "2001").Sunk("priority", "77"));
+  const std::string job = JobOf(AwaitBound("pod"));
+  AwaitEvent("pod", "SlurmWarning", "ignores the priority");
+  EXPECT_NE(ShowJob(job)["Priority"], "77");
 }
 
 TEST_F(RequestTest, TheOwningJobsAnnotationsCountAndThePodsOwnWin) {

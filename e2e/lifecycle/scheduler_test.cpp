@@ -55,6 +55,16 @@ TEST_F(SchedulerTest, AutoPicksBatchWhereAnAllocationWouldSkipTheProlog) {
   EXPECT_TRUE(RunsAsBatchJob("pod"));
 }
 
+TEST_F(SchedulerTest, WithNoGuardAPodWaitsUntilTheSiteChoosesBatch) {
+  ReconfigureSlurm({"Epilog=/bin/true"});
+  Restart("scheduler", "placeholder: {kind: auto}");
+  Create(Pod("pod"));
+  AwaitUnscheduled("pod", "had no guard");
+  EXPECT_TRUE(Placeholders("pod").empty());
+  Restart("scheduler", "placeholder: {kind: batch}");
+  AwaitRunning("pod");
+}
+
 TEST_F(SchedulerTest, TheConfigurationCanInsistOnBatch) {
   Restart("scheduler", "placeholder: {kind: batch}");
   EXPECT_TRUE(RunsAsBatchJob("pod"));

@@ -89,6 +89,26 @@ TEST_F(WaitingTest, APodIsBoundOnlyAfterTheProlog) {
   AwaitRunning("pod");
 }
 
+TEST_F(WaitingTest, APodIsTriedAgainAfterEitherPrologFails) {
+  // 22.05 looks for a PrologSlurmctld only as it starts.
+  Defer([] { Dev({"restart", "slurmctld"}); });
+  int kill_wait = 30;
+  for (const std::string key : {"Prolog", "PrologSlurmctld"}) {
+    const std::string script = TempFile();
+    WriteFile(script, "#!/bin/sh\n! /bin/mkdir " + script + ".failed 2>/dev/null\n");
+    Exec({"chmod", "+x", script});
+    ReconfigureSlurm(
+        {key + "=" + script, "PrologFlags=Alloc", "KillWait=" + std::to_string(++kill_wait)});
+    if (key == "PrologSlurmctld") Dev({"restart", "slurmctld"});
+    AwaitKillWaitRead(kill_wait);
+    const std::string name = "pod-" + std::to_string(kill_wait);
+    Create(Pod(name));
+    EXPECT_THAT(AwaitEvent(name, "FailedScheduling", "will submit it again")["/message"],
+                testing::HasSubstr("Prolog"));
+    AwaitRunning(name);
+  }
+}
+
 TEST_F(WaitingTest, AGatedPodGetsNoJobUntilTheGateGoes) {
   Create(Pod("pod").Set("/spec/schedulingGates", R"([{"name": "example.com/quota"}])"));
   AwaitEarlierPodsSeen();
@@ -108,8 +128,9 @@ TEST_F(WaitingTest, ARefusedPodStaysPendingWithOneEventThatNamesCauseAndFix) {
   const std::string rejected = "SlurmJobSubmitFailed";
   const std::vector<Case> cases = {
       {Pod("grace").Grace(25), invalid, {"terminationGracePeriodSeconds", "25", "24"}},
-      {Pod("no-requests").Remove("/spec/containers/0/resources"), invalid, {"requests.cpu"}},
-      {Pod("zero").Request("memory", "0"), invalid, {"requests.memory"}},
+      {Pod("no-requests").Remove("/spec/containers/0/resources"),
+       invalid,
+       {"Nothing would hold", "a cpu and a memory limit"}},
       {Pod("user-name").Sunk("user-id", "somebody"), invalid, {"somebody", "knows no such user"}},
       {Pod("sharing").Sunk("exclusive", "maybe"), invalid, {"maybe", "none"}},
       {Pod("disagree").Sunk("qos", "normal").Slinky("qos", "urgent"),

@@ -81,6 +81,15 @@ profileConfig:
   EXPECT_THAT(Render({"--set=scheduler.enabled=false"}), Not(HasSubstr("kind:")));
 }
 
+TEST_F(Chart, NamesAFirstNamespaceAndUser) {
+  const Object rendered =
+      RenderOne("config.yaml", {"--set=namespaceUsers.team=alice,namespaceUsers.lab=1000000"});
+  const std::string config =
+      Exec({"berth-webhook", "--check-config", TempFile(rendered["/data/config.yaml"])});
+  EXPECT_THAT(config, HasSubstr("team: [alice]"));
+  EXPECT_THAT(config, HasSubstr("lab: [1000000]"));
+}
+
 TEST_F(Chart, RefusesValuesThatWouldMislead) {
   const std::vector<std::pair<std::string, std::string>> cases = {
       {"scheduler.scope.type=all", "scope/type"},
@@ -109,11 +118,33 @@ TEST_F(Chart, NamespaceScopeGrantsNoPodRightsElsewhere) {
   };
   Await("the rights in scope",
         [&] { return Contains(rights("scheduler", inside), "pods/binding"); });
-  for (const std::string& ns : {std::string("default"), Namespace()}) {
-    EXPECT_THAT(rights("scheduler", ns), Not(HasSubstr("pods")));
-    EXPECT_THAT(rights("scheduler", ns), Not(HasSubstr("secrets")));
-  }
+  EXPECT_THAT(rights("scheduler", "default"), Not(HasSubstr("pods")));
+  // It sees the agent's pods at home, and can do nothing to them.
+  EXPECT_THAT(rights("scheduler", Namespace()),
+              testing::AllOf(testing::ContainsRegex(R"(pods +\[\] +\[\] +\[list watch\])"),
+                             Not(HasSubstr("pods/"))));
+  EXPECT_THAT(rights("scheduler", inside), Not(HasSubstr("secrets")));
+  EXPECT_THAT(rights("scheduler", Namespace()),
+              testing::ContainsRegex(R"(secrets +\[\] +\[trial-hold\] +\[get patch\])"));
+  EXPECT_THAT(rights("scheduler", Namespace()),
+              Not(testing::ContainsRegex(R"(secrets +\[\] +\[\])")));
   EXPECT_THAT(rights("webhook", inside), Not(HasSubstr("pods")));
+  EXPECT_THAT(rights("webhook", inside), HasSubstr("deployments"));
+  EXPECT_THAT(rights("webhook", "default"), Not(HasSubstr("deployments")));
+}
+
+TEST_F(Chart, TheAgentHasNoSecretAndRaisesLimitsOnlyUnderTheAdmissionPolicy) {
+  const auto pod = [&](const std::string& values) {
+    return RenderOne("agent.yaml", {"--set", values})["/spec/template/spec"];
+  };
+  EXPECT_THAT(pod("scheduler.scope.type=namespace,scheduler.scope.namespaces=a"),
+              testing::AllOf(HasSubstr("--namespace=a"), HasSubstr("--let-pods-burst"),
+                             HasSubstr(R"("automountServiceAccountToken":false)"),
+                             Not(HasSubstr("secret"))));
+  EXPECT_THAT(pod("webhook.enabled=false"), Not(HasSubstr("--let-pods-burst")));
+  for (const char* off : {"agent.enabled=false", "scheduler.config.confinement.enabled=false"}) {
+    EXPECT_THAT(Render({"--set", off}), Not(HasSubstr("DaemonSet\n")));
+  }
 }
 
 TEST_F(Chart, HandsCertificatesToCertManagerAndMetricsToThePrometheusOperator) {
@@ -129,7 +160,7 @@ TEST_F(Chart, HandsCertificatesToCertManagerAndMetricsToThePrometheusOperator) {
              "namespace=\"" + Namespace()}) {
     EXPECT_THAT(manifests, HasSubstr(text));
   }
-  EXPECT_THAT(manifests, Not(HasSubstr("kind: Secret")));
+  EXPECT_THAT(manifests, Not(HasSubstr("ca.crt")));
   EXPECT_THAT(manifests, Not(HasSubstr("caBundle")));
 }
 

@@ -40,7 +40,14 @@ TEST_F(Doctor, PassesTheLocalClusterButWarnsThatAnyoneCanBeRoot) {
       {"warning +root +anyone .*" + Namespace()});
   const Output strict = Examine({.flags = {"--strict"}});
   EXPECT_EQ(strict.status, 1);
-  EXPECT_THAT(strict.out, testing::HasSubstr("27 ok, 1 with a warning, 0 failed, 0 unchecked"));
+  EXPECT_THAT(strict.out, testing::HasSubstr("30 ok, 1 with a warning, 0 failed, 0 unchecked"));
+}
+
+TEST_F(Doctor, ListsANamespaceThatHasPodsAndNoUser) {
+  Create(Pod("pod").Sunk("user-id", "2001"));
+  AwaitBound("pod");
+  SetUsers("");
+  ExpectFindings({}, 0, {"warning +access +.*" + Namespace() + " .no user; its pods are \"2001\""});
 }
 
 TEST_F(Doctor, SaysAsTheLogDoesThatSlurmIsTooOldForExternalNodes) {

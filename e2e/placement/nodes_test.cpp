@@ -24,18 +24,30 @@ TEST_F(Gpus, CountAndTypeReachSacctAndTwoPodsShareANode) {
   EXPECT_EQ(NodeOf(AwaitRunning("a")), "n4");
   EXPECT_EQ(NodeOf(AwaitRunning("b")), "n4");
   EXPECT_THAT(NodeOf(AwaitRunning("pair")), AnyOf("n1", "n2"));
-  for (const auto& [pod, gres] : {std::pair{"a", "gres/gpu:h100=1"}, {"pair", "gres/gpu:a100=2"}}) {
+  EXPECT_EQ(JobOf(GetPod("a")), JobOf(GetPod("b")));
+  for (const auto& [pod, gres] : {std::pair{"a", "gres/gpu:h100=2"}, {"pair", "gres/gpu:a100=2"}}) {
     EXPECT_THAT(AwaitSacct(JobOf(GetPod(pod)), "RUNNING")["AllocTRES"], HasSubstr(gres));
   }
 
-  // The node is full in Slurm too, so the third waits in Slurm's queue.
+  // The node is full in Slurm too, so the third waits in Slurm's queue, until a seat is free.
   Create(h100("c"));
-  const std::string queued = AwaitPlaceholder("c")["JobID"];
+  AwaitUnscheduled("c", "is pending");
   Delete("a");
-  EXPECT_EQ(JobOf(AwaitRunning("c")), queued);
+  EXPECT_EQ(JobOf(AwaitRunning("c")), JobOf(GetPod("b")));
 }
 
-TEST_F(Gpus, APodNeverRunsBesideANativeJobThatHoldsGpus) {
+TEST_F(Gpus, NoNativeJobGetsAGpuBesideAPodUnderADevicePlugin) {
+  EXPECT_EQ(Place(Pinned("gpu", "n1").Gpus(1).Sunk("exclusive", "ok")), "n1");
+  AwaitEvent("gpu", "SlurmWarning", "holds all of its node's");
+  const std::string native = Sbatch({"--nodelist=n1", "--gres=gpu:1"});
+  AwaitJobState(Sbatch({"--nodelist=n1"}, "exec sleep 3600", 2002), "RUNNING");
+  Await("it to wait for GPUs", [&] { return ShowJob(native)["Reason"] == "Resources"; });
+  Delete("gpu");
+  AwaitJobState(native, "RUNNING");
+}
+
+TEST_F(Gpus, UnderCountAPodNeverStartsBesideANativeJobThatHoldsGpus) {
+  Restart("scheduler", "gpus: {assignment: count}");
   // Slurm would let them share: they have one user, and the node has a second GPU.
   const std::string native = Sbatch({"--nodelist=n1", "--gres=gpu:1"});
   AwaitJobState(native, "RUNNING");
@@ -47,7 +59,8 @@ TEST_F(Gpus, APodNeverRunsBesideANativeJobThatHoldsGpus) {
   EXPECT_EQ(NodeOf(AwaitRunning("gpu")), "n1");
 }
 
-TEST_F(Gpus, APodIsWarnedWhenANativeJobTakesGpusBesideIt) {
+TEST_F(Gpus, UnderCountAPodIsWarnedWhenANativeJobTakesGpusBesideIt) {
+  Restart("scheduler", "gpus: {assignment: count}");
   EXPECT_EQ(Place(Pinned("gpu", "n1").Gpus(1)), "n1");
   EXPECT_EQ(GetPod("gpu").Annotation("berth.slurm/gpu-indexes"), "0");
   const std::string native = Sbatch({"--nodelist=n1", "--gres=gpu:1"});

@@ -178,9 +178,9 @@ TEST_F(Pools, TheRoundsOfTheExampleShareTheirJobs) {
 }
 
 TEST_F(Pools, APodThatCannotPoolIsWarnedAndGetsItsOwnJob) {
-  EXPECT_THAT(TryCreate(Sandbox("gpu").Gpus(1)).err,
-              HasSubstr("cannot join a pool, since it has GPUs"));
-  EXPECT_EQ(ShowJob(JobOf(AwaitBound("gpu")))["JobName"], Namespace() + "/gpu");
+  EXPECT_THAT(TryCreate(Sandbox("own").Slinky("licenses", "solver")).err,
+              HasSubstr("cannot join a pool, since it asks for licences"));
+  EXPECT_EQ(ShowJob(JobOf(AwaitBound("own")))["JobName"], Namespace() + "/own");
 }
 
 }  // namespace

@@ -66,7 +66,6 @@ TEST_F(Manifests, EqualPodsThatCanNeverFitLeaveFewFailedJobs) {
 }
 
 TEST_F(Manifests, OnlyAPodThatANewNodeWouldHelpIsCalledUnschedulable) {
-  Restart("scheduler", "scheduler: {markUnschedulable: when-a-node-helps}");
   Create({Pod("held").Sunk("priority", "0"),
           Pod("picky").Set("/spec/nodeSelector", R"({"pool": "new"})")});
   AwaitUnscheduled("held", "JobHeld");

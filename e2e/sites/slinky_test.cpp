@@ -8,10 +8,10 @@ namespace {
 using Slinky = SiteTest;
 
 TEST_F(Slinky, UsersAndGroupsGoByName) {
-  Create({Pod("named").Slinky("user-id", "user2001").Slinky("group-id", "user2002"),
+  Create({Pod("named").Slinky("user-id", "user2001").Slinky("group-id", "lab"),
           Pod("mistyped").Slinky("user-id", "user2010")});
   const Record job = ShowJob(JobOf(AwaitBound("named")));
-  EXPECT_THAT(job["UserId"] + job["GroupId"], ContainsRegex(R"(\(2001\).*\(2002\))"));
+  EXPECT_THAT(job["UserId"] + job["GroupId"], ContainsRegex(R"(\(2001\).*\(3000\))"));
   EXPECT_THAT(AwaitUnscheduled("mistyped", "knows no such user"), HasSubstr("slurm.users"));
   EXPECT_EQ(JobsMade(), 1U);
 }

@@ -128,12 +128,18 @@ void ClusterTest::RemoveWorkloads() const {
 
 std::string ClusterTest::NewNamespace(const Words& labels) {
   std::string name = UniqueName();
-  ApiSend("POST", "/api/v1/namespaces", R"({"metadata": {"name": ")" + name + R"("}})");
+  ApiSend("POST", "/api/v1/namespaces", R"({"metadata": {"name": ")" + name + R"(", "annotations":
+      {"berth.slurm/users": "root,*", "berth.slurm/default-user": "root"}}})");
   namespaces_.push_back(name);
   if (!labels.empty()) Kubectl(Concat({"label", "namespace", name}, labels));
   Await("the default service account",
         [&] { return ApiGet("/api/v1/namespaces/" + name + "/serviceaccounts/default").Exists(); });
   return name;
+}
+
+void ClusterTest::SetUsers(const std::string& users) const {
+  Exec({"kubectl", "annotate", "--overwrite", "namespace", Namespace(),
+        "berth.slurm/users=" + users, "berth.slurm/default-user-"});
 }
 
 void ClusterTest::Defer(std::function<void()> undo) { undo_.push_back(std::move(undo)); }

@@ -30,8 +30,11 @@ class ClusterTest : public ::testing::Test {
   void TearDown() override;
 
   const std::string& Namespace() const { return namespaces_.front(); }
-  // Makes another namespace, which is cleaned up likewise. Labels are "key=value".
+  // Makes another namespace, which is cleaned up likewise. Labels are "key=value". Its pods may be
+  // anybody, and are root by default.
   std::string NewNamespace(const Words& labels = {});
+  // In place of those of the test's namespace, with no default.
+  void SetUsers(const std::string& users) const;
   // Runs after the test, last first.
   void Defer(std::function<void()> undo);
   // Writes a file in SharedFolder() and returns its path.

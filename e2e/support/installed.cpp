@@ -25,6 +25,7 @@ void InstalledTest::RunMainJobFrom(const std::string& prefix) {
                flags)));
   };
   EXPECT_TRUE(Contains(Exec({prefix + "/bin/berth-scheduler", "--version"}), SlurmRelease()));
+  WriteFile(prefix + "/libexec/berth/.berth-hold-endpoints", "http://10.77.0.1:8081\n");
   ReconfigureSlurm({"Epilog=" + prefix + "/libexec/berth/berth-epilog"});
   const Process scheduler = launch("scheduler", {});
   const Process webhook = launch("webhook", {"--tls-cert", state + "/pki/webhook-server.crt",

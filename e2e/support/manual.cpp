@@ -12,8 +12,9 @@ std::string CodeIn(const std::string& page, const std::string& language,
   std::optional<std::string> open_block;
   bool in_section = heading.empty();
   for (const std::string& line : Split(ReadFile(page), '\n')) {
-    if (line.starts_with("```")) {
-      open_block = open_block ? std::nullopt : std::optional(line.substr(3));
+    const std::size_t indent = line.find_first_not_of(' ');  // In a list.
+    if (indent != std::string::npos && line.substr(indent).starts_with("```")) {
+      open_block = open_block ? std::nullopt : std::optional(line.substr(indent + 3));
     } else if (open_block) {
       if (in_section && *open_block == language) code += line + "\n";
     } else if (line.starts_with('#') && !heading.empty()) {

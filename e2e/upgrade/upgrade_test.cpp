@@ -1,32 +1,128 @@
-// What the last release started, this one keeps and ends.
+// What an earlier release started, this one keeps and ends.
 
 #include <gmock/gmock.h>
+
+#include <optional>
 
 #include "e2e/support/installed.h"
 
 namespace berth::e2e {
 namespace {
 
-constexpr const char* kLastRelease = "4df8fc2";
+using testing::HasSubstr;
+
+const std::string kFirstRelease = "4df8fc2";
+const std::string kLastRelease = "567f0e2";
 
 class Upgrade : public InstalledTest {
  protected:
-  // Returns its source folder, with the scheduler in build/bin.
-  std::string BuildLastRelease() {
-    const std::string source = ScratchFolder();
-    RunHere({"git", "archive", "--output=" + source + "/source.tar", kLastRelease});
-    RunHere({"tar", "--extract", "--directory=" + source, "--file=" + source + "/source.tar"});
-    RunHere({"cmake", "-S", source, "-B", source + "/build", "-G", "Ninja", "-DBERTH_TESTS=OFF",
+  // In place of the cluster's scheduler and guard.
+  void Install(const std::string& release) {
+    source_ = ScratchFolder();
+    RunHere({"git", "archive", "--output=" + source_ + "/source.tar", release});
+    RunHere({"tar", "--extract", "--directory=" + source_, "--file=" + source_ + "/source.tar"});
+    RunHere({"cmake", "-S", source_, "-B", source_ + "/build", "-G", "Ninja", "-DBERTH_TESTS=OFF",
              "-DCMAKE_BUILD_TYPE=None"});
-    RunHere({"env", "CCACHE_BASEDIR=" + source, "nice", "cmake", "--build", source + "/build",
+    RunHere({"env", "CCACHE_BASEDIR=" + source_, "nice", "cmake", "--build", source_ + "/build",
              "-j2", "--target", "berth-scheduler"});
-    return source;
+    if (HasGuard()) ReconfigureSlurm({"Epilog=" + GuardFile()});
+    Stop("scheduler");
+    old_scheduler_.emplace(InCluster({source_ + "/build/bin/berth-scheduler", "--config",
+                                      StateFolder() + "/berth/base.yaml", "--kubeconfig",
+                                      StateFolder() + "/scheduler.kubeconfig"}));
+    Defer([this] { old_scheduler_.reset(); });
   }
 
-  static Process StartLastRelease(const std::string& source) {
-    return Process(InCluster({source + "/build/bin/berth-scheduler", "--config",
-                              StateFolder() + "/berth/base.yaml", "--kubeconfig",
-                              StateFolder() + "/scheduler.kubeconfig"}));
+  std::string GuardFile() const { return source_ + "/scheduler/node/berth-epilog"; }
+
+  void ReplaceGuard() const {
+    if (HasGuard()) RunHere({"install", StateFolder() + "/slurm/berth-epilog", GuardFile()});
+  }
+
+  void ReplaceScheduler(int jobs) {
+    old_scheduler_.reset();
+    Start("scheduler");
+    Await("the new scheduler to adopt every job", [&] {
+      return Metric("berth_decisions_total{decision=\"adopted placeholder\"}") == jobs;
+    });
+  }
+
+  void Run(const std::vector<Pod>& pods) {
+    Create(pods);
+    for (const Pod& pod : pods) {
+      const std::string name = Object::Parse(pod.Json())["/metadata/name"];
+      job_of_[name] = JobOf(AwaitRunning(name));
+    }
+  }
+
+  // Four jobs. The queued one comes last, because Slurm starts nothing past a job that waits.
+  void RunPodsAndAGangAndQueueOne() {
+    blocker_ = Sbatch({"--nodelist=n2", "--exclusive"});
+    AwaitJobState(blocker_, "RUNNING");
+    Run({Pod("deleted").Sunk("required-nodes", "n1").Gpus(1),
+         SlowToStop("cancelled").Sunk("required-nodes", "n3").Sunk("user-id", "2001"), Member(0),
+         Member(1)});
+    Create(Pod("queued").Sunk("required-nodes", "n2"));
+    job_of_["queued"] = AwaitPlaceholder("queued")["JobID"];
+    AwaitUnscheduled("queued", job_of_["queued"]);
+  }
+
+  // The guard must hold its node and let go of it, whichever release each side is.
+  void CancelAndAwaitRelease(const std::string& pod) {
+    const std::string job = job_of_.at(pod);
+    job_of_.erase(pod);
+    Exec({"scancel", job});
+    AwaitEvent(pod, "SlurmJobCancelled");
+    AwaitJobState(job, "CANCELLED");
+    EXPECT_NE(GetPod(pod)["/status/phase"], "Running");
+    EXPECT_EQ(Exec({"sinfo", "--noheader", "--list-reasons"}), "");
+  }
+
+  void ExpectAllKeptAndThenEndThem() {
+    Exec({"scancel", blocker_});
+    for (const auto& [pod, job] : job_of_) {
+      const Object running = AwaitRunning(pod);
+      EXPECT_EQ(JobOf(running), job);
+      EXPECT_EQ(running["/metadata/deletionTimestamp"], "");
+    }
+    Kubectl({"delete", "pod", "member-1"});
+    Create(Member(1));
+    EXPECT_EQ(JobOf(AwaitRunning("member-1")), job_of_["member-0"]);
+
+    CancelAndAwaitRelease("cancelled");
+    Kubectl({"delete", "pods", "--all"});
+    for (const auto& [pod, job] : job_of_) AwaitSacct(job, "COMPLETED");
+    Await("every node to be released", [] { return Queue().empty(); });
+    EXPECT_EQ(Exec({"sinfo", "--noheader", "--list-reasons"}), "");
+  }
+
+  // Six jobs, in a namespace that has no user until the changelog's first step gives it some.
+  void RunOnTheLastReleaseAndPrepare() {
+    SetUsers("");
+    Install(kLastRelease);
+    Run({Pooled("pooled-0", "2002"), Pooled("pooled-1", "2002"),
+         SlowToStop("between").Sunk("required-nodes", "n1")});
+    RunPodsAndAGangAndQueueOne();
+    EXPECT_THAT(Doctor(),
+                HasSubstr(Namespace() + R"( (no user; its pods are "0", "2001", "2002"))"));
+    Exec({"kubectl", "annotate", "--overwrite", "namespace", Namespace(),
+          "berth.slurm/users=root,2001,2002", "berth.slurm/default-user=root"});
+    EXPECT_THAT(Doctor(), testing::ContainsRegex("ok +access "));
+  }
+
+  static std::string Doctor() {
+    return TryExec({"berth-scheduler", "--config", StateFolder() + "/berth/base.yaml", "doctor"})
+        .out;
+  }
+
+  static Pod SlowToStop(const std::string& name) { return Pod(name).Script("sleep 3600").Grace(3); }
+
+  static Pod Pooled(const std::string& name, const std::string& user) {
+    return Pod(name)
+        .Annotate("berth.slurm/pool", "true")
+        .Request("cpu", "100m")
+        .Sunk("user-id", user)
+        .Sunk("partition", "hpc-prod");
   }
 
   static Pod Member(int index) {
@@ -36,80 +132,58 @@ class Upgrade : public InstalledTest {
         .Annotate("leaderworkerset.sigs.k8s.io/size", "2")
         .Sunk("partition", "hpc-prod");
   }
+
+  std::map<std::string, std::string> job_of_;
+
+ private:
+  std::string source_;
+  std::string blocker_;
+  std::optional<Process> old_scheduler_;
 };
 
-TEST_F(Upgrade, KeepsRunningAndQueuedPodsAndAGangAndEndsThemProperly) {
-  const std::string old = BuildLastRelease();
-  // Nodes keep their guard through an upgrade.
-  if (HasGuard()) ReconfigureSlurm({"Epilog=" + old + "/scheduler/node/berth-epilog"});
-  Stop("scheduler");
-  const std::string blocker = Sbatch({"--nodelist=n2", "--exclusive"});
-  AwaitJobState(blocker, "RUNNING");
-  std::map<std::string, std::string> job_of;
-  {
-    const Process scheduler = StartLastRelease(old);
-    Create({Pod("deleted").Sunk("required-nodes", "n1").Gpus(1),
-            Pod("cancelled").Sunk("required-nodes", "n3").Sunk("user-id", "2001"), Member(0),
-            Member(1)});
-    for (const char* pod : {"deleted", "cancelled", "member-0", "member-1"}) {
-      job_of[pod] = JobOf(AwaitRunning(pod));
-    }
-    // It comes last, because Slurm starts nothing in its partition past a job that waits.
-    Create(Pod("queued").Sunk("required-nodes", "n2"));
-    job_of["queued"] = AwaitPlaceholder("queued")["JobID"];
-    AwaitUnscheduled("queued", job_of["queued"]);
-    ASSERT_THAT(GetPod("deleted").Annotation("berth.slurm/placeholder"),
-                testing::EndsWith("node=n1"));
-  }
-  Start("scheduler");
+TEST_F(Upgrade, FromTheLastReleaseWithTheGuardFirst) {
+  RunOnTheLastReleaseAndPrepare();
+  ReplaceGuard();
+  CancelAndAwaitRelease("between");
+  ReplaceScheduler(5);
+  ExpectAllKeptAndThenEndThem();
+}
 
-  Await("the new scheduler to adopt all four jobs",
-        [] { return Metric("berth_decisions_total{decision=\"adopted placeholder\"}") == 4; });
-  Exec({"scancel", blocker});
-  for (const auto& [pod, job] : job_of) {
-    const Object running = AwaitRunning(pod);
-    EXPECT_EQ(JobOf(running), job);
-    EXPECT_EQ(running["/metadata/deletionTimestamp"], "");
-  }
-  Kubectl({"delete", "pod", "member-1"});
-  Create(Member(1));
-  EXPECT_EQ(JobOf(AwaitRunning("member-1")), job_of["member-0"]);
+TEST_F(Upgrade, FromTheLastReleaseWithTheSchedulerFirst) {
+  RunOnTheLastReleaseAndPrepare();
+  ReplaceScheduler(6);
+  CancelAndAwaitRelease("between");
+  Run({SlowToStop("new").Sunk("partition", "high").Sunk("required-nodes", "n4")});
+  CancelAndAwaitRelease("new");
+  ReplaceGuard();
+  ExpectAllKeptAndThenEndThem();
+}
 
-  Exec({"scancel", job_of["cancelled"]});
-  AwaitEvent("cancelled", "SlurmJobCancelled");
-  AwaitGone("cancelled");
-  Kubectl({"delete", "pod", "deleted", "queued", "member-0", "member-1"});
-  for (const char* pod : {"deleted", "queued", "member-0"}) AwaitSacct(job_of[pod], "COMPLETED");
-  Await("every node to be released", [] { return Queue().empty(); });
-  EXPECT_EQ(Exec({"sinfo", "--noheader", "--list-reasons"}), "");
+TEST_F(Upgrade, FromTheFirstRelease) {
+  Install(kFirstRelease);
+  RunPodsAndAGangAndQueueOne();
+  ASSERT_THAT(GetPod("deleted").Annotation("berth.slurm/placeholder"),
+              testing::EndsWith("node=n1"));
+  ReplaceGuard();
+  ReplaceScheduler(4);
+  ExpectAllKeptAndThenEndThem();
 }
 
 TEST_F(Upgrade, ADowngradeKeepsPooledPodsAndEndsTheirJobsAfterThem) {
-  const std::string old = BuildLastRelease();
-  const auto pooled = [](const std::string& name, const std::string& user) {
-    return Pod(name)
-        .Annotate("berth.slurm/pool", "true")
-        .Request("cpu", "100m")
-        .Sunk("user-id", user);
-  };
-  Create(
-      {pooled("first", "2001"), pooled("last", "2001"), pooled("a", "2002"), pooled("b", "2002")});
-  const std::string kept = JobOf(AwaitRunning("first"));
-  const std::string cancelled = JobOf(AwaitRunning("a"));
-  ASSERT_EQ(JobOf(AwaitRunning("last")), kept);
-  ASSERT_EQ(JobOf(AwaitRunning("b")), cancelled);
-  Stop("scheduler");
-  const Process scheduler = StartLastRelease(old);
+  Run({Pooled("first", "2001"), Pooled("last", "2001"), Pooled("a", "2002"), Pooled("b", "2002")});
+  ASSERT_EQ(job_of_["last"], job_of_["first"]);
+  ASSERT_EQ(job_of_["b"], job_of_["a"]);
+  Install(kFirstRelease);
 
-  Create(pooled("new", "2001"));
-  EXPECT_EQ(ShowJob(JobOf(AwaitRunning("new")))["JobName"], Namespace() + "/new");
+  Run({Pooled("new", "2001")});
+  EXPECT_EQ(ShowJob(job_of_["new"])["JobName"], Namespace() + "/new");
   Kubectl({"delete", "pod", "first", "new"});
-  Exec({"scancel", cancelled});
+  Exec({"scancel", job_of_["a"]});
   for (const char* pod : {"a", "b"}) AwaitGone(pod);
   EXPECT_EQ(GetPod("last")["/metadata/deletionTimestamp"], "");
-  EXPECT_EQ(ShowJob(kept)["JobState"], "RUNNING");
+  EXPECT_EQ(ShowJob(job_of_["last"])["JobState"], "RUNNING");
   Kubectl({"delete", "pod", "last"});
-  AwaitSacct(kept, "COMPLETED");
+  AwaitSacct(job_of_["last"], "COMPLETED");
   Await("every node to be released", [] { return Queue().empty(); });
 }
 

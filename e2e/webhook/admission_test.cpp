@@ -27,7 +27,8 @@ TEST_F(Profiles, TakeABarePodToRunningInThePinnedPartition) {
 TEST_F(Profiles, PinsOverrideWithAWarningOrReject) {
   const auto [pod, warnings] =
       Admit(Ordinary().Label(kProfile, "slurm").Slinky("partition", "high"));
-  EXPECT_EQ(pod["/metadata/annotations"], R"({"sunk.coreweave.com/partition":"sandboxes"})");
+  EXPECT_EQ(pod.Annotation("sunk.coreweave.com/partition"), "sandboxes");
+  EXPECT_EQ(pod.Annotation("slurmjob.slinky.slurm.net/partition"), "");
   EXPECT_THAT(warnings, HasSubstr(R"("high", but profile slurm pins it to "sandboxes")"));
 
   Pod strict = Ordinary().Label(kProfile, "strict").Sunk("account", "prod");
@@ -145,7 +146,7 @@ TEST_F(Identity, LimitsCoverEveryValueAndDefault) {
   const auto member = [] { return Ordinary().Sunk("user-id", "2150"); };
   EXPECT_NO_THROW(Admit(member().Sunk("qos", "Normal")));
   const std::pair<Pod, std::string> refused[] = {
-      {Ordinary(), R"(user-id is not set, so the user id is "0")"},
+      {Ordinary(), R"(so the namespace's default is "root", which profile tenant does not allow)"},
       {Ordinary().Slinky("user-id", "2200"), "use one of 2001, 2100-2199"},
       {member().Sunk("group-id", "0"), R"(group-id is "0", which profile tenant does not allow)"},
       {member().Slinky("partition", "sandboxes,high"), "use one of sandboxes"},
@@ -163,14 +164,13 @@ TEST_F(Help, WarnsOfLikelyMistakesAndAddsTolerations) {
                                               HasSubstr("slinky.slurm.net/managed-node")));
   EXPECT_THAT(Admit(Pod("p").Sunk("partiton", "all")).warnings,
               HasSubstr("did you mean sunk.coreweave.com/partition?"));
-  EXPECT_THAT(Admit(Pod("p").Gpus(1).Sunk("exclusive", "ok")).warnings, HasSubstr("the same GPU"));
   EXPECT_THAT(Admit(Pod("p").Set("/spec/containers/0/resources",
                                  R"({"limits": {"cpu": 2, "memory": "1Gi"}})"))
                   .warnings,
               HasSubstr("static CPU policy"));
   EXPECT_THAT(Refusal(Pod("p").Sunk("user-id", "-1")), HasSubstr("use a name, or a number"));
-  EXPECT_THAT(Refusal(Pod("p").Remove("/spec/containers/0/resources")),
-              HasSubstr("requests no cpu"));
+  EXPECT_THAT(Admit(Pod("p").Remove("/spec/containers/0/resources")).warnings,
+              HasSubstr("cpu=1,memory=256Mi"));
 }
 
 TEST_F(Help, TemplatesAreJudgedWhenApplied) {
@@ -188,7 +188,7 @@ TEST_F(Help, TemplatesAreJudgedWhenApplied) {
   Apply(Workload("Deployment", Ordinary()));
   Impose("tenant");
   Kubectl({"patch", "deployment", "w", "-p", R"({"spec": {"replicas": 0}})"});
-  EXPECT_THAT(Refusal(TryKubectl({"set", "env", "deployment/w", "A=b"})), HasSubstr("user id"));
+  EXPECT_THAT(Refusal(TryKubectl({"set", "env", "deployment/w", "A=b"})), HasSubstr("user-id"));
 }
 
 TEST_F(Profiles, PinHowAndWhereAPodRuns) {
@@ -212,21 +212,6 @@ value: 7
   EXPECT_EQ(NodeOf(running), "n2");
   EXPECT_EQ(running["/spec/priority"] + " " + running["/spec/overhead/cpu"], "7 250m");
   EXPECT_EQ(ShowJob(JobOf(running))["MinMemoryNode"], "64M");
-}
-
-TEST_F(Help, VisibleDevicesAreThoseThatSlurmGranted) {
-  for (const char* component : {"scheduler", "webhook"}) {
-    Restart(component, "gpus: {assignment: visible-devices}");
-  }
-  AwaitJobState(Sbatch({"--nodelist=n1", "--gres=gpu:1"}, "exec sleep 3600", 2002), "RUNNING");
-  Create(
-      Pod("p")
-          .Gpus(1)
-          .Set("/spec/nodeSelector/kubernetes.io~1hostname", R"("n1")")
-          .Set("/spec/containers/0/env", R"([{"name": "NVIDIA_VISIBLE_DEVICES", "value": "all"}])")
-          .Script("echo $NVIDIA_VISIBLE_DEVICES"));
-  AwaitPhase("p", "Succeeded");
-  EXPECT_EQ(Kubectl({"logs", "p"}), "1");
 }
 
 }  // namespace

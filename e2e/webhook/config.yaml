@@ -1,4 +1,7 @@
 # For the suites webhook and cli, which share a cluster.
+# The profile gives each person a namespace slurm-NAME, whose pods are that user in Slurm. The local
+# cluster's admin is no Slurm user.
+namespaceUsers: {slurm-NAME: NAME, slurm-admin: 2001}
 profileConfig:
   slurm:
     tags: [sunk]                    # become pod labels

@@ -21,12 +21,12 @@ class NoWayAround : public WebhookTest {
   // These kubelets cannot resize, so the API server lets only a pod that has not started ask to.
   static Pod NeverStarting(Pod pod) { return pod.Set("/spec/containers/0/image", R"("absent")"); }
 
-  Output Resize(const std::string& resource, const std::string& amount) const {
+  Output Resize(const std::string& resource, const std::string& amount,
+                const std::string& list = "limits") const {
     const std::string name = GetPod("p")["/spec/containers/0/name"];
     return TryKubectl({"patch", "pod", "p", "--subresource=resize", "--dry-run=server", "-p",
-                       R"({"spec": {"containers": [{"name": ")" + name +
-                           R"(", "resources": {"requests": {")" + resource + R"(": ")" + amount +
-                           R"("}}}]}})"});
+                       R"({"spec": {"containers": [{"name": ")" + name + R"(", "resources": {")" +
+                           list + R"(": {")" + resource + R"(": ")" + amount + R"("}}}]}})"});
   }
 };
 
@@ -86,7 +86,7 @@ TEST_F(NoWayAround, APodGrowsOnlyWithinItsPlaceholder) {
   EXPECT_THAT(Refusal(Resize("cpu", "2001m")),
               HasSubstr("beyond the 2 that its Slurm placeholder"));
   EXPECT_THAT(Refusal(Resize("memory", "65Mi")), HasSubstr("beyond the 64Mi"));
-  EXPECT_EQ(Refusal(Resize("cpu", "2")), "(accepted)");
+  EXPECT_EQ(Refusal(Resize("cpu", "1999m", "requests")), "(accepted)");
   // The job would not follow such an edit, so it buys nothing.
   Kubectl({"annotate", "pod", "p", "slurmjob.slinky.slurm.net/cpu-per-task=8"});
   EXPECT_THAT(Refusal(Resize("cpu", "3")), HasSubstr("beyond the 2"));

@@ -41,6 +41,7 @@ fetch_clusters() {
   install_cluster
   for release in $(planned_releases); do install_slurm "$release"; done
   install_dra
+  install_newer_containerd
 }
 
 if [[ $extent == --unit ]]; then

@@ -1,18 +1,22 @@
 # shellcheck shell=bash
 # up [--no-guard] [--no-scheduler] [--no-webhook] [--cloud-node] [--slurm 22.05|24.11|26.05]
-#    [--dra] [--external-nodes] [--helm] [--no-nodes] [--site NAME]
+#    [--agent] [--real-cpus] [--dra] [--external-nodes] [--helm] [--no-nodes] [--site NAME]
 #    [--config FILE] [--slurm-conf LINE]...
 #   Builds if needed, starts the cluster and Berth, and returns when they are ready. Slurm is by
 #   default this machine's release. With --helm, Berth runs as pods, from the Dockerfile and the
 #   chart, and Slurm is by default 24.11. A site is a folder of e2e/sites: another slurm.conf.
 #   With --dra, GPUs and IMEX channels come from a DRA driver with fake devices. With
 #   --external-nodes, which needs Slurm 26.05, n3 and n4 have no slurmd and Berth registers them.
-GUARD=1 DRA=0 EXTERNAL=0 NODE_GPUS=2 SITE="" release=""
+#   With --agent, containerd has NRI and the node agent pins pods. Each node declares 8 CPUs; with
+#   --real-cpus it declares the machine's own, which all nodes share, and Slurm pins jobs to them.
+GUARD=1 NRI=0 REAL_CPUS=0 NODE_CPUS=8 DRA=0 EXTERNAL=0 NODE_GPUS=2 SITE="" release=""
 with_scheduler=1 with_webhook=1 with_helm=0 config="" slurm_lines=()
 while (($#)); do
   case $1 in
     --no-guard) GUARD=0 ;;
     --cloud-node) mapfile -t -O "${#slurm_lines[@]}" slurm_lines < <(cloud_slurm_lines) ;;
+    --agent) NRI=1 ;;
+    --real-cpus) REAL_CPUS=1 NODE_CPUS=$(nproc --all) ;;
     --dra) DRA=1 ;;
     --external-nodes) EXTERNAL=1 ;;
     --no-nodes) NODES=() ;;
@@ -41,14 +45,18 @@ if ((DRA)) || ! is_classic_slurm; then NODE_GPUS=4; fi
 if ((with_helm)) && is_classic_slurm; then die "--helm needs sackd; use --slurm 24.11 or 26.05"; fi
 ((EXTERNAL == 0)) || [[ $SLURM_RELEASE == 26.05 ]] || die "--external-nodes needs --slurm 26.05"
 ((EXTERNAL + with_helm < 2)) || die "up takes --external-nodes or --helm, not both"
+# The chart runs the agent itself.
+AGENT=$((NRI && !with_helm))
 
 umask 022
 install_cluster
 install_slurm "$SLURM_RELEASE"
 ((DRA == 0)) || install_dra
+((DRA + NRI == 0)) || install_newer_containerd
 if [[ -z ${BERTH_IS_BUILT:-} ]]; then # A test run has built everything already.
   ((with_scheduler == 0)) || build_scheduler "$SLURM_RELEASE"
   ((with_webhook == 0 || with_helm)) || build berth-webhook
+  ((AGENT == 0)) || build berth-agent
 fi
 ((with_helm == 0)) || build_image "$SLURM_RELEASE"
 
@@ -58,12 +66,14 @@ mkdir -p "$STATE"/{run,log,pki,berth,nodes,bin}
 ln -s "$BUILD/bin/$(scheduler_for "$SLURM_RELEASE")" "$STATE/bin/berth-scheduler"
 install -d -m 1777 "$STATE/shared"
 printf '%s=%q\n' GUARD "$GUARD" SLURM_RELEASE "$SLURM_RELEASE" NODE_GPUS "$NODE_GPUS" \
+  NRI "$NRI" AGENT "$AGENT" REAL_CPUS "$REAL_CPUS" NODE_CPUS "$NODE_CPUS" \
   DRA "$DRA" EXTERNAL "$EXTERNAL" BUILD "$BUILD" >"$STATE/settings"
 trap 'say "the start failed; ./dev logs NAME shows why, and ./dev down cleans up"' EXIT
 setup_slurm "${slurm_lines[@]}"
 setup_cloud
 setup_kubernetes
 ((DRA == 0)) || setup_dra
+((DRA + NRI == 0)) || use_newer_containerd
 boot_control
 
 tasks=()
@@ -89,11 +99,13 @@ done
 ((DRA == 0)) || quietly kube create --validate=false --filename "$PARTS/dra/classes.yaml"
 ((with_helm)) || setup_berth "$config"
 wait_all "${tasks[@]}"
+quietly kube annotate namespace default berth.slurm/users=root,2001,2002 berth.slurm/default-user=root
 
 if ((with_helm)); then
   setup_helm "$config"
   ((with_scheduler == 0)) || install_chart "$with_webhook"
 else
+  ((AGENT == 0)) || announce_agents
   ((with_scheduler == 0)) || launch scheduler
   ((with_webhook == 0)) || setup_webhook
   ((with_webhook == 0)) || launch webhook
