@@ -30,9 +30,12 @@ start_large_cluster() {
   for node in "${nodes[@]}"; do fake_node "$node"; done | quietly kube create --filename -
   quietly kube taint nodes --all node.kubernetes.io/not-ready-
   echo 'placeholder: {kind: batch}' >"$STATE/berth/batch.yaml"
+  # With no webhook to set a pod's limits, the scheduler would need another write for them.
+  echo 'confinement: {enabled: false}' >"$STATE/berth/unconfined.yaml"
 }
 
 start_contestant() {
+  local unconfined=(--config "$STATE/berth/unconfined.yaml")
   case $1 in
     floor) ;;
     kube) start_kube_scheduler ;;
@@ -44,8 +47,8 @@ clientConnection: {kubeconfig: $STATE/kube-scheduler.kubeconfig, qps: 5000, burs
 END
       start_kube_scheduler --config "$STATE/tuned.yaml"
       ;;
-    berth | pooled) run_scheduler scheduler 1 ;;
-    berth_batch) run_scheduler scheduler 1 --config "$STATE/berth/batch.yaml" ;;
+    berth | pooled) run_scheduler scheduler 1 "${unconfined[@]}" ;;
+    berth_batch) run_scheduler scheduler 1 "${unconfined[@]}" --config "$STATE/berth/batch.yaml" ;;
     *_webhook)
       run_scheduler scheduler 1
       [[ ! -f $STATE/berth/webhook.yaml ]] ||

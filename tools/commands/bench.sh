@@ -1,11 +1,13 @@
 # shellcheck shell=bash
-# bench [--quick] [--json FILE]
+# bench [--quick] [--json FILE] | --confinement
 #   Measures Berth beside kube-scheduler, on clusters of its own. It takes about 50 minutes, and
-#   needs an idle machine. --quick runs one round with a tenth of the pods.
-rounds=3 divisor=1 json=""
+#   needs an idle machine. --quick runs one round with a tenth of the pods. --confinement
+#   measures the limits and the node agent instead, in about 10 minutes.
+rounds=3 divisor=1 json="" confinement=0
 while (($#)); do
   case $1 in
     --quick) rounds=1 divisor=10 ;;
+    --confinement) confinement=1 ;;
     --json)
       { [[ -n ${2:-} ]] && touch "$2"; } || die "--json needs a file that can be written"
       json=$2 && shift
@@ -18,9 +20,11 @@ done
 source "$ROOT/bench/cluster.sh"
 # shellcheck source=bench/measures.sh
 source "$ROOT/bench/measures.sh"
+# shellcheck source=bench/confinement.sh
+source "$ROOT/bench/confinement.sh"
 
 require_root
-build berth-bench berth-scheduler berth-webhook
+build berth-bench berth-scheduler berth-webhook berth-agent
 build_scheduler "$BENCH_SLURM"
 export BERTH_CLUSTER=$BERTH_CLUSTER-bench BERTH_IS_BUILT=1
 STATE=$CACHE/clusters/$BERTH_CLUSTER
@@ -28,6 +32,11 @@ BERTH_CONFIG=(--config "$STATE/berth/base.yaml" --config "$STATE/berth/added.yam
 SAMPLES=$BUILD/bench/samples.jsonl
 : >"$SAMPLES"
 trap tear_down EXIT
+if ((confinement)); then
+  measure_confinement
+  summarise_confinement
+  exit
+fi
 measure_all "$rounds" "$divisor"
 
 machine="$(nproc) cores of$(sed -n 's/^model name\s*://p;T;q' /proc/cpuinfo)"
