@@ -2,7 +2,7 @@
 # bench [--quick] [--json FILE] | --confinement
 #   Measures Berth beside kube-scheduler, on clusters of its own. It takes about 50 minutes, and
 #   needs an idle machine. --quick runs one round with a tenth of the pods. --confinement
-#   measures the limits and the node agent instead, in about 10 minutes.
+#   measures the limits and the node agent instead, in about 7 minutes.
 rounds=3 divisor=1 json="" confinement=0
 while (($#)); do
   case $1 in
