@@ -174,7 +174,8 @@ TEST_F(Replacing, WithoutTheAnnotationAllEndAtOnceAndTheWarningNamesIt) {
 }
 
 TEST_F(Replacing, OneGoesAtATimeThroughSeveralLimitsAndRestarts) {
-  const PodBuilder shapes[] = {Replica(), Replica().InPool(250), Replica().InPodGroup("group")};
+  const PodBuilder shapes[] = {Replica(), Replica().InPool(250), Replica().Gpus(1),
+                               Replica().InPodGroup("group")};
   for (const PodBuilder& shape : shapes) {
     for (const bool stateful : {false, true}) {
       Scenario s;
