@@ -5,6 +5,7 @@
 #include <boost/asio/local/stream_protocol.hpp>
 #include <boost/asio/signal_set.hpp>
 #include <boost/asio/write.hpp>
+#include <filesystem>
 #include <iostream>
 
 #include "agent/session.h"
@@ -24,6 +25,7 @@ struct Flags {
   PinnerOptions pinner;
   std::string socket = "/var/run/nri/nri.sock";
   std::uint16_t ready_port = 8083;
+  std::string ready_if_exists;
   bool verbose = false;
 };
 
@@ -36,16 +38,19 @@ class Agent {
   }
 
   void Serve() {
+    const bool is_always_ready = std::filesystem::exists(flags_.ready_if_exists);
+    if (is_always_ready) OpenReadyPort();
     std::string last_problem;
     while (true) {
       const std::string problem = Converse();
       if (events_.stopped()) return;
-      if (ready_port_.is_open() || problem != last_problem) {
+      if (is_at_work_ || problem != last_problem) {
         Log(LogLevel::kWarning, "not pinning containers: check that the runtime has NRI enabled",
             {{"socket", flags_.socket}, {"error", problem}});
       }
       last_problem = problem;
-      ready_port_.close();
+      is_at_work_ = false;
+      if (!is_always_ready) ready_port_.close();
       events_.run_for(kBetweenConnections);
     }
   }
@@ -67,7 +72,7 @@ class Agent {
     while (reply) {
       asio::write(socket, asio::buffer(*reply), error);
       if (error) return error.message();
-      if (session.IsAtWork() && !ready_port_.is_open()) OpenReadyPort();
+      if (session.IsAtWork() && !is_at_work_) BeginWork();
       if (!AwaitBytes(socket)) return "";
       const std::size_t count = socket.read_some(asio::buffer(heard), error);
       if (error) return error.message();
@@ -84,13 +89,18 @@ class Agent {
     return has_bytes_;
   }
 
-  // A probe can connect only while the agent is at work, which is how the scheduler learns of that.
+  void BeginWork() {
+    is_at_work_ = true;
+    if (!ready_port_.is_open()) OpenReadyPort();
+    Log(LogLevel::kInfo, "pinning containers");
+  }
+
+  // The kubelet probes it, which is how the scheduler learns that the agent is at work.
   void OpenReadyPort() {
     ErrorCode no_ipv6;
     const Tcp protocol = ready_port_.open(Tcp::v6(), no_ipv6) ? Tcp::v4() : Tcp::v6();
     ready_port_ = Tcp::acceptor(events_, Tcp::endpoint(protocol, flags_.ready_port));
     AnswerProbes();
-    Log(LogLevel::kInfo, "pinning containers");
   }
 
   void AnswerProbes() {
@@ -103,6 +113,7 @@ class Agent {
   asio::io_context events_;
   asio::signal_set stop_signals_{events_, SIGTERM, SIGINT};
   Tcp::acceptor ready_port_{events_};
+  bool is_at_work_ = false;
   bool has_bytes_ = false;
 };
 
@@ -120,6 +131,8 @@ int Run(int argc, char** argv) {
       "Raise a quota that Berth set to all of the job's cores. Only with Berth's admission policy");
   app.add_option("--cgroup-root", flags.pinner.cgroup_root, "Where the Node's cgroups are mounted");
   app.add_option("--ready-port", flags.ready_port, "Open while the runtime listens to the agent");
+  app.add_option("--ready-if-exists", flags.ready_if_exists,
+                 "A file that marks a Node without NRI, where that port is always open");
   app.add_flag("--verbose", flags.verbose, "Log each container that is pinned");
   CLI11_PARSE(app, argc, argv);
   if (flags.verbose) SetLogLevel(LogLevel::kDebug);

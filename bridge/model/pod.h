@@ -149,6 +149,7 @@ struct Pod {
   PodPhase phase = PodPhase::kPending;
   std::string ip;
   bool ready = false;
+  bool found_no_nri = false;          // It is the node agent's, and began on a Node without NRI.
   bool stop_reported = false;         // Its kubelet has said that no container runs, or will.
   int exit_code = 0;                  // The first non-zero one among its containers.
   std::optional<Time> exited;         // When that container ended.

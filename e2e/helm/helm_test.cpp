@@ -98,8 +98,9 @@ TEST_F(Helm, SchedulesAPodAsItsUserAndPassesItsOwnTest) {
 TEST_F(Helm, TheAgentPinsPodsWhereThereIsNriAndElsewhereTheyHaveLimits) {
   const bool has_nri = Contains(ReadFile(StateFolder() + "/settings"), "NRI=1");
   Await("doctor to say so", [&] {
-    return Contains(TryHelm({"test", "berth", "--logs"}).out,
-                    has_nri ? "cores on n1, n2, n3, n4" : "only limits on n1, n2, n3, n4");
+    return Contains(
+        TryHelm({"test", "berth", "--logs"}).out,
+        has_nri ? "cores on n1, n2, n3, n4" : "no NRI, so pods have only limits on n1, n2, n3, n4");
   });
   Create(Pod("p").Request("cpu", "100m").Annotate("berth.slurm/pool", "true"));
   AwaitRunning("p");

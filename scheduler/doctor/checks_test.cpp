@@ -27,13 +27,14 @@ struct Site {
     pod.requests[resource] = ParseQuantity(amount).value();
     facts.pods->push_back(std::make_shared<Pod>(pod));
   }
-  void AddAgent(const std::string& node, bool ready) {
+  void AddAgent(const std::string& node, bool ready, bool found_no_nri = false) {
     facts.pods->push_back(
         std::make_shared<Pod>(Pod{.uid = {node},
                                   .ns = config.own_namespace,
                                   .labels = {{std::string(names::kAgent), "true"}},
                                   .node_name = node,
-                                  .ready = ready}));
+                                  .ready = ready,
+                                  .found_no_nri = found_no_nri}));
   }
   void AddBerthsPod(const std::string& ns, const StringMap& annotations) {
     facts.pods->push_back(std::make_shared<Pod>(
@@ -211,7 +212,9 @@ const std::vector<Case> kCases = {
     {"confinement", kOk, "with no agent, pods have only limits on n1, n2", [](Site&) {}},
     {"confinement", kOk, "cores on n1; with no agent, pods have only limits on n2",
      [](Site& s) { s.AddAgent("n1", true); }},
-    {"confinement", kWarning, "has no NRI, so pods have only limits on n2",
+    {"confinement", kWarning, "found no NRI, so pods have only limits on n2",
+     [](Site& s) { s.AddAgent("n2", true, true); }},
+    {"confinement", kWarning, "is not Ready, so pods have only limits on n2",
      [](Site& s) { s.AddAgent("n2", false); }},
     {"confinement", kWarning, "it is off", [](Site& s) { s.config.confines = false; }},
     {"gpus", kOk, "hold all that a node with a slurmd has, on n2",

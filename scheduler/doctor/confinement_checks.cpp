@@ -22,14 +22,17 @@ Finding ExamineConfinement(const Config& config, const Facts& facts, const Place
   for (const auto& [agent, words] :
        {std::pair(kAtWork, "pods are pinned to their jobs' cores on "),
         std::pair(kAbsent, "with no agent, pods have only limits on "),
-        std::pair(kIdle, "the agent has no NRI, so pods have only limits on ")}) {
+        std::pair(kWithoutNri, "the agent found no NRI, so pods have only limits on "),
+        std::pair(kUnready, "the agent is not Ready, so pods have only limits on ")}) {
     if (by_agent.contains(agent)) clauses.push_back(words + FirstFew(by_agent.at(agent), ", "));
   }
   const std::string found =
       clauses.empty() ? "no Slurm node has a Node" : text::Join(clauses, "; ");
-  if (!by_agent.contains(kIdle)) return {Verdict::kOk, found};
+  if (by_agent.contains(kUnready)) return {Verdict::kWarning, found, "read the agent's log there"};
+  if (!by_agent.contains(kWithoutNri)) return {Verdict::kOk, found};
   return {Verdict::kWarning, found,
-          "enable NRI in the container runtime there, or read the agent's log; to do without, set "
+          "enable NRI in the container runtime there, and then delete the agent's pod; to do "
+          "without, set "
           "the chart's agent.enabled to false"};
 }
 

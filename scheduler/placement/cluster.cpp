@@ -100,7 +100,8 @@ void Cluster::Count(Resident& resident, int sign) {
   }
   if (pod.ns == config.own_namespace && pod.labels.contains(names::kAgent)) {
     host.agents += sign;
-    host.ready_agents += pod.ready ? sign : 0;
+    host.agents_without_nri += pod.found_no_nri ? sign : 0;
+    host.working_agents += pod.ready && !pod.found_no_nri ? sign : 0;
   }
   if (sign > 0) {
     resident.host = &host;

@@ -24,8 +24,9 @@ struct Host {
   Amounts used;
   Amounts used_by_others;  // By pods that have no Slurm job.
   std::optional<Node> node;
-  int agents = 0;        // Pods of the node agent.
-  int ready_agents = 0;  // Those of them that the container runtime listens to.
+  int agents = 0;  // Pods of the node agent.
+  int agents_without_nri = 0;
+  int working_agents = 0;  // Those of them that the container runtime listens to.
   std::vector<const Pod*> port_users;
   std::vector<const Slot*> slots;  // The Slurm nodes that run here.
 };

@@ -367,7 +367,8 @@ Result<std::string> Placement::NodeOf(const std::string& slurm_node) const {
 Placement::Agent Placement::AgentOn(const std::string& node) const {
   const auto host = world_->hosts.find(node);
   if (host == world_->hosts.end() || host->second.agents == 0) return Agent::kAbsent;
-  return host->second.ready_agents > 0 ? Agent::kAtWork : Agent::kIdle;
+  if (host->second.working_agents > 0) return Agent::kAtWork;
+  return host->second.agents_without_nri > 0 ? Agent::kWithoutNri : Agent::kUnready;
 }
 
 const Node* Placement::FindNode(const std::string& name) const {

@@ -222,8 +222,7 @@ class Placement {
 
   // The Node of a Slurm node, or why there is none or more than one.
   [[nodiscard]] Result<std::string> NodeOf(const std::string& slurm_node) const;
-  enum class Agent { kAbsent, kIdle, kAtWork };
-  // One is idle while it restarts, and where the container runtime has no NRI.
+  enum class Agent { kAbsent, kWithoutNri, kUnready, kAtWork };
   Agent AgentOn(const std::string& node) const;
   const Node* FindNode(const std::string& name) const;
   const Namespace* FindNamespace(const std::string& name) const;

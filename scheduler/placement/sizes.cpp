@@ -71,7 +71,7 @@ SiteSizes SurveySizes(const Cluster& cluster, const SlurmSettings& settings) {
     if (slot->host == nullptr || !slot->host->node->ready) continue;
     any_is_ready = true;
     sizes.has_pod_limits = sizes.has_pod_limits && TakesPodLimits(*slot->host->node);
-    sizes.pins_cores = sizes.pins_cores && slot->host->ready_agents > 0;
+    sizes.pins_cores = sizes.pins_cores && slot->host->working_agents > 0;
   }
   if (!any_is_ready) sizes = {};
   sizes.otherwise = SizesOf({}, everywhere);

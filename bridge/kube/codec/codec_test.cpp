@@ -133,6 +133,16 @@ TEST(DecodePod, OnlyAKubeletsReportSaysThatAPodHasStopped) {
   }
 }
 
+TEST(DecodePod, ReadsWhetherTheAgentFoundNri) {
+  for (const std::string message : {"no NRI", ""}) {
+    const Pod pod = DecodePod(
+        Json("{'status':{'initContainerStatuses':[{'name':'find-nri','state':{'terminated':{"
+             "'message':'" +
+             message + "'}}}]}}"));
+    EXPECT_EQ(pod.found_no_nri, !message.empty());
+  }
+}
+
 TEST(Decode, ReadsNodesAndStorage) {
   EXPECT_EQ(DecodeNode(Json(R"({'metadata':{'name':'n1'},
       'spec':{'unschedulable':true,'taints':[{'key':'k','effect':'NoExecute'}]},

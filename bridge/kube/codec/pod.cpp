@@ -244,11 +244,18 @@ bool KubeletReportsStop(const json& status) {
          (!reason.empty() && reason != "NodeLost");
 }
 
+// As the chart's DaemonSet says it.
+bool FoundNoNri(const json& status) {
+  const json& finder = FindBy(Field(status, "initContainerStatuses"), "name", "find-nri");
+  return TextOf(Field(finder, "state", "terminated", "message")) == "no NRI";
+}
+
 void DecodeStatus(const json& status, Pod& pod) {
   pod.phase = PhaseOf(TextOf(Field(status, "phase")));
   pod.stop_reported = pod.Finished() && KubeletReportsStop(status);
   pod.ready =
       TextOf(Field(FindBy(Field(status, "conditions"), "type", "Ready"), "status")) == "True";
+  pod.found_no_nri = FoundNoNri(status);
   pod.ip = TextOf(Field(status, "podIP"));
   const json& failure = FirstFailure(status);
   pod.exit_code = static_cast<int>(NumberOf(Field(failure, "exitCode")));

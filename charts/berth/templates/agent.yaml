@@ -4,8 +4,7 @@ apiVersion: apps/v1
 kind: DaemonSet
 metadata: {{- include "berth.metadata" (list . "agent" "agent") | nindent 2 }}
 spec:
-  # On a Node without NRI its pod is never Ready, which must hold up no rollout. Pods stay within
-  # their limits while it is away.
+  # Pods stay within their limits while it is away.
   updateStrategy:
     rollingUpdate: {maxUnavailable: 100%}
   selector:
@@ -21,6 +20,21 @@ spec:
       automountServiceAccountToken: false
       terminationGracePeriodSeconds: 5
       {{- include "berth.placement" $component | nindent 6 }}
+      # A Node without NRI must not hold up `helm --wait`, so its pod is Ready too. The agent has no
+      # token, and so the scheduler learns of such a Node from this container's last words.
+      initContainers:
+      - name: find-nri
+        {{- include "berth.containerSettings" (list . 0 list) | nindent 8 }}
+        command:
+        - sh
+        - -ec
+        - |
+          rm -f /found/no-nri
+          test -S /var/run/nri/nri.sock || printf 'no NRI' | tee /found/no-nri /dev/termination-log
+        resources: {{ toJson .Values.agent.resources }}
+        volumeMounts:
+        - {name: nri, mountPath: /var/run/nri, readOnly: true}
+        - {name: found, mountPath: /found}
       containers:
       - name: agent
         {{- include "berth.containerSettings" (list . 0 list) | nindent 8 }}
@@ -28,6 +42,7 @@ spec:
         args:
         - --instance={{ include "berth.instance" . }}
         - --cgroup-root=/host/cgroup
+        - --ready-if-exists=/found/no-nri
         {{- range include "berth.namespaces" . | fromJsonArray }}
         - --namespace={{ . }}
         {{- end }}
@@ -41,10 +56,13 @@ spec:
         resources: {{ toJson .Values.agent.resources }}
         volumeMounts:
         - {name: nri, mountPath: /var/run/nri, readOnly: true}
+        - {name: found, mountPath: /found, readOnly: true}
         - {name: cgroups, mountPath: /host/cgroup, readOnly: {{ not .Values.webhook.enabled }}}
       volumes:
       - name: nri
         hostPath: {path: {{ quote .Values.agent.nriFolder }}, type: DirectoryOrCreate}
+      - name: found
+        emptyDir: {}
       - name: cgroups
         hostPath: {path: /sys/fs/cgroup, type: Directory}
 {{- end }}

@@ -89,7 +89,7 @@ Fit Binder::Prepare(Allocation& allocation, const std::string& slurm_node,
 }
 
 // Only a read tells a job's cores, so only pods that an agent will pin wait for that. One that is
-// idle now pins them when it is back.
+// not at work now pins them once it is.
 bool Binder::IsPinnedOn(const std::string& node) const {
   return context_.config.confines && context_.placement.AgentOn(node) != Placement::Agent::kAbsent;
 }
