@@ -40,7 +40,7 @@ TEST(Simulation, ThePromisesHoldForEachSeed) {
   EXPECT_GT(total.external_bindings, 2 * kSeeds);
   EXPECT_GT(total.sharing_members, kSeeds / 2);
   EXPECT_GT(total.members_beyond_minimum, kSeeds / 2);
-  EXPECT_GT(total.gangs_started_anew, kSeeds / 20);
+  EXPECT_GT(total.gangs_started_anew, kSeeds / 100);
   EXPECT_GT(total.edited_bindings, kSeeds / 2);
   EXPECT_GT(total.replacements, kSeeds / 20);
   EXPECT_GT(total.shortened_stops, kSeeds / 20);

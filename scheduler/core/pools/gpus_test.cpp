@@ -20,8 +20,9 @@ TEST(SharedGpus, ReplicasThatComeOneByOneFillANodeWithOneJob) {
     const LifePtr second = s.Run(GpuPod("second"));
     EXPECT_EQ(second->job, first->job);
     EXPECT_EQ(ValueOf(second->pod.annotations, names::kGpuIndexes), "1");
-    EXPECT_NE(s.Run(GpuPod("third"))->job, first->job);
-    EXPECT_NE(s.Run(GpuPod("of-another").User(1000))->job, s.slurm.history[1]);
+    const LifePtr third = s.Run(GpuPod("third"));
+    EXPECT_NE(third->job, first->job);
+    EXPECT_NE(s.Run(GpuPod("of-another").User(1000))->job, third->job);
   }
 }
 
