@@ -1,5 +1,7 @@
 #include "scheduler/doctor/trials.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "bridge/policy/settings.h"

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "bridge/policy/profile.h"
+
 namespace berth::core {
 
 std::string Describe(const NodeGrant& amounts) {
