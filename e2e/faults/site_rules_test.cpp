@@ -109,7 +109,7 @@ spec: {policyName: no-binding, validationActions: [Deny]}
                         .err,
                     "site policy");
   });
-  Create(Pod("pod").Gpus(2));
+  Create(Pod("pod").Gpus(2).Annotate("berth.slurm/pool", "false"));
   const std::string job = AwaitPlaceholder("pod")["JobID"];
   AwaitEvent("pod", "FailedScheduling", "site policy forbids it");
   AwaitJobState(job, "CANCELLED");
