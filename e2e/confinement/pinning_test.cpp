@@ -81,7 +81,7 @@ TEST_F(Pinning, DoctorSaysWhichNodesPin) {
       TryExec({"berth-scheduler", "doctor", "--config", StateFolder() + "/berth/base.yaml"}).out;
   EXPECT_THAT(report,
               testing::HasSubstr(
-                  "cores on n2, n3, n4; the agent has no NRI, so pods have only limits on n1"));
+                  "cores on n2, n3, n4; the agent is not Ready, so pods have only limits on n1"));
 }
 
 }  // namespace
