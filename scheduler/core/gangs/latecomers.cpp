@@ -18,6 +18,8 @@ namespace {
 
 // For a cordon that is lifted at once, or a drain of Berth's own for the member that has just left.
 constexpr Seconds kTimeForSeatToOpen{15};
+// Even if no new job could run: another half-bound gang may be waiting for what this one holds.
+constexpr Seconds kLongestHalfBound{600};
 
 bool HasOverdueSeat(const Allocation& allocation) {
   return std::ranges::any_of(allocation.seats.All(), [](const auto& entry) {
@@ -179,7 +181,6 @@ bool Latecomers::IsShortOfMembers(const Allocation& allocation, const Pod& waiti
   return members < (HasFixedGang(waiting) ? GangSize(waiting, Fail("")).value_or(ranks) : ranks);
 }
 
-// No member is deleted for a new job that could not run either.
 bool Latecomers::CouldRunElsewhere(const Allocation& allocation, const ManagedPod& pod,
                                    JobRequest request, bool alone) const {
   const Job& job = allocation.Record();
@@ -205,6 +206,7 @@ void Latecomers::Settle(Allocation& allocation, const Sorting& sorting) {
   const JobId job = allocation.JobNumber();
   if (std::exchange(allocation_, allocation.Id()) != allocation.Id()) Forget();
   const std::map<PodUid, Time> earlier = std::exchange(unseatable_since_, {});
+  if (earlier.empty()) short_since_ = context_.Now();
   // Slurm's nodes and reservations change with no event for this gang.
   if (!sorting.unseatable.empty()) context_.agenda.TouchAt(key, context_.Now() + Seconds(1));
   bool has_said = false;
@@ -218,17 +220,21 @@ void Latecomers::Settle(Allocation& allocation, const Sorting& sorting) {
     const Time since = unseatable_since_[object.uid] =
         earlier.contains(object.uid) ? earlier.at(object.uid) : context_.Now();
     if (may_pass && context_.Now() < since + kQuietStart) continue;
-    if (!CouldRunElsewhere(allocation, *pod, sorting.requests.at(pod), goes_apart)) {
-      // The seat gets its whole time to open once there is another way.
-      unseatable_since_[object.uid] = context_.Now() - kQuietStart;
-      if (!has_said)
-        gang_.wait.Say(explain::SeatUnusable(object, job, why, std::nullopt, goes_apart));
-      continue;
-    }
-    const Time deadline =
+    Time deadline =
         since +
         std::max<Duration>(kTimeForSeatToOpen,
                            may_pass ? context_.config.scheduler.node_wait_timeout : Duration(0));
+    if (!CouldRunElsewhere(allocation, *pod, sorting.requests.at(pod), goes_apart)) {
+      // The seat gets its whole time to open once there is another way.
+      unseatable_since_[object.uid] = context_.Now() - kQuietStart;
+      if (goes_apart) {
+        if (!has_said)
+          gang_.wait.Say(explain::SeatUnusable(object, job, why, std::nullopt, goes_apart));
+        continue;
+      }
+      deadline = short_since_ +
+                 std::max<Duration>(kLongestHalfBound, context_.config.scheduler.node_wait_timeout);
+    }
     if (context_.Now() < deadline) {
       if (!std::exchange(has_said, true))
         gang_.wait.Say(explain::SeatUnusable(object, job, why, deadline, goes_apart));

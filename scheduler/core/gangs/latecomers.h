@@ -54,6 +54,7 @@ class Latecomers {
   GangRolls& rolls_;
   AllocationId allocation_;
   std::map<PodUid, Time> unseatable_since_;  // On that one.
+  Time short_since_;                         // Since when there has always been such a pod.
 };
 
 }  // namespace berth::core

@@ -94,6 +94,18 @@ TEST(Latecomers, TheRestStayIfTheSeatOpensSoonOrNoNewJobCouldRun) {
   }
 }
 
+TEST(Latecomers, AHalfBoundGangGivesItsNodesBackInTheEndEvenIfNoNewJobCouldRun) {
+  Scenario s;
+  const Members members = s.RunGang("job", 2, PodBuilder(""));
+  for (const char* node : {"n2", "n3", "n4"}) s.kubernetes.SetCordon(node, true);
+  s.kubernetes.Delete(members[1]);
+  s.AwaitGone(members[1]);
+  s.AwaitTold(s.Create(TwoOfAJob(s)[1]), "starts the gang anew");
+  s.Wait(Seconds(590));
+  EXPECT_FALSE(members[0]->pod.Ending());
+  s.AwaitEvent(members[0], "GangNotBound");
+}
+
 TEST(Latecomers, NeitherAStrayNorAnInvalidPodEndsAGang) {
   Scenario s;
   Members members;
