@@ -28,6 +28,7 @@ void Gang::ObserveReplacement(ManagedPod& pod, const Reason& reason) {
 
 void Gang::AdvanceJob(Allocation& live) {
   if (!roster.Any(&ManagedPod::Waits)) latecomers_.Forget();
+  if (QueuesForTooMany(live)) return live.Withdraw("fewer pods now make up its gang's minimum");
   if (!AdvanceToSeating(live)) return;
   if (live.IsCommitted()) return latecomers_.Advance(live);
   if (seating.AwaitUnseenPods(live) || !seating.AcceptsNew(live)) return;
@@ -38,6 +39,11 @@ void Gang::AdvanceJob(Allocation& live) {
     place.rank = assignment.rank;
     assignment.pod->binder.Bind(live, std::nullopt, place);
   }
+}
+
+// Members on jobs of their own have started since, perhaps on the very nodes that it waits for.
+bool Gang::QueuesForTooMany(const Allocation& live) const {
+  return live.Is(AllocationState::kQueued) && rolls_.CountStaying(roster.Key()) > staying_at_order_;
 }
 
 void Gang::OfferVacancies() {
@@ -111,6 +117,7 @@ bool Gang::Gather(std::vector<ManagedPod*>& members) {
     return false;
   }
   members.resize(*size - staying);
+  staying_at_order_ = staying;
   return true;
 }
 

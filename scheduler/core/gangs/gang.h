@@ -19,12 +19,14 @@ class Gang final : public Workload {
   void SeekJob() override;
   void ObserveReplacement(ManagedPod& pod, const Reason& reason) override;
 
+  bool QueuesForTooMany(const Allocation& live) const;
   void OfferVacancies();
   std::optional<Order> MakeOrder();
   bool Gather(std::vector<ManagedPod*>& members);
   void SayIncomplete(const Pod& first, std::size_t existing, std::uint32_t size);
 
   GangRolls& rolls_;
+  std::size_t staying_at_order_ = 0;
   Latecomers latecomers_{shared_, *this, rolls_};
 };
 

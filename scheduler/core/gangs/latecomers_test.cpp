@@ -106,6 +106,26 @@ TEST(Latecomers, AHalfBoundGangGivesItsNodesBackInTheEndEvenIfNoNewJobCouldRun) 
   s.AwaitEvent(members[0], "GangNotBound");
 }
 
+TEST(Latecomers, AQueuedJobShrinksWhenMembersOnTheirOwnJobsMakeUpMoreOfTheMinimum) {
+  Scenario s;
+  s.kubernetes.owners["group"].quorum.size = 3;
+  const PodBuilder member = PodBuilder("").InPodGroup("group").Cpus(kNodeSize.cpus);
+  const Members first = s.CreateMany(4, member);
+  s.AwaitBound(first[3]);
+  const LifePtr queued_alone = s.CreateMany(1, member).front();
+  s.AwaitTold(queued_alone, "is pending");
+  for (const char* node : {"n1", "n2", "n3"}) s.slurm.Drain(node, "maintenance");
+  s.slurm.End(first[0]->job, JobState::kPreempted);
+  for (const int rank : {0, 1, 2}) s.AwaitGone(first[rank]);
+  const Members again = s.CreateMany(2, member);
+  s.AwaitTold(again[1], "is pending");
+  s.slurm.Undrain("n1");
+  s.AwaitBound(queued_alone);
+  s.slurm.Undrain("n2");
+  s.AwaitBound(again[0]);
+  EXPECT_EQ(again[0]->pod.node_name, "n2");
+}
+
 TEST(Latecomers, NeitherAStrayNorAnInvalidPodEndsAGang) {
   Scenario s;
   Members members;
