@@ -37,6 +37,23 @@ TEST(Edits, APodThatJoinsAGangWhileItsBindingIsOnItsWayWaitsForTheRest) {
   }
 }
 
+TEST(Edits, AfterARestartAJobThatWasWithdrawnKeepsNoPodFromItsGang) {
+  Scenario s;
+  s.kubernetes.owners["group"].quorum.size = 3;
+  const LifePtr running = s.Run(PodBuilder("running"));
+  s.Sbatch(kNodeSize.cpus, 3);
+  const LifePtr queued = s.Create(PodBuilder("queued").Cpus(kNodeSize.cpus));
+  s.AwaitTold(queued, "is pending");
+  for (const LifePtr& life : {running, queued}) {
+    life->pod = PodBuilder(life->pod).InPodGroup("group");
+    s.kubernetes.Publish(life);
+  }
+  s.AwaitTold(queued, "pods exist");
+  s.Wait(Seconds(3));
+  s.WhileBerthIsDown([] {});
+  s.AwaitTold(queued, "2 of 3 pods exist");
+}
+
 TEST(Edits, APodIsStillFollowedOnceResourceVersionsHaveGoneBack) {
   Scenario s;
   const LifePtr pod = s.Run(PodBuilder("pod"));

@@ -97,9 +97,9 @@ void Workloads::Recover() {
     const WorkloadKey own{pod->Uid().value};
     if (pod->Waits() && !pod->HasPeers() && expects_late_bindings)
       context_.late_bindings.Expect(pod->Uid());
-    // It had been given a job of its own.
-    if (pod->Waits() && pod->Key() != own && !deps_.allocations.Of(own).empty())
-      pods_.Assign(*pod, own);
+    const bool has_own_job = std::ranges::any_of(
+        deps_.allocations.Of(own), [](const Allocation* it) { return !it->Mark().withdrawn; });
+    if (pod->Waits() && pod->Key() != own && has_own_job) pods_.Assign(*pod, own);
     For(pod->Key());
   }
   pools_.pieces.Inherit();
