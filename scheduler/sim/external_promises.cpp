@@ -15,7 +15,8 @@ std::vector<std::string> GpuIndexesOf(const PodLife& life) {
 
 bool HasLeftNoTrace(const PodLife& life) {
   const SlurmJob& job = *life.job;
-  return job.job.external && life.out_of_sight && (job.is_forgotten || job.freed_unheld);
+  return job.job.external && life.out_of_sight &&
+         (job.is_forgotten || job.freed_unheld || life.lost_its_node);
 }
 
 void CheckEarlierPodsHaveStopped(const World& world, const PodLife& life, const std::string& node) {

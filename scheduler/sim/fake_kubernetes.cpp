@@ -194,6 +194,7 @@ void FakeKubernetes::SetCordon(const std::string& name, bool cordoned) {
 void FakeKubernetes::RemoveNode(const std::string& name) {
   timeline_.Trace("kube: Node {} is deleted", name);
   removed_nodes.insert(name);
+  for (const auto& [uid, life] : pods) life->lost_its_node |= life->pod.node_name == name;
   history.emplace_back(core::ObjectDeleted{core::ObjectDeleted::Kind::kNode, name});
   on_change();
 }

@@ -20,6 +20,7 @@ struct PodLife {
   int revision = 0;             // Of its controller's template.
   bool may_be_evicted = false;  // For a cause that is not its job's doing, such as a resize.
   bool out_of_sight = false;    // It was force-deleted before the present leader began.
+  bool lost_its_node = false;   // Its Node was deleted while it ran.
   JobPtr job;
   JobPtr parent;
   std::set<WorkloadKey> gangs;     // Each that it has been a member of.
