@@ -37,6 +37,7 @@ void Latecomers::Advance(Allocation& allocation) {
   gang_.wait.Clear();
   auto sorting = Sort(allocation);
   if (!sorting) return;
+  if (WouldRestartInPart(allocation, *sorting)) return AwaitNewJob(allocation);
   // A pod that is unseen, or in doubt since a restart, may have any seat.
   const bool is_unsure = gang_.seating.AwaitUnseenPods(allocation) ||
                          std::ranges::any_of(allocation.seats.All(), [](const auto& entry) {
@@ -95,9 +96,20 @@ bool Latecomers::AwaitLargerJob(const Allocation& allocation) {
   const auto group = gang_.planner.LookAtOwner(name);
   if (!group) return true;
   if (GangSize(first, *group).value_or(0) <= CountRanks(allocation)) return false;
-  for (ManagedPod* pod : waiting) pod->Unprepare();
-  gang_.wait.Say(explain::JobHasTooFewSeats(allocation.JobNumber()));
+  AwaitNewJob(allocation);
   return true;
+}
+
+// The few that it could carry would keep the old job, and so its nodes from the rest.
+bool Latecomers::WouldRestartInPart(const Allocation& allocation, const Sorting& sorting) const {
+  return allocation.WasUsed() && rolls_.CountStaying(gang_.roster.Key()) == 0 &&
+         !IsStarting(allocation) && !sorting.surplus.empty() && !sorting.carried.empty() &&
+         sorting.carried.size() < CountRanks(allocation);
+}
+
+void Latecomers::AwaitNewJob(const Allocation& allocation) {
+  for (ManagedPod* pod : gang_.roster.Waiting()) pod->Unprepare();
+  gang_.wait.Say(explain::JobHasTooFewSeats(allocation.JobNumber()));
 }
 
 // On a job of its own, a Deployment's new pod lets the old pods' job end with them. In a seat of

@@ -39,6 +39,8 @@ class Latecomers {
   };
 
   bool AwaitLargerJob(const Allocation& allocation);
+  bool WouldRestartInPart(const Allocation& allocation, const Sorting& sorting) const;
+  void AwaitNewJob(const Allocation& allocation);
   bool IsOfNewRollout(const ManagedPod& pod) const;
   std::optional<Sorting> Sort(const Allocation& allocation);
   void Bind(Allocation& allocation, const std::vector<Assignment>& assignments, Sorting& sorting);

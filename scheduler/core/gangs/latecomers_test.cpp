@@ -126,6 +126,20 @@ TEST(Latecomers, AQueuedJobShrinksWhenMembersOnTheirOwnJobsMakeUpMoreOfTheMinimu
   EXPECT_EQ(again[0]->pod.node_name, "n2");
 }
 
+TEST(Latecomers, AGroupThatIsMadeAnewDoesNotStartInPartOnItsOldJob) {
+  Scenario s;
+  s.kubernetes.owners["group"].quorum.size = 2;
+  const PodBuilder member = PodBuilder("").InPodGroup("group");
+  const Members old = s.CreateMany(2, member);
+  s.AwaitBound(old[1]);
+  old[1]->uses_whole_grace_period = true;
+  for (const LifePtr& life : old) s.kubernetes.Delete(life);
+  const LifePtr small = s.Create(PodBuilder(member).Named("small"));
+  const LifePtr large = s.Run(PodBuilder(member).Named("large").Cpus(2));
+  s.AwaitBound(small);
+  EXPECT_EQ(small->job, large->job);
+}
+
 TEST(Latecomers, NeitherAStrayNorAnInvalidPodEndsAGang) {
   Scenario s;
   Members members;
