@@ -39,7 +39,8 @@ class Planner {
   // For a job of its own.
   std::optional<Planned> PlanAlone(ManagedPod& pod);
   std::optional<Result<Owner>> LookAtOwner(const OwnerName& name);
-  bool AwaitsRead() const { return awaits_read_; }
+  // Not if the pod that it was for has gone meanwhile.
+  bool AwaitsRead() const { return awaits_read_ && roster_.Any(&ManagedPod::Waits); }
 
   // Each of these ends a job that is no longer what its pods would get, and returns whether it may
   // go on.

@@ -73,5 +73,20 @@ TEST(Recovery, APodWhoseJobBerthItselfGaveBackStays) {
   EXPECT_TRUE(pod->exists);
 }
 
+TEST(Recovery, AJobIsSweptIfItsPodGoesWhileItsOwnerIsBeingRead) {
+  Scenario s;
+  s.FillCluster();
+  const LifePtr pod = s.Create(PodBuilder("pod").OfReplicaSet("web"));
+  s.AwaitTold(pod, "is pending");
+  const JobPtr job = s.LastJob();
+  s.HoldBack<core::ReadOwner>();
+  s.WhileBerthIsDown([] {});
+  s.Wait(Seconds(1));
+  s.kubernetes.Delete(pod);
+  s.Wait(Seconds(1));
+  s.ReleaseAll();
+  s.Await("its job to end", [&] { return job->job.Ended(); });
+}
+
 }  // namespace
 }  // namespace berth::sim
