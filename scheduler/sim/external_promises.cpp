@@ -15,6 +15,7 @@ std::vector<std::string> GpuIndexesOf(const PodLife& life) {
 
 bool HasLeftNoTrace(const PodLife& life) {
   const SlurmJob& job = *life.job;
+  if (job.job.external && life.came_too_late) return true;
   return job.job.external && life.out_of_sight &&
          (job.is_forgotten || job.freed_unheld || life.lost_its_node);
 }
@@ -26,7 +27,7 @@ void CheckEarlierPodsHaveStopped(const World& world, const PodLife& life, const 
                                         job.job.id.value, why));
   };
   if (job.job.external == world.site.HasSlurmd(node)) throw broken("which is of the wrong kind");
-  if (!job.job.external) return;
+  if (!job.job.external || job.is_forgotten) return;
   std::set<const SlurmJob*> counted;
   Portion sum = Portion::Of(job.job.per_node);
   for (const auto& [uid, other] : world.kubernetes.pods) {

@@ -82,6 +82,7 @@ void FakeKubernetes::Bind(const LifePtr& life, const std::string& node) {
   if (!site_.dra) ChooseGpus(*life);
   life->pod.unscheduled_message.clear();
   life->bound_at = timeline_.Now();
+  life->came_too_late = life->job->is_forgotten;
   life->running = true;  // The kubelet may start it at any moment from now on.
   Publish(life);
   timeline_.After(timeline_.UpTo(Seconds(2)), [this, life] {

@@ -21,6 +21,7 @@ struct PodLife {
   bool may_be_evicted = false;  // For a cause that is not its job's doing, such as a resize.
   bool out_of_sight = false;    // It was force-deleted before the present leader began.
   bool lost_its_node = false;   // Its Node was deleted while it ran.
+  bool came_too_late = false;   // Its Binding landed after Slurm had forgotten its job.
   JobPtr job;
   JobPtr parent;
   std::set<WorkloadKey> gangs;     // Each that it has been a member of.
