@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "bridge/model/annotations.h"
+#include "bridge/model/number.h"
 #include "scheduler/core/explain/endings.h"
 #include "scheduler/core/explain/gang_waits.h"
 #include "scheduler/core/explain/waits.h"
@@ -187,9 +188,14 @@ void Latecomers::Bind(Allocation& allocation, const std::vector<Assignment>& ass
 // A stray pod beside a whole gang is no reason to end that.
 bool Latecomers::IsShortOfMembers(const Allocation& allocation, const Pod& waiting) const {
   std::size_t members = 0;
-  for (const auto& [arrival, pod] : gang_.roster.Pods())
-    members += pod->Stays() || pod->AwaitsBinding() ? 1 : 0;
-  const std::uint32_t ranks = CountRanks(allocation);
+  std::uint32_t ranks = CountRanks(allocation);
+  for (const auto& [arrival, pod] : gang_.roster.Pods()) {
+    if (!pod->Stays() && !pod->AwaitsBinding()) continue;
+    ++members;
+    // Only its members show that a job was larger before a restart.
+    const std::string_view size = ValueOf(pod->Object()->annotations, names::kSize);
+    ranks = std::max(ranks, ParseNumber<std::uint32_t>(size).value_or(0));
+  }
   return members < (HasFixedGang(waiting) ? GangSize(waiting, Fail("")).value_or(ranks) : ranks);
 }
 

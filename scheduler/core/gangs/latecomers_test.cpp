@@ -140,6 +140,20 @@ TEST(Latecomers, AGroupThatIsMadeAnewDoesNotStartInPartOnItsOldJob) {
   EXPECT_EQ(small->job, large->job);
 }
 
+TEST(Latecomers, AGangWhoseEmptySeatWasTakenAwayWhileBerthWasDownStartsAnew) {
+  Scenario s;
+  Members members;
+  AwaitWhole(s, members, TwoOfAJob(s));
+  const JobPtr old = members[0]->job;
+  s.kubernetes.Delete(members[1]);
+  s.AwaitGone(members[1]);
+  s.WhileBerthIsDown([&] { s.slurm.Shrink(old, "n2"); });
+  std::vector<Pod> larger = TwoOfAJob(s);
+  larger[1] = PodBuilder(larger[1]).Cpus(2);
+  AwaitWhole(s, members, larger);
+  EXPECT_NE(members[0]->job, old);
+}
+
 TEST(Latecomers, NeitherAStrayNorAnInvalidPodEndsAGang) {
   Scenario s;
   Members members;
