@@ -192,6 +192,8 @@ bool Nodes::HasSettled(const Entry& entry) const {
   // A job that Slurm ended keeps a seat for such a pod. Any other needs the time for it here.
   const auto id = JobInDrainReason(node.reason);
   const Job* job = id ? slurm_.Listed(*id) : nullptr;
+  // Slurm has given the id to a later job.
+  if (job && job->submitted > node.reason_since) job = nullptr;
   const bool had_seats =
       id && (id == entry.claimed_for || (job && job->state != JobState::kCompleted));
   const Time since = std::max(kubelet->ready_since, had_seats ? Time() : *slurm_.RecoveredAt());

@@ -57,6 +57,25 @@ TEST(Stopping, WithAKubeletInTouchAPhaseAloneKeepsTheJobUntilItsReport) {
   EXPECT_EQ(s.Count<core::DrainNode>(), 0);
 }
 
+TEST(Stopping, ALaterJobWithTheSameIdDoesNotShortenADrain) {
+  Site site;
+  site.max_job_id = 1;
+  site.min_job_age = Seconds(2);
+  site.config.grace.over_kill_wait = OverKillWait::kHold;
+  Scenario s(site);
+  const LifePtr pod = s.Run(PodBuilder("pod").Grace(Seconds(120)));
+  pod->uses_whole_grace_period = true;
+  s.kubernetes.CutOffKubelet("n1");
+  s.Wait(Seconds(2));
+  s.kubernetes.ForceDelete(pod);
+  s.Await("Slurm to forget the job", [&] { return pod->job->is_forgotten; });
+  s.WhileBerthIsDown([] {});
+  ASSERT_EQ(s.Run(PodBuilder("later"))->job->job.id, pod->job->job.id);
+  s.kubernetes.ReconnectKubelet("n1");
+  s.Wait(Seconds(100));
+  EXPECT_TRUE(s.IsDrained("n1"));
+}
+
 TEST(Stopping, UnderAnOperatorsDrainTheNextLeaderStillKnowsOfALostPod) {
   Scenario s;
   const LifePtr pod = s.Run(PodBuilder("pod"));
