@@ -73,19 +73,22 @@ TEST(Recovery, APodWhoseJobBerthItselfGaveBackStays) {
   EXPECT_TRUE(pod->exists);
 }
 
-TEST(Recovery, AJobIsSweptIfItsPodGoesWhileItsOwnerIsBeingRead) {
+TEST(Recovery, AStrayPieceIsSweptIfItsPodGoesWhileItsOwnerIsBeingRead) {
   Scenario s;
   s.FillCluster();
-  const LifePtr pod = s.Create(PodBuilder("pod").OfReplicaSet("web"));
+  const LifePtr pod = s.Create(PodBuilder("pod").OfReplicaSet("web").InPool(100));
   s.AwaitTold(pod, "is pending");
-  const JobPtr job = s.LastJob();
+  const JobPtr first = s.LastJob();
+  s.Wait(Seconds(300));
   s.HoldBack<core::ReadOwner>();
-  s.WhileBerthIsDown([] {});
-  s.Wait(Seconds(1));
+  const int reads = s.Count<core::ReadOwner>();
+  s.slurm.End(first, JobState::kCancelled);
+  const JobPtr stray = s.slurm.Submit(first->submission);
+  s.Await("the owner to be read again", [&] { return s.Count<core::ReadOwner>() > reads; });
   s.kubernetes.Delete(pod);
   s.Wait(Seconds(1));
   s.ReleaseAll();
-  s.Await("its job to end", [&] { return job->job.Ended(); });
+  s.Await("the stray to end", [&] { return stray->job.Ended(); });
 }
 
 }  // namespace
