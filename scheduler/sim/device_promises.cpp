@@ -106,7 +106,8 @@ void CheckClaimWrite(const World& world, const ResourceClaim& after) {
     throw BrokenPromise(3, fmt::format("claim {} has devices that nobody would free", after.name));
   }
   for (const auto& [uid, life] : world.kubernetes.pods) {
-    if (!life->exists || life->pod.Finished()) continue;
+    // A pod whose job is gone has to go, and a write for it may have been sent before it was bound.
+    if (!life->exists || life->pod.Finished() || life->came_too_late) continue;
     for (const auto& [device, claim] : life->devices) {
       // Kubernetes itself takes a claim from a pod that seems to have finished.
       if (claim != after.name || after.IsReservedFor(uid) ||
