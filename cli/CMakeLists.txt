@@ -9,5 +9,5 @@ target_compile_definitions(kubectl-berth PRIVATE BERTH_VERSION="${PROJECT_VERSIO
 set(completer ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/kubectl_complete-berth)
 add_custom_command(TARGET kubectl-berth POST_BUILD
                    COMMAND ${CMAKE_COMMAND} -E create_symlink kubectl-berth ${completer})
-install(TARGETS kubectl-berth COMPONENT cli)
+berth_install_program(kubectl-berth cli)
 install(FILES ${completer} TYPE BIN COMPONENT cli)

@@ -1,3 +1,11 @@
+# Installs a program with the package `component`. A cluster or a package in any end-to-end suite
+# may need it, so `programs` builds them all.
+function(berth_install_program name component)
+  install(TARGETS ${name} COMPONENT ${component})
+  add_dependencies(programs ${name})
+endfunction()
+add_custom_target(programs)
+
 # Test code is not optimised: it halves the time to compile it.
 function(berth_test_program name)
   cmake_parse_arguments(ARG "" "" "SOURCES;LINKS" ${ARGN})

@@ -11,6 +11,7 @@ foreach(declaration ${declarations})
   file(GLOB sources CONFIGURE_DEPENDS ${suite}/*.cpp)
   list(FILTER sources EXCLUDE REGEX "/audit_test\\.cpp$") # It needs no cluster.
   berth_test_program(e2e_${suite} SOURCES ${sources} LINKS berth_e2e)
+  add_dependencies(e2e_${suite} programs)
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${suite}/CMakeLists.txt)
     add_subdirectory(${suite})
   endif()

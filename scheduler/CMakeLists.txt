@@ -14,7 +14,7 @@ target_compile_definitions(berth_scheduler_main PRIVATE BERTH_VERSION="${PROJECT
 
 add_executable(berth-scheduler)
 target_link_libraries(berth-scheduler PRIVATE berth_scheduler_main berth_doctor berth_runtime berth_slurm)
-install(TARGETS berth-scheduler COMPONENT server)
+berth_install_program(berth-scheduler server)
 
 # These run only inside the local cluster, where that root lies over /usr.
 list(TRANSFORM BERTH_SLURM_ROOTS REPLACE "=.*" "" OUTPUT_VARIABLE releases)

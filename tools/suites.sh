@@ -46,11 +46,8 @@ planned_releases() {
 
 # Builds what the planned runs need, so that no cluster has to.
 prepare_runs() {
-  local programs=("${RUN_SUITE[@]/#/e2e_}") options release
-  for options in "${RUN_OPTIONS[@]}"; do
-    [[ $options == *--no-webhook* ]] || programs+=(berth-webhook)
-  done
-  build "${programs[@]}"
+  local release
+  build "${RUN_SUITE[@]/#/e2e_}"
   install_cluster
   for release in $(planned_releases); do build_scheduler "$release"; done
 }

@@ -1,1 +1,0 @@
-add_dependencies(e2e_helm kubectl-berth)
