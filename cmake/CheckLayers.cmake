@@ -1,5 +1,6 @@
 # Fails if a file in one of the core's layers includes a header from above it. LAYERS are the
 # subfolders of FOLDER, from the top down. Folders that are joined by + may not include each other.
+cmake_minimum_required(VERSION 3.25)
 set(below ${LAYERS})
 foreach(layer ${LAYERS})
   list(POP_FRONT below)
