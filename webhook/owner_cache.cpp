@@ -31,19 +31,12 @@ OwnerCache::Entry OwnerCache::Read(const OwnerName& name, const std::string& uid
 
 std::vector<PodOwner> OwnerCache::LineageOf(const std::string& ns, const Pod& pod) {
   std::vector<PodOwner> owners;
-  std::optional<OwnerReference> group;
-  // A group that the pod names by a label comes before the controllers, as it does for the
-  // scheduler.
-  if (const auto name = GroupOf(pod); name && name != NameOf(pod.ns, pod.controller)) {
-    group = {name->api_version, name->kind, name->name};
-  }
-  for (std::optional<OwnerReference> next : {group, pod.controller}) {
-    while (const auto name = owners.size() < kMostOwners ? NameOf(ns, next) : std::nullopt) {
-      Entry entry = Read(*name, next->uid);
-      owners.push_back({name->kind, std::move(entry.annotations)});
-      next = std::move(entry.controller);
-    }
-  }
+  VisitOwners(pod, [&](OwnerName name, const std::string& uid) {
+    name.ns = ns;  // A pod that is being created need not say its own.
+    Entry entry = Read(name, uid);
+    owners.push_back({name.kind, std::move(entry.annotations)});
+    return entry.controller;
+  });
   return owners;
 }
 

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <set>
+
 #include "bridge/model/annotations.h"
 #include "bridge/policy/text.h"
 
@@ -41,6 +43,19 @@ std::optional<OwnerName> GroupOf(const Pod& pod) {
                                    : OwnerName{api, "Workload", pod.ns, group->workload};
   }
   return IsOfJob(pod) ? NameOf(pod.ns, pod.controller) : std::nullopt;
+}
+
+void VisitOwners(const Pod& pod, const OwnerVisitor& visit) {
+  std::optional<OwnerReference> group;
+  if (const auto name = GroupOf(pod); name && name != NameOf(pod.ns, pod.controller))
+    group = {name->api_version, name->kind, name->name};
+  std::set<OwnerName> seen;
+  for (std::optional<OwnerReference> next : {group, pod.controller}) {
+    while (const auto name = NameOf(pod.ns, next)) {
+      if (name->name.empty() || seen.size() == kMostOwners || !seen.insert(*name).second) break;
+      next = visit(*name, next->uid);
+    }
+  }
 }
 
 std::string Describe(const OwnerName& owner) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -25,6 +26,11 @@ std::optional<OwnerName> GroupOf(const Pod& pod);
 // Empty too for a controller that hands down no settings.
 std::optional<OwnerName> NameOf(const std::string& ns,
                                 const std::optional<OwnerReference>& controller);
+// Is given an owner, and its uid if that is known. Returns that owner's own controller, if any.
+using OwnerVisitor =
+    std::function<std::optional<OwnerReference>(const OwnerName& name, const std::string& uid)>;
+// Visits each once, nearest first. A group that the pod names by a label precedes the controllers.
+void VisitOwners(const Pod& pod, const OwnerVisitor& visit);
 std::string Describe(const OwnerName& owner);
 
 // Whether it asks that the pods of its Job be placed together.

@@ -35,25 +35,22 @@ std::optional<Result<Owner>> Planner::LookAtOwner(const OwnerName& name) {
 }
 
 std::optional<Planner::Lineage> Planner::LookAtLineage(const Pod& pod) {
-  Lineage lineage;
-  std::vector<OwnerName> seen;
-  // A group that the pod names by a label comes before the controllers.
-  for (std::optional<OwnerName> name : {GroupOf(pod), NameOf(pod.ns, pod.controller)}) {
-    while (name && !name->name.empty() && seen.size() < kMostOwners &&
-           std::ranges::count(seen, *name) == 0) {
-      seen.push_back(*name);
-      auto owner = LookAtOwner(*name);
-      if (!owner) return std::nullopt;
-      if (!*owner) {
-        lineage.warnings.push_back(fmt::format(
-            "Annotations on the pod's {}, if any, are ignored: {}", name->kind, owner->error()));
-        break;
-      }
-      lineage.owners.push_back(
-          {name->kind, std::move((*owner)->annotations), (*owner)->active_deadline});
-      name = NameOf(pod.ns, (*owner)->controller);
+  std::optional<Lineage> lineage = Lineage();
+  VisitOwners(pod, [&](const OwnerName& name, const std::string&) -> std::optional<OwnerReference> {
+    auto owner = lineage ? LookAtOwner(name) : std::nullopt;
+    if (!owner) {
+      lineage.reset();
+      return std::nullopt;
     }
-  }
+    if (!*owner) {
+      lineage->warnings.push_back(fmt::format(
+          "Annotations on the pod's {}, if any, are ignored: {}", name.kind, owner->error()));
+      return std::nullopt;
+    }
+    lineage->owners.push_back(
+        {name.kind, std::move((*owner)->annotations), (*owner)->active_deadline});
+    return (*owner)->controller;
+  });
   return lineage;
 }
 
