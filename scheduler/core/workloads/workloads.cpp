@@ -93,13 +93,14 @@ void Workloads::Remove(const ManagedPod& pod) {
 void Workloads::Recover() {
   // An earlier leader may have sent a Binding for any pod that can share a job.
   const bool expects_late_bindings = deps_.allocations.AnyMayTakeAnyPod();
+  const auto is_kept = [](const Allocation* it) { return !it->Mark().withdrawn; };
   for (ManagedPod* pod : pods_.All()) {
     const WorkloadKey own{pod->Uid().value};
     if (pod->Waits() && !pod->HasPeers() && expects_late_bindings)
       context_.late_bindings.Expect(pod->Uid());
-    const bool has_own_job = std::ranges::any_of(
-        deps_.allocations.Of(own), [](const Allocation* it) { return !it->Mark().withdrawn; });
-    if (pod->Waits() && pod->Key() != own && has_own_job) pods_.Assign(*pod, own);
+    if (pod->Waits() && pod->Key() != own &&
+        std::ranges::any_of(deps_.allocations.Of(own), is_kept))
+      pods_.Assign(*pod, own);
     For(pod->Key());
   }
   pools_.pieces.Inherit();
