@@ -107,6 +107,18 @@ Result<Quantity> ParseQuantity(std::string_view text) {
   return Quantity{negative ? -milli : milli};
 }
 
+std::string FormatQuantity(Quantity amount) {
+  if (amount.milli % 1000 != 0) return std::to_string(amount.milli) + "m";
+  std::int64_t units = amount.milli / 1000;
+  const char* suffix = "";
+  for (const char* larger : {"Ki", "Mi", "Gi", "Ti"}) {
+    if (units == 0 || units % 1024 != 0) break;
+    units /= 1024;
+    suffix = larger;
+  }
+  return std::to_string(units) + suffix;
+}
+
 Quantity AmountOf(const Resources& resources, std::string_view name) {
   const auto found = resources.find(name);
   return found == resources.end() ? Quantity{} : found->second;

@@ -21,6 +21,8 @@ struct Quantity {
 };
 
 [[nodiscard]] Result<Quantity> ParseQuantity(std::string_view text);
+// As a manifest would spell it: 500m, 2, 256Mi.
+std::string FormatQuantity(Quantity amount);
 
 // By resource name: cpu, memory, pods, nvidia.com/gpu...
 using Resources = std::map<std::string, Quantity, std::less<>>;

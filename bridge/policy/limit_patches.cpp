@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "bridge/kube/codec.h"
-#include "bridge/policy/profile.h"
+#include "bridge/model/quantity.h"
 
 namespace berth {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "bridge/policy/profile.h"
+#include "bridge/model/quantity.h"
 #include "bridge/policy/text.h"
 
 namespace berth {

@@ -46,16 +46,4 @@ std::string FormatIdRange(IdRange range) {
   return range.first == range.last ? first : first + "-" + std::to_string(range.last);
 }
 
-std::string FormatQuantity(Quantity amount) {
-  if (amount.milli % 1000 != 0) return std::to_string(amount.milli) + "m";
-  std::int64_t units = amount.milli / 1000;
-  const char* suffix = "";
-  for (const char* larger : {"Ki", "Mi", "Gi", "Ti"}) {
-    if (units == 0 || units % 1024 != 0) break;
-    units /= 1024;
-    suffix = larger;
-  }
-  return std::to_string(units) + suffix;
-}
-
 }  // namespace berth

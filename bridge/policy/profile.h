@@ -90,7 +90,5 @@ bool Allows(const std::optional<std::vector<IdRange>>& ids, std::uint32_t id);
 // 2001, or 2000-2999.
 std::optional<IdRange> ParseIdRange(std::string_view range);
 std::string FormatIdRange(IdRange range);
-// As a manifest would spell it: 500m, 2, 256Mi.
-std::string FormatQuantity(Quantity amount);
 
 }  // namespace berth

@@ -32,8 +32,7 @@ Finding ExamineConfinement(const Config& config, const Facts& facts, const Place
   if (!by_agent.contains(kWithoutNri)) return {Verdict::kOk, found};
   return {Verdict::kWarning, found,
           "enable NRI in the container runtime there, and then delete the agent's pod; to do "
-          "without, set "
-          "the chart's agent.enabled to false"};
+          "without, set the chart's agent.enabled to false"};
 }
 
 }  // namespace berth::doctor

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "bridge/policy/profile.h"
+#include "bridge/model/quantity.h"
 
 namespace berth::core {
 
