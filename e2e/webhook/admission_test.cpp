@@ -214,5 +214,14 @@ value: 7
   EXPECT_EQ(ShowJob(JobOf(running))["MinMemoryNode"], "64M");
 }
 
+TEST_F(Profiles, ACopyOfABoundPodGetsAJobOfItsOwn) {
+  Create(Pod("original"));
+  const std::string job = JobOf(AwaitBound("original"));
+  Kubectl({"debug", "original", "--copy-to=copy", "--keep-annotations",
+           "--set-image=*=busybox:stable"});
+  EXPECT_EQ(JobOf(AwaitRunning("copy")), AwaitPlaceholder("copy")["JobID"]);
+  EXPECT_NE(JobOf(GetPod("copy")), job);
+}
+
 }  // namespace
 }  // namespace berth::e2e

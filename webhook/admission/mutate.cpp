@@ -68,6 +68,13 @@ void SetGracePeriod(json& object, const Pod& pod, const Profile& profile,
   }
 }
 
+// A restore from a backup, or `kubectl debug --copy-to`, brings what the original's Binding wrote.
+void DropAnnotationsOfOriginal(json& object, Pod& pod) {
+  for (const std::string_view key : names::kWrittenByBinding) {
+    if (pod.annotations.erase(std::string(key)) > 0) object["metadata"]["annotations"].erase(key);
+  }
+}
+
 // Returns whether that changes the field.
 bool Pin(json& parent, const std::string& key, const json& value, const std::string& field,
          const Profile& profile, Findings& findings) {
@@ -190,6 +197,7 @@ void MutatePod(json& object, const ReviewFacts& context, Findings& findings) {
   }
   if (!*chosen && !IsBerthName(pod.scheduler_name, context)) return;
 
+  DropAnnotationsOfOriginal(object, pod);
   static const Profile kNoProfile;
   const Profile& profile = *chosen ? **chosen : kNoProfile;
   if (*chosen) {

@@ -186,6 +186,15 @@ TEST_F(ReviewTest, OnlyTheControllerMakesADaemonSetsPod) {
   EXPECT_EQ(Admit(pod).object["spec"]["terminationGracePeriodSeconds"], 24);
 }
 
+TEST_F(ReviewTest, ACopyLosesWhatTheOriginalsBindingWrote) {
+  const json original = Admit(PodWith(R"({"spec": {"schedulerName": "slurm-scheduler"}})")).object;
+  json copy = original;
+  for (const std::string_view key : names::kWrittenByBinding)
+    copy["metadata"]["annotations"][key] = "1";
+  EXPECT_THAT(Admit(copy, {}, "Pod", {Phase::kValidate}).refusal, HasSubstr("only Berth"));
+  EXPECT_EQ(Admit(copy).object, original);
+}
+
 TEST_F(ReviewTest, JudgesOnlyWhatAnEditBrings) {
   Impose("box");
   json old = Admit(PodWith()).object;
