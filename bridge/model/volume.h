@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -26,6 +27,7 @@ struct Claim {
   Quantity size;
   bool bound = false;
   bool deleting = false;
+  std::set<std::string> refused_nodes;  // By its provisioner. Only Placement knows these.
 };
 
 // A PersistentVolume.

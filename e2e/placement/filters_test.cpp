@@ -335,7 +335,7 @@ allowedTopologies: [{matchLabelExpressions: [{key: kubernetes.io/hostname, value
   EXPECT_EQ(JobOf(pod), job);
 }
 
-TEST_F(Volumes, TheChoiceOfANodeIsTakenBackWithTheSeat) {
+TEST_F(Volumes, AnotherNodeIsChosenAfterACordonOrAProvisionersRefusal) {
   MakeClass("provisioner: example.com/disks\nvolumeBindingMode: WaitForFirstConsumer");
   MakeClaim("data");
   Create(Consumer("data"));
@@ -346,6 +346,11 @@ TEST_F(Volumes, TheChoiceOfANodeIsTakenBackWithTheSeat) {
   const std::string first = selected();
   Cordon(first);
   Await("the claim to name another", [&] { return !selected().empty() && selected() != first; });
+
+  const std::string second = selected();
+  Kubectl({"annotate", "pvc", "data", "volume.kubernetes.io/selected-node-"});
+  Await("the claim to name a third", [&] { return !selected().empty(); });
+  EXPECT_THAT(selected(), testing::Not(testing::AnyOf(first, second)));
 }
 
 }  // namespace

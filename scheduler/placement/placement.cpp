@@ -115,7 +115,21 @@ void Placement::RemoveNamespace(const std::string& name) {
 
 void Placement::SetClaim(Claim claim) {
   const std::string key = claim.ns + "/" + claim.name;
+  const auto known = world_->claims.find(key);
+  if (known != world_->claims.end()) placement::NoteRefusals(known->second, claim);
   world_->Put(world_->claims, key, std::move(claim));
+}
+
+bool Placement::ForgetVolumeRefusals(const Pod& pod) {
+  bool any = false;
+  for (const std::string& name : pod.volume_claims) {
+    const auto claim = world_->claims.find(pod.ns + "/" + name);
+    if (claim == world_->claims.end() || claim->second.refused_nodes.empty()) continue;
+    claim->second.refused_nodes.clear();
+    ++world_->generation;
+    any = true;
+  }
+  return any;
 }
 
 void Placement::RemoveClaim(const std::string& ns, const std::string& name) {

@@ -103,6 +103,9 @@ class Placement {
   void SetNamespace(Namespace ns);
   void RemoveNamespace(const std::string& name);
   void SetClaim(Claim claim);
+  // Opens the Nodes again that the provisioners of the pod's volumes have refused. Returns whether
+  // there were any.
+  bool ForgetVolumeRefusals(const Pod& pod);
   void RemoveClaim(const std::string& ns, const std::string& name);
   void SetVolume(Volume volume);
   void RemoveVolume(const std::string& name);

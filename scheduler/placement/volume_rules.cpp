@@ -170,6 +170,9 @@ std::optional<Objection> VolumeRules::Judge(const Node& node,
     if (volume != candidates.end()) {
       chosen.push_back(*volume);
       if (steps && !reserved) steps->push_back({*claim, node.name, **volume});
+    } else if (claim->refused_nodes.contains(node.name)) {
+      return {
+          {"node(s) were refused by the provisioner of persistentvolumeclaim \"{}\"", claim->name}};
     } else if (!reserved && Provisions(*storage_class, node)) {
       if (steps) steps->push_back({*claim, node.name, std::nullopt});
     } else {
@@ -177,6 +180,14 @@ std::optional<Objection> VolumeRules::Judge(const Node& node,
     }
   }
   return std::nullopt;
+}
+
+void NoteRefusals(const Claim& before, Claim& now) {
+  if (before.uid != now.uid || !now.volume.empty()) return;
+  now.refused_nodes = before.refused_nodes;
+  // A provisioner refuses a Node by taking its name off. Berth would take its own mark off too.
+  if (!before.selected_node.empty() && now.selected_node.empty() && !now.selected_for.empty())
+    now.refused_nodes.insert(before.selected_node);
 }
 
 void PromiseVolumes(Cluster& cluster, const PodUid& pod, const std::vector<VolumeStep>& steps) {

@@ -41,6 +41,9 @@ class VolumeRules {
   std::vector<Delayed> delayed_;
 };
 
+// Gives the newer state of a claim the Nodes that its provisioner has refused so far.
+void NoteRefusals(const Claim& before, Claim& now);
+
 // Keeps the existing volumes among `steps` from other claims, in place of those that were kept for
 // this pod before.
 void PromiseVolumes(Cluster& cluster, const PodUid& pod, const std::vector<VolumeStep>& steps);

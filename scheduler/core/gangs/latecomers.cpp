@@ -243,6 +243,7 @@ void Latecomers::Settle(Allocation& allocation, const Sorting& sorting) {
         std::max<Duration>(kTimeForSeatToOpen,
                            may_pass ? context_.config.scheduler.node_wait_timeout : Duration(0));
     if (!CouldRunElsewhere(allocation, *pod, sorting.requests.at(pod), goes_apart)) {
+      context_.placement.ForgetVolumeRefusals(object);
       // The seat gets its whole time to open once there is another way.
       unseatable_since_[object.uid] = context_.Now() - kQuietStart;
       if (goes_apart) {

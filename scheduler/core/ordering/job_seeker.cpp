@@ -148,7 +148,10 @@ void JobSeeker::Submit(Order order) {
   if (feasible.verdict == Feasibility::Verdict::kContended)
     return shared_.line.JoinContended(key, request.user_id);
   if (feasible.verdict == Feasibility::Verdict::kInfeasible) {
-    wait_.Say(AboutRequest(explain::NoNodeFits(feasible, DescribeUnavailable(request)), request));
+    Reason reason =
+        AboutRequest(explain::NoNodeFits(feasible, DescribeUnavailable(request)), request);
+    if (RetryRefusedVolumes(order, reason)) return;
+    wait_.Say(std::move(reason));
     return context_.agenda.TouchWhenPlacementChanges(key);
   }
 
@@ -158,7 +161,7 @@ void JobSeeker::Submit(Order order) {
   const Likeness likeness = LikenessOf(request, submission.excluded);
   const Rejections::Advice advice = shared_.rejections.Advise(likeness);
   if (advice == Rejections::Advice::kWait)
-    return Reject(request, shared_.rejections.RefusalOf(likeness), feasible.summary);
+    return Reject(order, shared_.rejections.RefusalOf(likeness), feasible.summary);
   shared_.line.BeginCall(key, likeness);
   if (advice == Rejections::Advice::kTest)
     return context_.Ask(RetestJob{key, std::move(submission)});
@@ -166,19 +169,29 @@ void JobSeeker::Submit(Order order) {
   ordered_ = allocations.Submit(std::move(order), std::move(feasible), std::move(submission)).Id();
 }
 
-void JobSeeker::Reject(const JobRequest& request, const SlurmError& refusal,
+// With no other node left, those that a provisioner has refused get another turn, after a pause.
+bool JobSeeker::RetryRefusedVolumes(const Order& order, const Reason& reason) {
+  bool any = false;
+  for (const PodPtr& pod : order.pods) any = context_.placement.ForgetVolumeRefusals(*pod) || any;
+  if (any) PostponeAfterWaste(reason, kRareRetry);
+  return any;
+}
+
+void JobSeeker::Reject(const Order& order, const SlurmError& refusal,
                        const std::string& exclusions) {
+  const JobRequest& request = order.request;
   if (sizer_ != nullptr && sizer_->AskForLess(request, refusal.hindrance)) return;
   if (planner_.DropImpliedLimit(request, refusal.hindrance)) return;
-  wait_.Postpone(AboutRequest(explain::Rejected(request, refusal, *slurm_.Settings(), exclusions,
-                                                DescribeUnavailable(request)),
-                              request));
+  Reason reason = AboutRequest(explain::Rejected(request, refusal, *slurm_.Settings(), exclusions,
+                                                 DescribeUnavailable(request)),
+                               request);
+  if (!RetryRefusedVolumes(order, reason)) wait_.Postpone(std::move(reason));
 }
 
 void JobSeeker::HandleFailure(const Allocation& submitted, const SlurmError& error) {
   if (error.kind == SlurmError::Kind::kNoAnswer) return wait_.Postpone(explain::Unanswered(error));
   submitted_at_.reset();
-  Reject(submitted.Ordered()->request, error, submitted.exclusions.Summary());
+  Reject(*submitted.Ordered(), error, submitted.exclusions.Summary());
 }
 
 void JobSeeker::HandleEstimate(const Allocation& tested, const Job& estimate) {

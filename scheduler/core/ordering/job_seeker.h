@@ -67,7 +67,8 @@ class JobSeeker {
   bool RefuseUnknownUser(const Order& order);
   void SayIfThrottled();
   void Submit(Order order);
-  void Reject(const JobRequest& request, const SlurmError& refusal, const std::string& exclusions);
+  bool RetryRefusedVolumes(const Order& order, const Reason& reason);
+  void Reject(const Order& order, const SlurmError& refusal, const std::string& exclusions);
   void PostponeAfterWaste(Reason reason, Duration first);
   Reason AboutRequest(Reason reason, const JobRequest& request) const;
 
