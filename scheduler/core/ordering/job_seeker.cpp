@@ -1,5 +1,7 @@
 #include "scheduler/core/ordering/job_seeker.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "bridge/policy/text.h"
@@ -139,6 +141,7 @@ Feasibility JobSeeker::Evaluate(std::vector<PodPtr> pods, const Order& order,
 void JobSeeker::Submit(Order order) {
   const WorkloadKey& key = roster_.Key();
   JobRequest& request = order.request;
+  if (request.prefer == unmet_wish_) request.prefer.clear();
   request.external = context_.placement.NeedsExternalJob(order.pods, request, order.within);
   if (request.all_gpus && !request.external) {
     request.gpus = request.node_gpus =
@@ -180,6 +183,7 @@ bool JobSeeker::RetryRefusedVolumes(const Order& order, const Reason& reason) {
 void JobSeeker::Reject(const Order& order, const SlurmError& refusal,
                        const std::string& exclusions) {
   const JobRequest& request = order.request;
+  if (DropWish(order, refusal.hindrance)) return;
   if (sizer_ != nullptr && sizer_->AskForLess(request, refusal.hindrance)) return;
   if (planner_.DropImpliedLimit(request, refusal.hindrance)) return;
   Reason reason = AboutRequest(explain::Rejected(request, refusal, *slurm_.Settings(), exclusions,
@@ -250,6 +254,17 @@ void JobSeeker::SettleRevocation() {
     // Any other end is no fault of a pod that never ran.
     PostponeAfterWaste(explain::EndedBeforeBinding(why), Seconds(1));
   }
+}
+
+bool JobSeeker::DropWish(const Order& order, const Hindrance& hindrance) {
+  if (order.request.prefer.empty() || !hindrance.Is(Hindrance::Kind::kNoSuchNodes)) return false;
+  unmet_wish_ = order.request.prefer;
+  if (ManagedPod* first = roster_.Find(order.pods.front()->uid)) {
+    first->Warn({fmt::format("prefer {} is ignored, since the pod can use no such node",
+                             text::Quote(unmet_wish_))});
+  }
+  context_.agenda.Touch(roster_.Key());
+  return true;
 }
 
 void JobSeeker::NoteEnd(const Pod& pod) {

@@ -54,6 +54,9 @@ class JobSeeker {
   // Keeps track of the live job, if there is one, and sees to the pods once it has been revoked.
   void Follow(const Allocation& live);
   void SettleRevocation();
+  // Slurm judges a job by its `prefer` alone, and refuses or holds it if no such node is left.
+  // Returns whether it may be so, in which case the job goes without from now on.
+  bool DropWish(const Order& order, const Hindrance& hindrance);
   // The pod has just finished, or been deleted.
   void NoteEnd(const Pod& pod);
 
@@ -84,6 +87,7 @@ class JobSeeker {
   std::optional<Time> submitted_at_;
   Backoff waste_;  // Of the jobs that came to nothing.
   int misfits_ = 0;
+  std::string unmet_wish_;  // A `prefer` that Slurm has found no node for.
 };
 
 // Returns true while the pods of this pod's controller are made to pause.

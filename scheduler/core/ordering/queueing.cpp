@@ -33,6 +33,8 @@ void Queueing::Advance(Allocation& queued) {
   if (planner_.DropImpliedLimit(order.request, job.hindrance)) {
     return queued.Withdraw("Slurm does not allow the time limit that Berth chose");
   }
+  if (seeker_.DropWish(order, job.hindrance))
+    return queued.Withdraw("none of the nodes that it prefers is left");
   // Slurm holds a job for good once no node could run it, as when an autoscaler has taken them all.
   if (job.external && job.hindrance.Is(Hindrance::Kind::kNoSuchNodes)) {
     return seeker_.GiveBack(queued, "the nodes that it waited for are gone", Seconds(1));
