@@ -61,6 +61,9 @@ inline constexpr std::string_view kGang = "berth.slurm/gang";
 inline constexpr std::string_view kParentJob = "berth.slurm/parent-job";
 inline constexpr std::string_view kPool = "berth.slurm/pool";
 inline constexpr std::string_view kBeforeTimeLimit = "berth.slurm/before-time-limit";
+inline constexpr std::string_view kNice = "berth.slurm/nice";
+inline constexpr std::string_view kDependency = "berth.slurm/dependency";
+inline constexpr std::string_view kBegin = "berth.slurm/begin";
 inline constexpr std::string_view kSegment = "sunk.coreweave.com/segment";
 
 // What an annotation sets, whichever way it is spelt.
@@ -93,6 +96,9 @@ enum class Setting {
   kParentJob,
   kPool,
   kBeforeTimeLimit,
+  kNice,
+  kDependency,
+  kBegin,
 };
 
 struct Spelling {
@@ -142,6 +148,9 @@ inline constexpr Spelling kSpellings[] = {
     {kParentJob, Setting::kParentJob},
     {kPool, Setting::kPool},
     {kBeforeTimeLimit, Setting::kBeforeTimeLimit},
+    {kNice, Setting::kNice},
+    {kDependency, Setting::kDependency},
+    {kBegin, Setting::kBegin},
 };
 
 // Label of a Node; `gpuTypes` maps its values to Slurm's GPU types.

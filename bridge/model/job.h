@@ -43,6 +43,10 @@ struct JobRequest {
   std::string required_nodes;  // Slurm host lists, as the user wrote them.
   std::string excluded_nodes;
   std::optional<std::uint32_t> priority;
+  std::int32_t nice = 0;
+  std::string dependency;
+  std::string begin;  // As the user wrote it; it means `not_before`.
+  Time not_before;
   std::optional<std::uint32_t> time_limit_minutes;
   std::uint32_t segment = 0;
   Sharing sharing = Sharing::kAnyone;

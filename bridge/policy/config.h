@@ -21,6 +21,12 @@ enum class GpuAssignment { kAuto, kDra, kCount };
 // What Slurm numbers a node's GPUs by. Its controller does not say.
 enum class GpuOrder { kAuto, kPci, kMinor };
 
+// What one of Kubernetes' PriorityClasses means in Slurm. What is unset is empty.
+struct PriorityMapping {
+  std::string qos;
+  std::string nice;
+};
+
 // The configuration that the scheduler and the webhook share. Keys are the fields in camelCase,
 // unless a comment names them.
 struct Config {
@@ -90,6 +96,7 @@ struct Config {
   bool gang_all_jobs = false;                                // `gangs.jobs`: annotated or always.
   std::map<std::string, UserList> namespace_users;           // By a pattern of namespaces' names.
   std::vector<std::string> partition_allowlist;
+  std::map<std::string, PriorityMapping, std::less<>> priority_classes;
   Resources default_requests;
   // The webhook adds these to every pod that names Berth.
   std::vector<Toleration> tolerations{{std::string(names::kSunkTaint), "Exists"},

@@ -77,13 +77,13 @@ extern const Form kQualifiedName;
 
 // A map from names of the operator's choosing to sections.
 template <typename T>
-Codec Named(std::map<std::string, T, std::less<>>& value, Codec (*describe)(T&)) {
-  return {[&value, describe](const Yaml& node) {
+Codec Named(std::map<std::string, T, std::less<>>& value, Codec (*describe)(T&),
+            Form name = kLabelValue) {
+  return {[&value, describe, name](const Yaml& node) {
             if (node.kind != Yaml::Kind::kMap) Expected(node, "a map of names to settings");
             for (const Yaml& child : node.children) {
-              if (child.key.empty() || !kLabelValue.holds(child.key)) {
-                Expected({Yaml::Kind::kScalar, child.key, {}, {}, child.place},
-                         kLabelValue.description);
+              if (child.key.empty() || !name.holds(child.key)) {
+                Expected({Yaml::Kind::kScalar, child.key, {}, {}, child.place}, name.description);
               }
               ReadChild(child, describe(value[child.key]));
             }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "bridge/policy/pinned_spec.h"
+#include "bridge/policy/queue_control.h"
 #include "bridge/policy/settings.h"
 #include "bridge/policy/text.h"
 
@@ -296,6 +297,17 @@ Codec DescribeNamespaceUsers(std::map<std::string, UserList>& rules) {
           }};
 }
 
+// A class with no value means nothing in Slurm, and its pods are not warned of that.
+Codec DescribePriorityClass(PriorityMapping& mapping) {
+  constexpr Form kQos{
+      [](std::string_view qos) { return CanonicalValue(KeyOf(Setting::kQos), qos).has_value(); },
+      "the name of a QOS"};
+  constexpr Form kNice{[](std::string_view nice) { return ParseNice(nice).value_or(-1) >= 0; },
+                       "a whole number that is not negative, since Slurm takes no other from an "
+                       "ordinary user; to raise a class, give it a qos"};
+  return Section({{"qos", Text(mapping.qos, kQos)}, {"nice", Text(mapping.nice, kNice)}});
+}
+
 Codec DescribeLeaderElection(Config::LeaderElection& e) {
   return Checked(Section({{"enabled", Flag(e.enabled)},
                           {"leaseDuration", Interval(e.lease_duration)},
@@ -335,6 +347,7 @@ Codec DescribeConfig(Config& c) {
       {"gangs", Section({{"jobs", Either(c.gang_all_jobs, "annotated", "always")}})},
       {"namespaceUsers", DescribeNamespaceUsers(c.namespace_users)},
       {"partitionAllowlist", List(c.partition_allowlist, kSlurmName)},
+      {"priorityClasses", Named(c.priority_classes, DescribePriorityClass, kDnsName)},
       {"defaultRequests", Requests(c.default_requests)},
       {"tolerations", Tolerations(c.tolerations)},
       {"profileConfig", Named(c.profiles, DescribeProfile)},

@@ -10,6 +10,7 @@
 #include "bridge/policy/gres.h"
 #include "bridge/policy/pinned_spec.h"
 #include "bridge/policy/pooling.h"
+#include "bridge/policy/queue_control.h"
 #include "bridge/policy/resolve.h"
 #include "bridge/policy/sizing.h"
 #include "bridge/policy/text.h"
@@ -47,6 +48,9 @@ JobRequest Describe(const Pod& pod, const Settings& settings) {
       .required_nodes = TextOf(settings, Setting::kRequiredNodes),
       .excluded_nodes = TextOf(settings, Setting::kExcludedNodes),
       .priority = NumberOf(settings, Setting::kPriority),
+      .nice = ParseNice(TextOf(settings, Setting::kNice)).value_or(0),
+      .dependency = TextOf(settings, Setting::kDependency),
+      .begin = TextOf(settings, Setting::kBegin),
       .time_limit_minutes = NumberOf(settings, Setting::kTimeLimit),
       .segment = NumberOf(settings, Setting::kSegment).value_or(0),
   };
@@ -70,6 +74,19 @@ void SizeNodes(const Settings& settings, JobRequest& request, Findings& findings
   findings.problems.push_back(fmt::format("node {} is in both {} and {}: remove it from one", *both,
                                           KeyOf(Setting::kRequiredNodes),
                                           KeyOf(Setting::kExcludedNodes)));
+}
+
+void PlanBegin(const Pod& pod, const Surroundings& surroundings, JobRequest& request,
+               Findings& findings) {
+  if (request.begin.empty()) return;
+  const Begin begin =
+      ParseBegin(request.begin, surroundings.begin_set_at.value_or(pod.created)).value();
+  request.not_before = begin.time;
+  if (!begin.assumes_utc) return;
+  findings.warnings.push_back(
+      fmt::format("annotation {} is {}, which is read as UTC. For another zone, give a date and an "
+                  "offset, as in 2030-01-20T16:00+01:00",
+                  names::kBegin, text::Quote(request.begin)));
 }
 
 bool GpusMayClash(const Config& config, const JobRequest& request) {
@@ -117,6 +134,20 @@ void WarnOfOtherSchedulersGang(const Pod& pod, Findings& findings) {
   }
 }
 
+// A profile may pin a class for the kubelet's sake alone.
+void WarnOfUnmappedPriorityClass(const Config& config, const Profile& profile, const Pod& pod,
+                                 Findings& findings) {
+  if (pod.priority_class.empty() || pod.priority_class == profile.priority_class ||
+      config.priority_classes.contains(pod.priority_class)) {
+    return;
+  }
+  findings.warnings.push_back(
+      fmt::format("priorityClassName {} has no effect on the pod's place in Slurm's queue: set "
+                  "annotation {} or "
+                  "{}, or have an operator add the class to Berth's priorityClasses",
+                  text::Quote(pod.priority_class), KeyOf(Setting::kQos), names::kNice));
+}
+
 void Advise(const Config& config, const Pod& pod, const JobRequest& request, Findings& findings) {
   if (GpusMayClash(config, request) && request.sharing == Sharing::kAnyone) {
     findings.warnings.emplace_back(
@@ -152,6 +183,7 @@ Result<Plan> PlanPlaceholder(const Config& config, const Pod& pod,
   JobRequest request = Describe(pod, settings);
   const PodSize size = Size(config, profile, pod, settings, surroundings, request, findings);
   SizeNodes(settings, request, findings);
+  PlanBegin(pod, surroundings, request, findings);
   if (!request.time_limit_minutes) {
     request.implied_minutes = ImpliedTimeLimit(pod, request.partition, surroundings);
   }
@@ -166,6 +198,7 @@ Result<Plan> PlanPlaceholder(const Config& config, const Pod& pod,
     request.name = pod.ns + (pooling->gpus > 0 ? "/gpus" : "/pool");
   const bool job_is_gang = config.gang_all_jobs && pod.controller && pod.controller->kind == "Job";
   if (!job_is_gang && request.segment == 0) WarnOfOtherSchedulersGang(pod, findings);
+  WarnOfUnmappedPriorityClass(config, profile, pod, findings);
   const bool replaces = PlanReplacement(pod, settings, findings);
   return Plan{.request = std::move(request),
               .warnings = std::move(findings.warnings),

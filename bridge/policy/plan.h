@@ -40,6 +40,7 @@ struct Surroundings {
   // partition, and policy applies to those as to any other value.
   const Job* parent = nullptr;
   Time now;
+  std::optional<Time> begin_set_at;  // If an edit set `begin`, which then counts from that.
   std::function<std::optional<PosixIds>(const PosixName&)> look_up;
   // What its claims add to the GPUs among its requests. A count of 0 only gives those a type.
   std::vector<Gres> device_gres;

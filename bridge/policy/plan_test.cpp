@@ -106,9 +106,26 @@ TEST_F(PlanTest, ReadsSunksDialect) {
               "s/prefer=z s/comment=$(c) s/current-working-dir=/d s/required-nodes=n[1-2] "
               "s/excluded-nodes=n3,n4 s/user-id=007 s/priority=9 s/timeout=5 s/segment=2 "
               "s/exclusive=mcs"),
-      Confined({"ns/pod",      7,      7,  "a,b", "lab",    "q",     "r", "w", "x&y",
-                "z",           "$(c)", "", "/d",  "n[1-2]", "n3,n4", 9,   5,   2,
-                Sharing::kMcs, 1,      1,  2,     65}));
+      Confined({.name = "ns/pod",
+                .user_id = 7,
+                .group_id = 7,
+                .partition = "a,b",
+                .account = "lab",
+                .qos = "q",
+                .reservation = "r",
+                .wckey = "w",
+                .constraints = "x&y",
+                .prefer = "z",
+                .comment = "$(c)",
+                .working_dir = "/d",
+                .required_nodes = "n[1-2]",
+                .excluded_nodes = "n3,n4",
+                .priority = 9,
+                .time_limit_minutes = 5,
+                .segment = 2,
+                .sharing = Sharing::kMcs,
+                .cpus = 2,
+                .memory_mib = 65}));
 }
 
 TEST_F(PlanTest, ReadsSlinkysDialect) {
@@ -118,32 +135,26 @@ TEST_F(PlanTest, ReadsSlinkysDialect) {
               "k/user-id=7 k/group-id=8 k/priority=9 k/timelimit=5 k/exclusive=true k/licenses=l:2 "
               "k/job-name=j k/gres=gres/gpu:h100=2,shard:1K k/cpu-per-task=4 k/mem-per-node=1Gi "
               "k/min-nodes=2 k/max-nodes=3"),
-      (JobRequest{"j",
-                  7,
-                  8,
-                  "a",
-                  "lab",
-                  "q",
-                  "r",
-                  "w",
-                  "x",
-                  "",
-                  "",
-                  "l:2",
-                  "",
-                  "",
-                  "",
-                  9,
-                  5,
-                  0,
-                  Sharing::kNobody,
-                  2,
-                  3,
-                  4,
-                  1024,
-                  2,
-                  "h100",
-                  {"shard:1024"}}));
+      (JobRequest{.name = "j",
+                  .user_id = 7,
+                  .group_id = 8,
+                  .partition = "a",
+                  .account = "lab",
+                  .qos = "q",
+                  .reservation = "r",
+                  .wckey = "w",
+                  .constraints = "x",
+                  .licenses = "l:2",
+                  .priority = 9,
+                  .time_limit_minutes = 5,
+                  .sharing = Sharing::kNobody,
+                  .min_nodes = 2,
+                  .max_nodes = 3,
+                  .cpus = 4,
+                  .memory_mib = 1024,
+                  .gpus = 2,
+                  .gpu_type = "h100",
+                  .other_gres = {"shard:1024"}}));
 }
 
 TEST_F(PlanTest, AnnotationsNeverLowerAReservation) {
@@ -462,6 +473,40 @@ TEST_F(PlanTest, OnlyAControllersPodCanBeReplaced) {
   EXPECT_TRUE(Try("b/before-time-limit=Replace")->replace_before_time_limit);
   EXPECT_FALSE(Try("b/before-time-limit=none")->replace_before_time_limit);
   EXPECT_THAT(Refusal("b/before-time-limit=true"), HasSubstr("use replace or none"));
+}
+
+TEST_F(PlanTest, APriorityClassGivesWhatThePodDoesNotSet) {
+  config_.priority_classes =
+      ParseConfig(
+          {{"config", "priorityClasses: {urgent: {qos: High}, idle: {nice: 500}, plain: }"}})
+          ->priority_classes;
+  pod_.priority_class = "urgent";
+  EXPECT_EQ(Request().qos, "high");
+  EXPECT_EQ(Request("s/qos=low").qos, "low");
+  EXPECT_THAT(Refusal("s/account=lab s/partition=a", "names"),
+              HasSubstr("priorityClassName urgent"));
+  pod_.priority_class = "idle";
+  EXPECT_EQ(Request().nice, 500);
+  pod_.priority_class = "plain";
+  EXPECT_EQ(Warnings(), "");
+  pod_.priority_class = "other";
+  EXPECT_THAT(Warnings(), HasSubstr("priorityClassName \"other\" has no effect"));
+  EXPECT_THAT(ParseConfig({{"config", "priorityClasses: {a: {nice: -5}}"}}).error(),
+              HasSubstr("give it a qos"));
+}
+
+TEST_F(PlanTest, BeginCountsFromThePodsCreationOrItsEdit) {
+  pod_.created = Time(Seconds(1000));
+  EXPECT_EQ(Request("b/begin=now+60").not_before, Time(Seconds(1060)));
+  around_.begin_set_at = Time(Seconds(2000));
+  EXPECT_EQ(Request("b/begin=now+60").not_before, Time(Seconds(2060)));
+  EXPECT_THAT(Warnings("b/begin=16:00"), HasSubstr("is read as UTC"));
+}
+
+TEST_F(PlanTest, APodThatMustWaitJoinsNoPool) {
+  for (const char* wait : {"b/begin=now+60", "b/dependency=afterok:1"})
+    EXPECT_FALSE(Try(wait, "pools")->pooling) << wait;
+  EXPECT_TRUE(Try("b/nice=5", "pools")->pooling);
 }
 
 }  // namespace

@@ -24,6 +24,7 @@ std::string ObstacleToPooling(const Profile& profile, const Pod& pod, const Sett
   if (request.sharing != Sharing::kAnyone && !for_gpus) return "it sets exclusive";
   if (!request.other_gres.empty()) return "it asks for GRES";
   if (!request.licenses.empty()) return "it asks for licences";
+  if (!request.dependency.empty() || !request.begin.empty()) return "it sets dependency or begin";
   if (request.max_nodes > 1) return "it asks for several nodes";
   if (request.cpus <= profile.pool.max_cpus || for_gpus) return "";
   return fmt::format("it needs {} CPUs, and the pool's maxCpus is {}", request.cpus,

@@ -85,6 +85,14 @@ Source ReadParent(const Job& parent, bool same_user) {
   return source;
 }
 
+Source ReadPriorityClass(const Config& config, const Pod& pod) {
+  Source source = Read(AnnotationsOfPriorityClass(config, pod));
+  for (auto& [setting, givens] : source)
+    givens[0].origin =
+        fmt::format("what priorityClassName {} gives for {}", pod.priority_class, KeyOf(setting));
+  return source;
+}
+
 void WarnOfUnknownKeys(const StringMap& annotations, Findings& findings) {
   constexpr std::size_t kMostWarnings = 10;
   for (const auto& [key, value] : annotations) {
@@ -108,7 +116,7 @@ class Resolver {
         pins_(Read(profile.pinned, "the pinned ")),
         defaults_(Read(profile.default_annotations, "the default ")) {}
 
-  void Choose(Source pod, Source owners, const Surroundings& around) {
+  void Choose(Source pod, Source owners, const Source& of_class, const Surroundings& around) {
     const Job* parent = around.parent;
     const bool as_parent = parent && !IsPinnedToAnotherUser(parent->user_id, around);
     Source client = std::move(pod);
@@ -123,6 +131,7 @@ class Resolver {
     }
     for (const auto& [setting, givens] : client) Take(setting, givens);
     for (const auto& [setting, pin] : pins_) chosen_.insert_or_assign(setting, pin[0]);
+    for (const auto& [setting, mapped] : of_class) chosen_.emplace(setting, mapped[0]);
     if (as_parent) {
       Offer(Setting::kQos, text::Lower(parent->qos), profile_.allow.qos);
       Offer(Setting::kReservation, parent->reservation, profile_.allow.reservations);
@@ -365,7 +374,8 @@ Settings ResolveSettings(const Config& config, const Profile& profile, const Pod
   for (const PodOwner& owner : surroundings.owners) WarnOfUnknownKeys(owner.annotations, findings);
 
   Resolver resolver(profile, findings);
-  resolver.Choose(own, ReadOwners(surroundings.owners, own, findings), surroundings);
+  resolver.Choose(own, ReadOwners(surroundings.owners, own, findings),
+                  ReadPriorityClass(config, pod), surroundings);
   CheckOtherDeniedKeys(profile, pod, findings);
 
   const Given* parent = resolver.Find(Setting::kParentJob);
@@ -401,6 +411,15 @@ void LimitGrant(const Config& config, const Profile* profile, const Job& job, Fi
   limit(Setting::kAccount, job.account, profile->allow.accounts, authority);
   limit(Setting::kQos, job.qos, profile->allow.qos, authority);
   limit(Setting::kReservation, job.reservation, profile->allow.reservations, authority);
+}
+
+StringMap AnnotationsOfPriorityClass(const Config& config, const Pod& pod) {
+  const auto found = config.priority_classes.find(pod.priority_class);
+  if (found == config.priority_classes.end()) return {};
+  StringMap annotations{{std::string(KeyOf(Setting::kQos)), found->second.qos},
+                        {std::string(names::kNice), found->second.nice}};
+  std::erase_if(annotations, [](const auto& entry) { return entry.second.empty(); });
+  return annotations;
 }
 
 bool IsInherited(Setting setting) {

@@ -18,13 +18,16 @@ struct Findings {
 using Settings = std::map<Setting, std::string>;
 
 // Settles each setting, from the first of these that gives it: the profile's pins, the parent job,
-// the pod, its owners, the parent's QOS and reservation, the profile's defaults, the
-// namespace's. Then holds the outcome to the namespace's users and to the limits.
+// the pod, its owners, its PriorityClass, the parent's QOS and reservation, the profile's defaults,
+// the namespace's. Then holds the outcome to the namespace's users and to the limits.
 Settings ResolveSettings(const Config& config, const Profile& profile, const Pod& pod,
                          const Surroundings& surroundings, Findings& findings);
 
 // Holds a job to the profile's lists, if there is a profile, and to partitionAllowlist.
 void LimitGrant(const Config& config, const Profile* profile, const Job& job, Findings& findings);
+
+// Those that the pod's PriorityClass stands for.
+StringMap AnnotationsOfPriorityClass(const Config& config, const Pod& pod);
 
 // Whether a parent job hands this setting down, in place of a default.
 bool IsInherited(Setting setting);

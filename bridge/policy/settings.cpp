@@ -6,6 +6,7 @@
 
 #include "bridge/model/hostlist.h"
 #include "bridge/model/quantity.h"
+#include "bridge/policy/queue_control.h"
 #include "bridge/policy/text.h"
 #include "bridge/policy/time_limit.h"
 
@@ -153,6 +154,12 @@ Value Canonical(std::string_view key, std::string_view value) {
     case Setting::kBeforeTimeLimit:
       if (text::Contains({"replace", "none"}, text::Lower(value))) return text::Lower(value);
       return Fail("use replace or none");
+    case Setting::kNice:
+      return ParseNice(value).map([](std::int32_t nice) { return std::to_string(nice); });
+    case Setting::kDependency:
+      return ParseDependency(value);
+    case Setting::kBegin:
+      return ParseBegin(value, Time()).map([&](const Begin&) { return text::Lower(value); });
     case Setting::kParentJob:
       if (Value id = Whole(value, 1, kMostId)) return id;
       return Fail("use a job's numeric id, the value of $SLURM_JOB_ID");

@@ -25,6 +25,10 @@ std::optional<std::uint16_t> SharedFlag(Sharing sharing) {
   return std::nullopt;
 }
 
+time_t UnixTimeOf(Time time) {
+  return std::max(std::chrono::ceil<Seconds>(time.time_since_epoch()), Seconds(0)).count();
+}
+
 std::string TresPerNode(const JobRequest& request) {
   std::vector<std::string> entries;
   if (request.gpus > 0) {
@@ -74,6 +78,11 @@ Result<void> Description::Describe(const Submission& submission, std::string_vie
   message.req_nodes = KeepUnlessEmpty(request.required_nodes);
   message.work_dir = Keep(request.working_dir.empty() ? "/tmp" : request.working_dir);
   message.priority = request.priority.value_or(NO_VAL);
+  if (request.nice != 0) message.nice = NICE_OFFSET + request.nice;
+  message.begin_time = UnixTimeOf(request.not_before);
+  message.dependency = KeepUnlessEmpty(request.dependency);
+  // A job that Slurm cancelled would be submitted again, and old releases then let it start.
+  if (!request.dependency.empty()) message.bitflags |= NO_KILL_INV_DEP;
   message.time_limit =
       request.time_limit_minutes.value_or(request.implied_minutes.value_or(NO_VAL));
   message.shared = *shared;

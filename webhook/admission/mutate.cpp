@@ -139,12 +139,16 @@ void PinAnnotations(json& object, const Pod& pod, const Profile& profile, Findin
   }
 }
 
-void AddDefaultAnnotations(json& object, const Pod& pod, const Profile& profile) {
+void AddDefaultAnnotations(json& object, const Pod& pod, const Profile& profile,
+                           const Config& config) {
+  const StringMap of_class = AnnotationsOfPriorityClass(config, pod);
   const bool has_parent = !text::Trim(ValueOf(pod.annotations, names::kParentJob)).empty();
   for (const auto& [key, value] : profile.default_annotations) {
-    // On the pod, a default would hide what its owners give. The scheduler applies those.
+    // On the pod, a default would hide what its owners or its class give. The scheduler applies
+    // those.
     const auto setting = SettingOf(key);
     if (setting && (HasOwner(pod) || (has_parent && IsInherited(*setting)))) continue;
+    if (!SpellingsIn(of_class, key).empty()) continue;
     const auto given = SpellingsIn(pod.annotations, key);
     if (SpellingsIn(profile.pinned, key).empty() &&
         std::all_of(given.begin(), given.end(), [&](const std::string& spelling) {
@@ -205,7 +209,8 @@ void MutatePod(json& object, const ReviewFacts& context, Findings& findings) {
     SetSchedulerName(object, pod, profile, context, findings);
     PinSpec(object["spec"], profile, findings);
     PinAnnotations(object, pod, profile, findings);
-    AddDefaultAnnotations(object, pod, profile);
+    if (!profile.priority_class.empty()) pod.priority_class = profile.priority_class;
+    AddDefaultAnnotations(object, pod, profile, context.config);
     AddTolerations(object, pod, profile.tolerations);
   }
   SetGracePeriod(object, pod, profile, context, findings);

@@ -195,6 +195,18 @@ TEST_F(ReviewTest, ACopyLosesWhatTheOriginalsBindingWrote) {
   EXPECT_EQ(Admit(copy).object, original);
 }
 
+TEST_F(ReviewTest, AProfilesDefaultDoesNotHideThePriorityClass) {
+  Impose("box");
+  config_.priority_classes["urgent"].qos = "high";
+  const auto has_default = [&](const char* patch) {
+    return Admit(PodWith(patch))
+        .object["metadata"]["annotations"]
+        .contains("sunk.coreweave.com/qos");
+  };
+  EXPECT_TRUE(has_default("{}"));
+  EXPECT_FALSE(has_default(R"({"spec": {"priorityClassName": "urgent"}})"));
+}
+
 TEST_F(ReviewTest, JudgesOnlyWhatAnEditBrings) {
   Impose("box");
   json old = Admit(PodWith()).object;

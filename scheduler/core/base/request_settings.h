@@ -26,6 +26,9 @@ inline std::vector<NamedSetting> TextSettingsOf(const JobRequest& request) {
       {"licenses", request.licenses},
       {"required-nodes", request.required_nodes},
       {"excluded-nodes", request.excluded_nodes},
+      {"nice", request.nice == 0 ? "" : std::to_string(request.nice)},
+      {"dependency", request.dependency},
+      {"begin", request.begin},
   };
 }
 

@@ -142,6 +142,7 @@ void JobSeeker::Submit(Order order) {
   const WorkloadKey& key = roster_.Key();
   JobRequest& request = order.request;
   if (request.prefer == unmet_wish_) request.prefer.clear();
+  if (request.dependency == met_dependency_) request.dependency.clear();
   request.external = context_.placement.NeedsExternalJob(order.pods, request, order.within);
   if (request.all_gpus && !request.external) {
     request.gpus = request.node_gpus =
@@ -223,7 +224,11 @@ void JobSeeker::Refuse(Allocation& allocation, const std::string& why, Reason re
 }
 
 void JobSeeker::Follow(const Allocation& live) {
-  if (live.Ordered() != nullptr) ordered_ = live.Id();
+  if (const Order* order = live.Ordered()) {
+    ordered_ = live.Id();
+    if (!live.Is(AllocationState::kQueued) && !order->request.dependency.empty())
+      met_dependency_ = order->request.dependency;
+  }
   if (!live.WasUsed()) return;
   wait_.ForgetFailures();
   waste_.ForgetFailures();

@@ -87,7 +87,8 @@ class JobSeeker {
   std::optional<Time> submitted_at_;
   Backoff waste_;  // Of the jobs that came to nothing.
   int misfits_ = 0;
-  std::string unmet_wish_;  // A `prefer` that Slurm has found no node for.
+  std::string unmet_wish_;      // A `prefer` that Slurm has found no node for.
+  std::string met_dependency_;  // Of a job that started. Slurm may since have forgotten the others.
 };
 
 // Returns true while the pods of this pod's controller are made to pause.

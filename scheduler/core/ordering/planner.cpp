@@ -146,6 +146,7 @@ std::optional<Result<Plan>> Planner::PlanFor(ManagedPod& member, const Job* pare
        .owners = std::move(lineage->owners),
        .parent = parent,
        .now = context_.Now(),
+       .begin_set_at = member.begin_set_at,
        .look_up = look_up,
        .device_gres = std::move(*device_gres),
        .gets_exact_gpus = gets_exact_gpus,

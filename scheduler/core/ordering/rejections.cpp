@@ -17,6 +17,7 @@ Likeness LikenessOf(const JobRequest& request, const std::string& excluded) {
   likeness.request.name.resize(std::min(request.name.find('/'), request.name.size()));
   // What is left of a parent's time changes by the minute.
   if (request.implied_minutes) likeness.request.implied_minutes = 0;
+  likeness.request.not_before = {};
   return likeness;
 }
 

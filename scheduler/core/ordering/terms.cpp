@@ -63,6 +63,7 @@ Result<void> Accommodate(JobRequest& shared, const JobRequest& member) {
   }
   shared.cpus = std::max(shared.cpus, added.cpus);
   shared.memory_mib = std::max(shared.memory_mib, added.memory_mib);
+  shared.not_before = std::max(shared.not_before, added.not_before);
   // A limit that one member's deadline implies must not cut another short.
   shared.implied_minutes = shared.implied_minutes && added.implied_minutes
                                ? std::max(shared.implied_minutes, added.implied_minutes)

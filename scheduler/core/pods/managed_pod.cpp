@@ -65,6 +65,8 @@ void ManagedPod::Unprepare() {
 }
 
 void ManagedPod::ObserveUnbound(PodPtr pod, const WorkloadKey& home) {
+  if (ValueOf(pod->annotations, names::kBegin) != ValueOf(pod_->annotations, names::kBegin))
+    begin_set_at = context_.Now();
   pod_ = std::move(pod);
   is_displaced_ = home != home_;
   context_.late_bindings.RuleOut(pod_->uid);
