@@ -2,9 +2,11 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
+#include "bridge/model/annotations.h"
 #include "bridge/model/gpus.h"
 #include "bridge/model/hindrance.h"
 #include "bridge/model/ids.h"
@@ -68,6 +70,10 @@ struct JobRequest {
   bool external = false;        // It is for nodes with no slurmd.
   Confinement confinement = Confinement::kNone;
 
+  // The time limit to ask for. Empty leaves it to Slurm.
+  std::optional<std::uint32_t> Minutes() const {
+    return time_limit_minutes ? time_limit_minutes : implied_minutes;
+  }
   auto operator<=>(const JobRequest&) const = default;
 };
 
@@ -80,6 +86,13 @@ struct Submission {
   std::string excluded;                  // A host list. It replaces request.excluded_nodes.
   std::vector<std::string> environment;  // NAME=value, for the guard and the batch script.
   std::string nonce;                     // Among those; see HoldKey.
+};
+
+// A change to a job that waits: these settings get their values in the submission.
+struct Amendment {
+  Submission submission;
+  std::set<names::Setting> settings;
+  std::uint32_t minutes = 0;  // For the time limit, since an update cannot ask for the default.
 };
 
 enum class JobState {

@@ -81,10 +81,10 @@ Result<void> Description::Describe(const Submission& submission, std::string_vie
   if (request.nice != 0) message.nice = NICE_OFFSET + request.nice;
   message.begin_time = UnixTimeOf(request.not_before);
   message.dependency = KeepUnlessEmpty(request.dependency);
-  // A job that Slurm cancelled would be submitted again, and old releases then let it start.
-  if (!request.dependency.empty()) message.bitflags |= NO_KILL_INV_DEP;
-  message.time_limit =
-      request.time_limit_minutes.value_or(request.implied_minutes.value_or(NO_VAL));
+  // A job that Slurm cancelled for its dependency would be submitted again, and old releases then
+  // let it start. An edit may add a dependency, but not this flag.
+  message.bitflags |= NO_KILL_INV_DEP;
+  message.time_limit = request.Minutes().value_or(NO_VAL);
   message.shared = *shared;
   message.requeue = 0;
   message.exc_nodes = KeepUnlessEmpty(submission.excluded);
@@ -111,6 +111,28 @@ Result<void> Description::Describe(const Submission& submission, std::string_vie
     message.std_in = message.std_out = message.std_err = Keep("/dev/null");
   }
   return {};
+}
+
+void Description::Describe(const Amendment& amendment) {
+  using enum names::Setting;
+  const JobRequest& request = amendment.submission.request;
+  const auto has = [&](names::Setting setting) { return amendment.settings.contains(setting); };
+  if (has(kJobName)) message.name = Keep(request.name);
+  if (has(kPartition)) message.partition = Keep(request.partition);
+  if (has(kAccount)) message.account = Keep(request.account);
+  if (has(kQos)) message.qos = Keep(request.qos);
+  if (has(kReservation)) message.reservation = Keep(request.reservation);
+  if (has(kWckey)) message.wckey = Keep(request.wckey);
+  if (has(kConstraints)) message.features = Keep(request.constraints);
+  if (has(kPrefer)) message.prefer = Keep(request.prefer);
+  if (has(kLicenses)) message.licenses = Keep(request.licenses);
+  if (has(kRequiredNodes)) message.req_nodes = Keep(request.required_nodes);
+  if (has(kPriority)) message.priority = request.priority.value_or(INFINITE);  // Releases it.
+  if (has(kNice)) message.nice = NICE_OFFSET + request.nice;
+  if (has(kBegin)) message.begin_time = std::max<time_t>(UnixTimeOf(request.not_before), 1);
+  if (has(kTimeLimit)) message.time_limit = amendment.minutes;
+  if (has(kDependency)) message.dependency = Keep(request.dependency);
+  message.exc_nodes = Keep(amendment.submission.excluded);
 }
 
 char* Description::Keep(std::string_view text) { return strings_.emplace_back(text).data(); }

@@ -20,6 +20,8 @@ class Description {
 
   // Fails for what this release of Slurm cannot express.
   [[nodiscard]] Result<void> Describe(const Submission& submission, std::string_view script);
+  // All but the comment. The excluded nodes go with any change, since they follow from the rest.
+  void Describe(const Amendment& amendment);
   char* Keep(std::string_view text);
 
   job_desc_msg_t message{};

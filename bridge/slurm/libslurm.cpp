@@ -59,6 +59,12 @@ SlurmResult<void> Update(JobId id, Description& update) {
   return Ask([&] { return slurm_update_job(&update.message); });
 }
 
+SlurmResult<void> UpdateAsOwner(const Job& job, Description& update) {
+  const ActingAs owner(job.user_id, job.group_id);
+  if (!owner.Succeeded()) return CannotActAs(job.user_id, job.group_id);
+  return Update(job.id, update);
+}
+
 SlurmResult<void> Outcome(int rc) {
   if (rc != SLURM_SUCCESS) return Failure(ErrorOf(rc));
   return {};
@@ -186,9 +192,13 @@ class LibSlurm final : public Slurm {
   SlurmResult<void> Exclude(const Job& job, const std::string& host_list) override {
     Description update;
     update.message.exc_nodes = update.Keep(host_list);
-    const ActingAs owner(job.user_id, job.group_id);
-    if (!owner.Succeeded()) return CannotActAs(job.user_id, job.group_id);
-    return Update(job.id, update);
+    return UpdateAsOwner(job, update);
+  }
+
+  SlurmResult<void> Amend(const Job& job, const Amendment& amendment) override {
+    Description update;
+    update.Describe(amendment);
+    return UpdateAsOwner(job, update);
   }
 
   SlurmResult<void> SetComment(JobId id, const std::string& comment) override {

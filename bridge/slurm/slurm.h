@@ -32,7 +32,9 @@ class Slurm {
   // Both succeed for a job that has already ended.
   virtual SlurmResult<void> Complete(JobId id, int exit_code) = 0;
   virtual SlurmResult<void> Cancel(JobId id) = 0;
-  // As the job's owner, so that a plugin's rules on edits apply.
+  // These two as the job's owner, so that Slurm's and a plugin's rules on edits apply. An amendment
+  // that is refused may have been made in part.
+  virtual SlurmResult<void> Amend(const Job& job, const Amendment& amendment) = 0;
   virtual SlurmResult<void> Exclude(const Job& job, const std::string& host_list) = 0;
   virtual SlurmResult<void> SetComment(JobId id, const std::string& comment) = 0;
 

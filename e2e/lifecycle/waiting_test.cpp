@@ -45,16 +45,6 @@ TEST_F(WaitingTest, APodWaitsWhileSlurmIsFullAndStartsWhenItIsNot) {
   EXPECT_THAT(AwaitEvent("pod", "Scheduled")["/message"], HasSubstr(NodeOf(pod)));
 }
 
-TEST_F(WaitingTest, AnEditDoesNotChangeASubmittedJob) {
-  const std::string blocker = FillSlurm();
-  Create(Pod("pod").Sunk("partition", "sandboxes"));
-  const std::string id = AwaitPlaceholder("pod")["JobID"];
-  Kubectl({"annotate", "--overwrite", "pod", "pod", "sunk.coreweave.com/partition=hpc-prod"});
-  Exec({"scancel", blocker});
-  EXPECT_EQ(JobOf(AwaitBound("pod")), id);
-  EXPECT_EQ(ShowJob(id)["Partition"], "sandboxes");
-}
-
 TEST_F(WaitingTest, OnlyItsOwnUsersPodSharesTheNodeOfAnExclusiveUserJob) {
   const std::string job = Sbatch({"--exclusive=user", "--nodelist=n1"}, "exec sleep 3600", 2001);
   AwaitJobState(job, "RUNNING");

@@ -79,6 +79,19 @@ core::JobEnded Perform(Slurm& slurm, const core::EndJob& action) {
           WithLiveJob(slurm, action.job, [&](const Job& job) { return End(slurm, action, job); })};
 }
 
+core::JobAmended Perform(Slurm& slurm, const core::AmendJob& action) {
+  const Amendment& amendment = action.amendment;
+  const auto result = WithLiveJob(slurm, action.job, [&](const Job& job) -> SlurmResult<void> {
+    if (job.state != JobState::kPending)
+      return tl::unexpected(SlurmError{.message = "it has started"});
+    auto amended = slurm.Amend(job, amendment);
+    // The mark comes last, so that it never has terms that the job lacks.
+    if (!amended || !amendment.settings.contains(names::Setting::kComment)) return amended;
+    return slurm.SetComment(job.id, amendment.submission.comment);
+  });
+  return {action.allocation, result, IsRefusal(result) && slurm.Test(amendment.submission)};
+}
+
 core::NodesExcluded Perform(Slurm& slurm, const core::ExcludeNodes& action) {
   return {action, WithLiveJob(slurm, action.job, [&](const Job& job) -> SlurmResult<void> {
             if (job.state != JobState::kPending) return {};

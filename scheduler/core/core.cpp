@@ -24,6 +24,7 @@ class Core::Parts {
   void Handle(const HoldAsked& event) { allocations.Handle(event); }
   void Handle(const JobRead& event) { allocations.Handle(event); }
   void Handle(const JobEnded& event) { allocations.Handle(event); }
+  void Handle(const JobAmended& event) { allocations.Handle(event); }
   void Handle(const NodesExcluded& event) { allocations.Handle(event); }
   // The rest are about a pod, or answer a workload.
   void Handle(const auto& event) {

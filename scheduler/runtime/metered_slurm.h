@@ -21,6 +21,7 @@ class MeteredSlurm final : public slurm::Slurm {
   SlurmResult<std::shared_ptr<const std::vector<Job>>> ListJobs() override;
   SlurmResult<void> Complete(JobId id, int exit_code) override;
   SlurmResult<void> Cancel(JobId id) override;
+  SlurmResult<void> Amend(const Job& job, const Amendment& amendment) override;
   SlurmResult<void> Exclude(const Job& job, const std::string& host_list) override;
   SlurmResult<void> SetComment(JobId id, const std::string& comment) override;
   std::optional<PosixIds> LookUp(const PosixName& name) override { return slurm_.LookUp(name); }

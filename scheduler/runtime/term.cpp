@@ -53,7 +53,7 @@ class RunningTerm final : public Term {
           &kube_control_, &conditions_, &records_}) {
       pool->Stop();
     }
-    exclusions_.Stop();
+    updates_.Stop();
     resources_.health.Forget("leader's");
     resources_.metrics.SetCensus(
         core::Core(resources_.config, "", resources_.hold_key).TakeCensus());
@@ -135,10 +135,14 @@ class RunningTerm final : public Term {
     });
   }
 
-  // It is made as the job's owner, whom Slurm may throttle.
-  void Dispatch(core::ExcludeNodes action) {
+  void Dispatch(core::ExcludeNodes action) { UpdateAsOwner(std::move(action)); }
+  void Dispatch(core::AmendJob action) { UpdateAsOwner(std::move(action)); }
+
+  // Slurm may throttle the job's owner.
+  template <typename Action>
+  void UpdateAsOwner(Action action) {
     const std::uint32_t owner = action.job.owner;
-    exclusions_.Post(
+    updates_.Post(
         owner, [this, action = std::move(action)] { inbox_.Put(calls::Perform(slurm_, action)); });
   }
 
@@ -204,7 +208,7 @@ class RunningTerm final : public Term {
   WorkerPool slurm_control_{3};
   WorkerPool slurm_polls_{2};
   WorkerPool registrations_{1};
-  Lanes exclusions_{4};
+  Lanes updates_{4};
   WorkerPool bindings_{8};
   WorkerPool kube_control_{4};
   WorkerPool conditions_{2};

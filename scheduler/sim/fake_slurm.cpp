@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "bridge/model/hostlist.h"
+#include "bridge/policy/amendable.h"
 #include "bridge/protocol/hold_proof.h"
 #include "bridge/slurm/words/words.h"
 
@@ -344,6 +345,17 @@ void FakeSlurm::ForgetLater(const JobPtr& record) {
     record->is_forgotten = true;
     jobs.erase(record->job.id);
   });
+}
+
+void FakeSlurm::Amend(const JobPtr& record, const Amendment& amendment) {
+  Job& job = record->job;
+  timeline_.Trace("slurm: job {} is amended", job.id.value);
+  JobRequest& request = record->submission.request;
+  CopySettings(amendment.settings, amendment.submission.request, request);
+  if (!request.partition.empty()) job.partition = request.partition;
+  job.account = request.account;
+  job.qos = request.qos;
+  Exclude(record, amendment.submission.excluded);
 }
 
 void FakeSlurm::Exclude(const JobPtr& record, const std::string& host_list) {

@@ -62,6 +62,7 @@ class FakeSlurm {
   void Shrink(const JobPtr& job, const std::string& node);
   // The answer to its submission has nobody to go to.
   void Undeliverable(const JobPtr& job);
+  void Amend(const JobPtr& job, const Amendment& amendment);
   void Exclude(const JobPtr& job, const std::string& host_list);
   JobPtr Find(JobId id) const;
   Job Read(const SlurmJob& job) const;

@@ -80,6 +80,12 @@ SlurmResult<void> Link::Cancel(JobId id) {
   return ReachSlurm(Write::kCancel).map([&] { End(id, JobState::kCancelled); });
 }
 
+SlurmResult<void> Link::Amend(const Job& job, const Amendment& amendment) {
+  return ReachSlurm(Write::kAmend)
+      .and_then([&] { return world_.slurm.Judge(amendment.submission, /*only_test=*/true); })
+      .map([&] { world_.slurm.Amend(world_.slurm.Find(job.id), amendment); });
+}
+
 SlurmResult<void> Link::Exclude(const Job& job, const std::string& host_list) {
   return ReachSlurm(Write::kExclude).map([&] {
     world_.slurm.Exclude(world_.slurm.Find(job.id), host_list);

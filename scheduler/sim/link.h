@@ -18,6 +18,7 @@ class Link final : public slurm::Slurm, public calls::Kubernetes {
   SlurmResult<core::JobList> ListJobs() override;
   SlurmResult<void> Complete(JobId id, int exit_code) override;
   SlurmResult<void> Cancel(JobId id) override;
+  SlurmResult<void> Amend(const Job& job, const Amendment& amendment) override;
   SlurmResult<void> Exclude(const Job& job, const std::string& host_list) override;
   SlurmResult<void> SetComment(JobId id, const std::string& comment) override;
   std::optional<PosixIds> LookUp(const PosixName& name) override;

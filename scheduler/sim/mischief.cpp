@@ -317,7 +317,7 @@ Duration Outage(World& world) {
 void RefuseWrites(World& world, Replica&) {
   constexpr Write kWrites[] = {Write::kBind,     Write::kBind,   Write::kCondition, Write::kDelete,
                                Write::kComplete, Write::kCancel, Write::kExclude,   Write::kDrain,
-                               Write::kClaim,    Write::kNode,   Write::kResize};
+                               Write::kClaim,    Write::kNode,   Write::kResize,    Write::kAmend};
   const Write write = kWrites[world.timeline.Between(0, std::ssize(kWrites) - 1)];
   if (!world.refusals.emplace(write, "the site forbids it").second) return;
   world.timeline.Trace("writes of kind {} are refused", static_cast<int>(write));

@@ -129,7 +129,7 @@ void CheckBinding(const World& world, const PodLife& life, const std::string& no
       wants("nvidia.com/gpu", grant.gpus)) {
     throw broken("which is too small");
   }
-  // An edit does not change a job that has been submitted.
+  // An edit may be on its way to Berth.
   if (!life.accounts.contains(job->submission.request.account))
     throw broken("which is for another account");
   if (pooled || SharesNodes(*job)) return;

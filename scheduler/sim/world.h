@@ -15,6 +15,7 @@ enum class Write {
   kClaim,
   kComplete,
   kCancel,
+  kAmend,
   kExclude,
   kComment,
   kDrain,

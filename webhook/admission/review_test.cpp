@@ -7,6 +7,7 @@
 #include <random>
 
 #include "bridge/policy/text.h"
+#include "bridge/protocol/reason.h"
 
 namespace berth::admission {
 namespace {
@@ -225,6 +226,25 @@ TEST_F(ReviewTest, JudgesOnlyWhatAnEditBrings) {
     EXPECT_EQ(refusal.empty(), *why == '\0') << edit << refusal;
     EXPECT_THAT(refusal, HasSubstr(why));
   }
+}
+
+TEST_F(ReviewTest, RefusesAnEditThatAQueuedJobCannotFollow) {
+  const json jobless = Admit(PodWith(R"({"spec": {"schedulerName": "slurm-scheduler"}})")).object;
+  json queued = jobless;
+  queued["status"]["conditions"] = {
+      {{"type", names::kWaited},
+       {"status", "True"},
+       {"message", FormatWaitRecord({Cause::kQueued}, {.job = {7}})}}};
+  const auto refusal = [&](const json& old, const std::string& name, const char* value) {
+    json pod = old;
+    pod["metadata"]["annotations"]["sunk.coreweave.com/" + name] = value;
+    return Admit(pod, old).refusal;
+  };
+  EXPECT_EQ(refusal(queued, "partition", "other") + refusal(queued, "timeout", "5"), "");
+  EXPECT_THAT(refusal(queued, "user-id", "5"), HasSubstr("has Slurm job 7"));
+  EXPECT_THAT(refusal(queued, "exclusive", "none"),
+              HasSubstr("exclusive can no longer be changed"));
+  EXPECT_EQ(refusal(jobless, "user-id", "5"), "");
 }
 
 TEST_F(ReviewTest, RefusesASelectorThatTheProfileWouldBreak) {

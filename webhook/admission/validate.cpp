@@ -4,8 +4,10 @@
 
 #include "bridge/kube/codec.h"
 #include "bridge/policy/access.h"
+#include "bridge/policy/amendable.h"
 #include "bridge/policy/text.h"
 #include "bridge/protocol/mark.h"
+#include "bridge/protocol/reason.h"
 #include "webhook/admission/rules.h"
 
 namespace berth::admission {
@@ -52,6 +54,26 @@ void CheckPinsStay(const Profile& profile, std::string_view what, const StringMa
   }
 }
 
+// These three are Berth's own affair, and no field of the job.
+bool MayChangeInQueue(Setting setting) {
+  return IsAmendable(setting) || setting == Setting::kGang || setting == Setting::kPool ||
+         setting == Setting::kBeforeTimeLimit;
+}
+
+void CheckEditOfQueuedPod(const Pod& pod, const Pod& old, Findings& findings) {
+  const auto record = ReadWaitRecord(old);
+  if (!record || record->links.job.value == 0) return;
+  for (const auto& [key, setting] : names::kSpellings) {
+    if (MayChangeInQueue(setting)) continue;
+    // A value that Berth cannot read came while the webhook was down, and must be open to mending.
+    const auto before = CanonicalValue(key, ValueOf(old.annotations, key));
+    if (!before || before == CanonicalValue(key, ValueOf(pod.annotations, key))) continue;
+    findings.problems.push_back(fmt::format(
+        "the pod has Slurm job {}, so annotation {} can no longer be changed: create a new pod",
+        record->links.job.value, key));
+  }
+}
+
 // Only what the edit brings is reported, so that one mistake can be mended at a time, and a policy
 // that has since been tightened does not freeze the pod.
 void CheckEditedAnnotations(const Profile& profile, const Pod& pod, const Pod& old,
@@ -66,7 +88,7 @@ void CheckEditedAnnotations(const Profile& profile, const Pod& pod, const Pod& o
   for (const std::string& warning : after.warnings) {
     if (!text::Contains(before.warnings, warning)) findings.warnings.push_back(warning);
   }
-  if (pod.node_name.empty()) return;
+  if (pod.node_name.empty()) return CheckEditOfQueuedPod(pod, old, findings);
   for (const auto& [key, setting] : names::kSpellings) {
     if (ValueOf(pod.annotations, key) == ValueOf(old.annotations, key)) continue;
     findings.warnings.push_back(

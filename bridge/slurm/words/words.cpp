@@ -51,8 +51,7 @@ constexpr KnownReason kKnownReasons[] = {
     {"BadConstraints",
      {"No node has what it asks for: check its constraints and requests", kFutile}},
     {"PartitionTimeLimit",
-     {"Its time limit is above the partition's. A new pod with a shorter timeout could start",
-      kFutile}},
+     {"Its time limit is above the partition's. With a shorter timeout it could start", kFutile}},
     {"PartitionNodeLimit", {"It needs more nodes than the partition allows or has up"}},
     {"PartitionConfig",
      {"Its partition, as it is now, cannot run it: it has too few such nodes, or bars the job"}},
@@ -62,12 +61,12 @@ constexpr KnownReason kKnownReasons[] = {
     {"InvalidQOS", {"Its QOS is not valid for its user", kFutile}},
     {"QOSNotAllowed", {"Its partition or account does not take its QOS", kFutile}},
     {"MaxWall",
-     {"It could run for longer than its QOS or account allows. A new pod with a shorter timeout "
-      "could start",
+     {"It could run for longer than its QOS or account allows. With a shorter timeout it could "
+      "start",
       kFutile}},
     {"MinutesPerJob",
-     {"Its size times its time limit is more than one job may have. A new pod with a shorter "
-      "timeout could start",
+     {"Its size times its time limit is more than one job may have. With a shorter timeout it "
+      "could start",
       kFutile}},
     {"PerJob",
      {"It asks for more than its QOS or account allows one job: lower its requests", kFutile}},

@@ -28,6 +28,7 @@ Allocation::Allocation(Context& context, SlurmView& slurm, Nodes& nodes, SeatRul
     : seats(context, nodes),
       devices(nodes),
       exclusions(context),
+      amendments(context),
       context_(context),
       slurm_(slurm),
       nodes_(nodes),
@@ -105,6 +106,24 @@ void Allocation::HandTo(const PodPtr& pod) {
   witness_ = pod;
   order_->pods = {pod};
   order_->uids = {pod->uid};
+}
+
+void Allocation::Handle(const JobAmended& event) {
+  const std::unique_ptr<Order> revised = amendments.Handle(event);
+  changed_at_ = context_.NextTicket();
+  exclusions.Doubt();
+  WantRead();
+  context_.agenda.Touch(Key());
+  if (!order_ || !IsLive()) return;
+  if (event.takes_new_job && !IsCommitted())
+    Withdraw("Slurm would not change it: " + amendments.Refusal());
+  if (!revised) return;
+  // A piece may have been handed to another pod meanwhile.
+  revised->pods = std::move(order_->pods);
+  revised->uids = std::move(order_->uids);
+  *order_ = std::move(*revised);
+  mark_.terms = order_->mark.terms;
+  Log("amended placeholder");
 }
 
 void Allocation::ClaimFor(const PodPtr& pod, const PodMark& mark) {
@@ -455,7 +474,8 @@ void Allocation::AdvanceEnding(bool pods_wait) {
                 : used_   ? "its pods have stopped"
                           : "its pods no longer wait for it");
   }
-  if (!Is(State::kEnding) || !context_.TryBegin(Key(), end_)) return;
+  // An amendment's mark would overwrite the one that says who ended the job.
+  if (!Is(State::kEnding) || amendments.InFlight() || !context_.TryBegin(Key(), end_)) return;
   const Cause cause = revocation_->cause;
   EndJob end{id_, identity_};
   // The next leader takes a completed job to have no pod left, other than under a drain of Berth's.

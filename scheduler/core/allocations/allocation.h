@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "scheduler/core/allocations/allocation_state.h"
+#include "scheduler/core/allocations/amendments.h"
 #include "scheduler/core/allocations/exclusions.h"
 #include "scheduler/core/allocations/granted_devices.h"
 #include "scheduler/core/allocations/order.h"
@@ -32,6 +33,7 @@ class Allocation {
   void Adopt(Order order);
   // A queued job passes to another pod with the same needs.
   void HandTo(const PodPtr& pod);
+  void Handle(const JobAmended& event);
   void ClaimFor(const PodPtr& pod, const PodMark& mark);
   // Lets go of older copies of a bound pod, and of what only served to place it.
   void Refresh(const PodPtr& pod);
@@ -127,6 +129,7 @@ class Allocation {
   Seats seats;
   GrantedDevices devices;
   Exclusions exclusions;
+  Amendments amendments;
 
  private:
   enum class Origin { kOwnSubmission, kEarlierLeader, kFoundLater };

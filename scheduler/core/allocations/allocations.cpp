@@ -74,6 +74,17 @@ Allocation& Allocations::Submit(Order order, Feasibility feasible, Submission su
   return allocation;
 }
 
+void Allocations::Amend(Allocation& queued, Order revised, SettingSet settings,
+                        const Feasibility& feasible) {
+  const JobRequest& request = revised.request;
+  if (revised.mark.terms != queued.Mark().terms) settings.insert(names::Setting::kComment);
+  AmendJob action{queued.Id(),
+                  queued.Identity(),
+                  {SubmissionFor(revised, feasible), std::move(settings),
+                   request.Minutes().value_or(slurm_.DefaultMinutesIn(request.partition))}};
+  queued.amendments.Begin(std::move(revised), std::move(action));
+}
+
 Allocation& Allocations::ClaimFor(const PodPtr& pod, const PodMark& mark) {
   // Slurm may have given the id to several jobs of this workload. The pod's seat tells which.
   Allocation* named = nullptr;
@@ -124,6 +135,10 @@ void Allocations::Handle(const JobRead& event) {
 }
 
 void Allocations::Handle(const JobEnded& event) { all_.at(event.allocation).Handle(event); }
+
+void Allocations::Handle(const JobAmended& event) {
+  if (Allocation* allocation = Find(event.allocation)) allocation->Handle(event);
+}
 
 void Allocations::Handle(const NodesExcluded& event) {
   Allocation* allocation = Find(event.asked.allocation);

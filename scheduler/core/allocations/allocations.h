@@ -24,6 +24,8 @@ class Allocations {
 
   Submission SubmissionFor(const Order& order, const Feasibility& feasible) const;
   Allocation& Submit(Order order, Feasibility feasible, Submission submission);
+  // Has Slurm give the queued job those settings of the revised order.
+  void Amend(Allocation& queued, Order revised, SettingSet settings, const Feasibility& feasible);
   // The allocation that a bound pod's mark names. The pod has a seat on it, unless it has stopped.
   Allocation& ClaimFor(const PodPtr& pod, const PodMark& mark);
 
@@ -31,6 +33,7 @@ class Allocations {
   void Handle(const JobTested& event);
   void Handle(const JobRead& event);
   void Handle(const JobEnded& event);
+  void Handle(const JobAmended& event);
   void Handle(const NodesExcluded& event);
   void Handle(const HoldAsked& event);
   // Takes in the latest list. `first` is true of the one that a recovery begins with.

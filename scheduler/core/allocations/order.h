@@ -7,6 +7,7 @@
 
 #include "bridge/policy/plan.h"
 #include "bridge/protocol/mark.h"
+#include "scheduler/core/base/actions.h"
 
 namespace berth::core {
 
@@ -22,6 +23,10 @@ struct Order {
   std::vector<PodPtr> pods;
   std::set<PodUid> uids;  // Of those pods.
   JobRequest request;
+  // What the pods' own settings came to, and when. Berth then adds a layout, and drops or cuts what
+  // Slurm would not take.
+  JobRequest planned;
+  Ticket planned_at = 0;
   NodeGrant least;  // What a job that is adopted for it must have on each node.
   JobMark mark;
   std::vector<std::string> within;  // Its parent's nodes, if it has one.

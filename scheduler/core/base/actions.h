@@ -78,6 +78,13 @@ struct EndJob {
   bool withdrawn = false;        // Its pods wait on, so its mark must first say who cancels it.
 };
 
+// Only while the job waits. Answered by JobAmended.
+struct AmendJob {
+  AllocationId allocation;
+  JobIdentity job;
+  Amendment amendment;
+};
+
 // Answered by NodesExcluded.
 struct ExcludeNodes {
   AllocationId allocation;
@@ -232,7 +239,7 @@ struct Report {
 
 using Action =
     std::variant<SubmitJob, TestJob, RetestJob, LookUpName, ReadJob, ReadParent, ListJobs,
-                 ReadCluster, EndJob, ExcludeNodes, DrainNode, UndrainNode, RegisterNode,
+                 ReadCluster, EndJob, AmendJob, ExcludeNodes, DrainNode, UndrainNode, RegisterNode,
                  DeleteNode, BindPod, ExplainPod, LimitPod, EvictPod, ReplacePod, PrepareVolumes,
                  PrepareDevices, ReadOwner, CheckOrphan, RecordEvent, SetNodeCondition,
                  PublishStatus, CountUse, AnswerHold, Report>;

@@ -118,6 +118,12 @@ struct JobEnded {
   SlurmResult<void> result;
 };
 
+struct JobAmended {
+  AllocationId allocation;
+  SlurmResult<void> result;
+  bool takes_new_job = false;  // Slurm refused the change, and would take a new job that has it.
+};
+
 struct NodesExcluded {
   ExcludeNodes asked;
   SlurmResult<void> result;
@@ -185,8 +191,8 @@ struct OrphanChecked {
 using Event =
     std::variant<Tick, Synced, PodChanged, PodDeleted, ObjectChanged, ObjectDeleted, HoldAsked,
                  JobSubmitted, JobTested, JobRetested, NameLookedUp, JobRead, ParentRead,
-                 JobsListed, ClusterRead, SlurmStalled, JobEnded, NodesExcluded, DrainChanged,
-                 NodeWritten, BindAnswered, PodExplained, PodLimited, PodEvicted, PodReplaced,
-                 VolumesPrepared, DevicesPrepared, OwnerRead, OrphanChecked>;
+                 JobsListed, ClusterRead, SlurmStalled, JobEnded, JobAmended, NodesExcluded,
+                 DrainChanged, NodeWritten, BindAnswered, PodExplained, PodLimited, PodEvicted,
+                 PodReplaced, VolumesPrepared, DevicesPrepared, OwnerRead, OrphanChecked>;
 
 }  // namespace berth::core

@@ -24,8 +24,7 @@ std::string DescribeRequest(const JobRequest& request) {
   if (request.gpus > 0) text += fmt::format(", {} GPUs", request.gpus);
   if (request.min_nodes > 1) text += fmt::format(" on each of {} nodes", request.min_nodes);
   if (!request.gpu_type.empty()) text += fmt::format(", GPU type \"{}\"", request.gpu_type);
-  if (const auto limit =
-          request.time_limit_minutes ? request.time_limit_minutes : request.implied_minutes) {
+  if (const auto limit = request.Minutes()) {
     text += *limit == kUnlimitedMinutes ? ", unlimited time" : fmt::format(", {} minutes", *limit);
   }
   for (const auto& [name, value] : TextSettingsOf(request)) {
@@ -125,6 +124,20 @@ Reason Rejected(const JobRequest& request, const SlurmError& refusal, const Slur
           .new_node_helps = hindrance.Is(kNoSuchNodes) && request.required_nodes.empty(),
           .waiting_helps = hindrance.passes,
           .brief = topic};
+}
+
+Reason EditRefused(JobId job, const std::string& words) {
+  return {
+      Cause::kSubmissionRejected,
+      fmt::format("Slurm refused to make the pod's edit to job {}: {}. Correct the edit, or undo "
+                  "it, before the job's turn comes, and it keeps its place",
+                  job.value, words)};
+}
+
+std::string EditCostsJob(JobId job, const std::string& why) {
+  return fmt::format(
+      "after the edit the pod needs a new Slurm job, and loses the place of job {}: {}", job.value,
+      why);
 }
 
 Reason Unanswered(const SlurmError& error) {

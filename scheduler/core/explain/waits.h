@@ -31,6 +31,8 @@ Reason Throttled(std::uint32_t user);
 Reason NoNodeFits(const Feasibility& feasible, const std::string& unavailable);
 Reason Rejected(const JobRequest& request, const SlurmError& refusal, const SlurmSettings& settings,
                 const std::string& exclusions, const std::string& unavailable);
+Reason EditRefused(JobId job, const std::string& words);
+std::string EditCostsJob(JobId job, const std::string& why);
 Reason Unanswered(const SlurmError& error);
 Reason Observed(const JobRequest& request, Time start, const std::vector<std::string>& nodes);
 Reason Queued(const Job& job, const QueueFacts& facts);

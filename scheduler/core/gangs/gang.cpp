@@ -87,6 +87,7 @@ std::optional<Order> Gang::MakeOrder() {
     AddTo(order, pod);
   }
   if (awaits_limits) return std::nullopt;
+  order.planned = order.request;
   if (const auto laid = LayOut(context_.placement, order, plans); !laid)
     return refuse({Cause::kInvalidGang, laid.error()});
   order.mark.terms = TermsOf(order.request);

@@ -7,6 +7,7 @@
 #include "scheduler/core/explain/endings.h"
 #include "scheduler/core/explain/limits.h"
 #include "scheduler/core/explain/waits.h"
+#include "scheduler/core/ordering/terms.h"
 
 namespace berth::core {
 namespace {
@@ -86,12 +87,12 @@ void Planner::RefuseForParent(JobId id, const ParentStanding& standing) {
 }
 
 std::optional<Planner::Draft> Planner::Begin(const std::vector<ManagedPod*>& pods) {
-  namespace_changed_ = false;
   const Pod& first = *pods.front()->Object();
   // A read of the parent serves once, so those that may be pending come before it.
   if (AwaitNamespace(first) || !LookAtLineage(first)) return std::nullopt;
 
-  Draft draft{.order = {.mark = {context_.installation, roster_.Key(), first.ns}}};
+  Draft draft{.order = {.planned_at = context_.NextTicket(),
+                        .mark = {context_.installation, roster_.Key(), first.ns}}};
   const auto parent_id = ParentJobOf(first);
   if (!parent_id) {
     wait_.Postpone({Cause::kInvalidPod, parent_id.error()});
@@ -189,7 +190,8 @@ std::optional<Planner::Planned> Planner::PlanAlone(ManagedPod& pod) {
   Order& order = draft->order;
   AddTo(order, pod.Object());
   order.mark.pod = pod.Object()->name;
-  order.request = (*plan)->request;
+  order.request = order.planned = (*plan)->request;
+  order.mark.terms = TermsOf(order.planned);
   order.pooling = (*plan)->pooling;
   order.least = NeedsOf(*pod.Object());
   return Planned{std::move(order), std::move(**plan)};
@@ -202,25 +204,6 @@ bool Planner::ConfirmParent(Allocation& allocation) {
       parent, allocation.IsDescribed() ? allocation.Identity().submitted : std::nullopt);
   if (standing && !standing->alive) allocation.Revoke(explain::ParentEnded(parent));
   return standing && standing->alive;
-}
-
-// A job that no pod runs on yet is kept only if its pods would still get it as that user.
-bool Planner::ConfirmUser(Allocation& allocation) {
-  const Order* order = allocation.Ordered();
-  if (!namespace_changed_ || order == nullptr || allocation.IsCommitted()) return true;
-  for (ManagedPod* member : roster_.Waiting()) {
-    if (!allocation.IsOrderedFor(member->Object()->uid)) continue;
-    const auto plan = PlanFor(*member, slurm_.Listed(order->mark.parent));
-    if (!plan) return false;
-    if (*plan && (*plan)->request.user_id == order->request.user_id &&
-        (*plan)->request.group_id == order->request.group_id) {
-      continue;
-    }
-    allocation.Withdraw("its namespace no longer allows it");
-    return false;
-  }
-  namespace_changed_ = false;
-  return true;
 }
 
 bool Planner::DropImpliedLimit(const JobRequest& request, const Hindrance& hindrance) {

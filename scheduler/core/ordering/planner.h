@@ -42,12 +42,9 @@ class Planner {
   // Not if the pod that it was for has gone meanwhile.
   bool AwaitsRead() const { return awaits_read_ && roster_.Any(&ManagedPod::Waits); }
 
-  // Each of these ends a job that is no longer what its pods would get, and returns whether it may
-  // go on.
+  // Ends a job whose parent has ended. Returns whether it may go on.
   bool ConfirmParent(Allocation& allocation);
-  bool ConfirmUser(Allocation& allocation);
 
-  void ObserveNamespace() { namespace_changed_ = true; }
   void ObserveList() { parent_.ObserveList(); }
   void Handle(const ParentRead& event) { parent_.Handle(event); }
   // Berth may have chosen a time limit, from a deadline or a parent's end, that a QOS or an account
@@ -72,7 +69,6 @@ class Planner {
   Wait& wait_;
   ParentWatch parent_{context_, slurm_, roster_.Key()};
   bool awaits_read_ = false;
-  bool namespace_changed_ = false;  // Since the last order was made.
   bool implied_limit_refused_ = false;
 };
 

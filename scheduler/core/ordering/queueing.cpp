@@ -64,11 +64,9 @@ bool Queueing::UpdateExclusions(Allocation& queued, const JobRequest& request) {
   queued.exclusions.Settle();
   context_.agenda.TouchWhenPlacementChanges(key);
   if (!queued.exclusions.TryPrepareUpdate(key)) return true;
-  std::vector<PodPtr> pods;
-  for (const PodPtr& ordered : queued.Ordered()->pods)
-    pods.push_back(roster_.Find(ordered->uid)->Object());
+  const Order& order = *queued.Ordered();
   Feasibility feasible =
-      seeker_.Evaluate(std::move(pods), *queued.Ordered(), request, /*heed_unsettled=*/false);
+      seeker_.Evaluate(roster_.ObjectsOf(order), order, request, /*heed_unsettled=*/false);
   if (feasible.verdict != Feasibility::Verdict::kInfeasible) {
     unplaceable_since_.reset();
     queued.exclusions.Update(queued.Id(), queued.Identity(), std::move(feasible));

@@ -15,6 +15,7 @@ Workload::Workload(SharedOrdering& shared, WorkloadKey key, OrderSizer* sizer)
       planner(shared, roster, wait),
       seeker(shared, roster, wait, planner, sizer),
       seating(shared.deps, roster, wait, seeker),
+      edits(shared.deps, roster, wait, planner, seeker),
       shared_(shared) {}
 
 void Workload::Reconcile() {
@@ -70,7 +71,7 @@ bool Workload::AdvanceToSeating(Allocation& live) {
     live.Withdraw("its pods no longer wait for it");
     return false;
   }
-  if (!planner.ConfirmParent(live) || !planner.ConfirmUser(live)) return false;
+  if (!planner.ConfirmParent(live) || !edits.Confirm(live)) return false;
   if (!live.Is(AllocationState::kQueued))
     return roster.Any(&ManagedPod::Waits) && !seating.AwaitFacts(live);
   if (queueing_.Confirm(live)) queueing_.Advance(live);

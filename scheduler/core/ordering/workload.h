@@ -2,6 +2,7 @@
 
 #include <string_view>
 
+#include "scheduler/core/ordering/edits.h"
 #include "scheduler/core/ordering/queueing.h"
 #include "scheduler/core/ordering/seating.h"
 
@@ -31,6 +32,7 @@ class Workload {
   Planner planner;
   JobSeeker seeker;
   Seating seating;
+  Edits edits;
 
  protected:
   // Reconcile calls these in turn: after the pods have moved on;

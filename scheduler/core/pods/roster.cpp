@@ -22,6 +22,14 @@ Allocation* Roster::Live() const {
   return nullptr;
 }
 
+std::vector<PodPtr> Roster::ObjectsOf(const Order& order) const {
+  std::vector<PodPtr> pods = order.pods;
+  for (PodPtr& pod : pods) {
+    if (const ManagedPod* managed = Find(pod->uid)) pod = managed->Object();
+  }
+  return pods;
+}
+
 bool Roster::IsWhole(const Allocation& allocation) const {
   return std::ranges::all_of(allocation.Ordered()->pods, [&](const PodPtr& ordered) {
     const ManagedPod* pod = Find(ordered->uid);

@@ -33,6 +33,8 @@ class Roster {
   Allocation* Live() const;
   // Whether every pod that the allocation was ordered for still wants it.
   bool IsWhole(const Allocation& allocation) const;
+  // The order's pods, as they are now.
+  std::vector<PodPtr> ObjectsOf(const Order& order) const;
 
  private:
   PodTable& table_;

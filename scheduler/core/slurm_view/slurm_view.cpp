@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "bridge/policy/grace_period.h"
+#include "bridge/policy/text.h"
 #include "scheduler/core/slurm_view/placeholder_kind.h"
 
 namespace berth::core {
@@ -93,6 +94,16 @@ bool SlurmView::Handle(const ClusterRead& event) {
   if (settings_ != event.cluster->settings) ObserveSettings(event.cluster->settings);
   reservations_ = event.cluster->reservations;
   return true;
+}
+
+std::uint32_t SlurmView::DefaultMinutesIn(const std::string& partitions) const {
+  std::uint32_t least = kUnlimitedMinutes;
+  for (const std::string& name :
+       text::Split(partitions.empty() ? settings_->default_partition : partitions)) {
+    if (const SlurmPartition* it = FindPartition(name))
+      least = std::min(least, it->default_minutes.value_or(it->max_minutes.value_or(least)));
+  }
+  return least;
 }
 
 const SlurmPartition* SlurmView::FindPartition(const std::string& name) const {

@@ -42,6 +42,8 @@ class SlurmView {
   const std::vector<SlurmReservation>& Reservations() const { return reservations_; }
   // Null if Slurm has none of that name.
   const SlurmPartition* FindPartition(const std::string& name) const;
+  // The time limit of a job that names none. `partitions` is a comma list, or empty.
+  std::uint32_t DefaultMinutesIn(const std::string& partitions) const;
   // When the partition was last seen to change whose jobs it takes, or for how long; else 0.
   Ticket PartitionRulesChangedAt(const std::string& name) const;
   const std::vector<Job>& Jobs() const { return *jobs_; }

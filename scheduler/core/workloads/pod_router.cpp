@@ -96,7 +96,7 @@ void PodRouter::ObserveUnbound(ManagedPod* managed, const PodPtr& pod) {
   }
   const WorkloadKey home = HomeOf(context_.config, *pod);
   if (managed == nullptr) return workloads_.Reconsider(Add(pod, home, home));
-  if (WasEdited(*managed->Object(), *pod)) workloads_.Reconsider(*managed);
+  if (WasEdited(*managed->Object(), *pod)) workloads_.ObserveEditOf(*managed);
   managed->ObserveUnbound(pod, home);
 }
 

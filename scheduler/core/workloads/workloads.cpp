@@ -75,8 +75,13 @@ void Workloads::Reconsider(const ManagedPod& pod) {
   context_.agenda.Touch(pod.Key());
 }
 
+void Workloads::ObserveEditOf(const ManagedPod& pod) {
+  For(pod.Key()).edits.ObservePod();
+  Reconsider(pod);
+}
+
 void Workloads::ObserveNamespaceOf(const ManagedPod& pod) {
-  For(pod.Key()).planner.ObserveNamespace();
+  For(pod.Key()).edits.ObserveNamespace();
   Reconsider(pod);
 }
 

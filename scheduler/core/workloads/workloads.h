@@ -30,6 +30,7 @@ class Workloads {
 
   // What has become of a pod: it is new or has been edited, or its namespace has;
   void Reconsider(const ManagedPod& pod);
+  void ObserveEditOf(const ManagedPod& pod);
   void ObserveNamespaceOf(const ManagedPod& pod);
   // it has been bound; it has finished or been deleted; and it has left for good.
   void NoteBound(const PodUid& uid) { pools_.lines.NoteBound(uid); }

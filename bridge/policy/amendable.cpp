@@ -1,0 +1,87 @@
+#include "bridge/policy/amendable.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "bridge/model/hostlist.h"
+
+namespace berth {
+namespace {
+
+// Calls `visit` with each amendable setting, once for each field that it has.
+template <typename Visit>
+void ForEachAmendable(Visit visit) {
+  using enum names::Setting;
+  visit(kJobName, &JobRequest::name);
+  visit(kPartition, &JobRequest::partition);
+  visit(kAccount, &JobRequest::account);
+  visit(kQos, &JobRequest::qos);
+  visit(kReservation, &JobRequest::reservation);
+  visit(kWckey, &JobRequest::wckey);
+  visit(kConstraints, &JobRequest::constraints);
+  visit(kPrefer, &JobRequest::prefer);
+  visit(kComment, &JobRequest::comment);
+  visit(kLicenses, &JobRequest::licenses);
+  visit(kRequiredNodes, &JobRequest::required_nodes);
+  visit(kExcludedNodes, &JobRequest::excluded_nodes);
+  visit(kPriority, &JobRequest::priority);
+  visit(kNice, &JobRequest::nice);
+  visit(kDependency, &JobRequest::dependency);
+  visit(kBegin, &JobRequest::begin);
+  visit(kBegin, &JobRequest::not_before);
+  visit(kTimeLimit, &JobRequest::time_limit_minutes);
+  visit(kTimeLimit, &JobRequest::implied_minutes);
+}
+
+auto FixedPartOf(const JobRequest& it) {
+  return std::tie(it.user_id, it.group_id, it.working_dir, it.segment, it.sharing, it.min_nodes,
+                  it.max_nodes, it.gpus, it.gpu_type, it.other_gres, it.confinement);
+}
+
+// The layout of a job's nodes follows from how many it must have.
+std::size_t CountRequired(const JobRequest& request) {
+  return ExpandHostList(request.required_nodes).value_or(std::vector<std::string>()).size();
+}
+
+}  // namespace
+
+bool IsAmendable(names::Setting setting) {
+  bool found = false;
+  ForEachAmendable([&](names::Setting it, auto) { found = found || it == setting; });
+  return found;
+}
+
+bool CanAmendTo(names::Setting setting, const JobRequest& request) {
+  using enum names::Setting;
+  const std::pair<names::Setting, const std::string*> with_defaults[] = {
+      {kPartition, &request.partition},
+      {kAccount, &request.account},
+      {kQos, &request.qos},
+      {kWckey, &request.wckey}};
+  return std::ranges::none_of(
+      with_defaults, [&](const auto& it) { return it.first == setting && it.second->empty(); });
+}
+
+SettingSet SettingsThatDiffer(const JobRequest& a, const JobRequest& b) {
+  SettingSet settings;
+  ForEachAmendable([&](names::Setting setting, auto field) {
+    if (a.*field != b.*field) settings.insert(setting);
+  });
+  return settings;
+}
+
+void CopySettings(const SettingSet& settings, const JobRequest& from, JobRequest& to) {
+  ForEachAmendable([&](names::Setting setting, auto field) {
+    if (settings.contains(setting)) to.*field = from.*field;
+  });
+}
+
+bool NeedsNewJob(const JobRequest& before, const JobRequest& after) {
+  const auto can_amend = [&](names::Setting setting) { return CanAmendTo(setting, after); };
+  return FixedPartOf(before) != FixedPartOf(after) || after.cpus > before.cpus ||
+         after.memory_mib > before.memory_mib ||
+         CountRequired(after) > std::max<std::size_t>(CountRequired(before), 1) ||
+         !std::ranges::all_of(SettingsThatDiffer(before, after), can_amend);
+}
+
+}  // namespace berth
