@@ -62,6 +62,8 @@ struct JobRequest {
   std::vector<std::string> other_gres;  // Each name[:type][:count], with no gres/ prefix.
   // With no time limit given: the one that the pod's deadline or its parent's end suggests.
   std::optional<std::uint32_t> implied_minutes;
+  // With no limit from either of those: one that ends before a reservation of its nodes begins.
+  std::optional<std::uint32_t> cut_minutes;
   // Its pods will use the very GPUs that Slurm grants, so it may go only where they can.
   bool exact_gpus = false;
   // A device plugin will choose its pods' GPUs, so it must hold all that its nodes have.
@@ -72,6 +74,7 @@ struct JobRequest {
 
   // The time limit to ask for. Empty leaves it to Slurm.
   std::optional<std::uint32_t> Minutes() const {
+    if (cut_minutes) return cut_minutes;
     return time_limit_minutes ? time_limit_minutes : implied_minutes;
   }
   auto operator<=>(const JobRequest&) const = default;

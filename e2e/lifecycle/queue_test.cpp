@@ -106,5 +106,17 @@ TEST_F(QueueTest, PreferStaysAWishWhenItsNodesAreRuledOut) {
   for (const char* pod : {"queued", "new"}) EXPECT_THAT(NodeOf(AwaitBound(pod)), AnyOf("n3", "n4"));
 }
 
+TEST_F(QueueTest, APodWithNoTimeLimitRunsUntilNextMonthsMaintenance) {
+  Exec({"scontrol", "create", "reservation", "ReservationName=ahead", "StartTime=now+30days",
+        "Duration=1-0", "Nodes=ALL", "Users=root", "Flags=maint"});
+  Defer([] { Exec({"scontrol", "delete", "ReservationName=ahead"}); });
+  // The first may come before Berth has read the reservation, and is then amended.
+  for (const char* pod : {"first", "second"}) {
+    Create(Pod(pod).Sunk("user-id", "2001"));
+    EXPECT_THAT(ShowJob(JobOf(AwaitBound(pod)))["TimeLimit"], testing::StartsWith("29-23:5"));
+    AwaitEvent(pod, "SlurmWarning", "its nodes are reserved from");
+  }
+}
+
 }  // namespace
 }  // namespace berth::e2e

@@ -42,7 +42,9 @@ class Core::Parts {
 
   void Handle(const ClusterRead& event) {
     const bool reconfigured = event.cluster && slurm.Settings() != event.cluster->settings;
+    const std::size_t reservations = slurm.Reservations().size();
     if (!slurm.Handle(event)) return;
+    if (slurm.Reservations().size() != reservations) allocations.TouchQueued();
     nodes.Observe(event.cluster->nodes, event.ticket);
     const bool has_new_node = registrar.Advance(event.cluster->nodes, event.ticket);
     context.sizes = context.placement.SurveySizes(event.cluster->settings);

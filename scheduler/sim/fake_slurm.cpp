@@ -24,6 +24,10 @@ bool KeepsOut(const SlurmJob& job, const SlurmJob& other) {
          (sharing == Sharing::kUser && job.job.user_id != other.job.user_id);
 }
 
+std::optional<std::uint32_t> LimitOf(const JobRequest& request) {
+  return request.cut_minutes ? request.cut_minutes : request.time_limit_minutes;
+}
+
 }  // namespace
 
 std::string SlurmJob::Variable(const std::string& name) const {
@@ -121,7 +125,7 @@ bool FakeSlurm::MayUse(const SlurmNode& node, const SlurmJob& record) const {
   }
   // An external job may go to any node, but no other job to an external one.
   return (!node.external || record.job.external) &&
-         !IsReserved(node.name, record.submission.request.time_limit_minutes);
+         !IsReserved(node.name, LimitOf(record.submission.request));
 }
 
 // Empty if the job cannot start now.
@@ -194,7 +198,7 @@ void FakeSlurm::Start(const JobPtr& record) {
   record->held = {chosen.begin(), chosen.end()};
   record->was_ready = !has_prolog;
   timeline_.Trace("slurm: job {} starts on {}", job.id.value, fmt::join(chosen, ","));
-  if (const auto minutes = record->submission.request.time_limit_minutes) {
+  if (const auto minutes = LimitOf(record->submission.request)) {
     job.end = *job.start + std::chrono::minutes(*minutes);
     timeline_.After(*job.end - timeline_.Now(), [=, this] {
       if (record->job.state != JobState::kPending && record->job.end <= timeline_.Now())
@@ -352,6 +356,8 @@ void FakeSlurm::Amend(const JobPtr& record, const Amendment& amendment) {
   timeline_.Trace("slurm: job {} is amended", job.id.value);
   JobRequest& request = record->submission.request;
   CopySettings(amendment.settings, amendment.submission.request, request);
+  if (amendment.settings.contains(names::Setting::kTimeLimit))
+    request.cut_minutes = amendment.submission.request.cut_minutes;
   if (!request.partition.empty()) job.partition = request.partition;
   job.account = request.account;
   job.qos = request.qos;

@@ -266,6 +266,12 @@ bool Allocations::HasUnheldSeat(const IdleDrain& drain) const {
   return false;
 }
 
+void Allocations::TouchQueued() {
+  for (const auto& [id, allocation] : all_) {
+    if (allocation.Is(AllocationState::kQueued)) context_.agenda.Touch(allocation.Key());
+  }
+}
+
 void Allocations::LiftDrains() {
   for (const IdleDrain& drain : nodes_.IdleDrains()) {
     if (!HasUnheldSeat(drain)) nodes_.Lift(drain.node);

@@ -31,6 +31,7 @@ struct Order {
   JobMark mark;
   std::vector<std::string> within;  // Its parent's nodes, if it has one.
   std::optional<Time> parent_end;
+  std::optional<Time> cutoff;  // The start of the reservation for which its time limit is cut.
   std::optional<Pooling> pooling;
   std::vector<Part> parts;  // For each of `pods`, if the mark has `members`.
   PodPtr crowd;             // Stands for the members that share the fullest node, if any do.

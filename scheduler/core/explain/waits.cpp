@@ -140,6 +140,13 @@ std::string EditCostsJob(JobId job, const std::string& why) {
       why);
 }
 
+std::string CutForReservation(Time reserved_from) {
+  return fmt::format(
+      "the pod names no time limit, and its nodes are reserved from {}, so its Slurm job ends "
+      "shortly before that",
+      FormatTime(reserved_from));
+}
+
 Reason Unanswered(const SlurmError& error) {
   return {Cause::kSubmissionUnanswered,
           fmt::format("Slurm did not answer the submission: {}. Berth tries again once it knows "

@@ -33,6 +33,7 @@ Reason Rejected(const JobRequest& request, const SlurmError& refusal, const Slur
                 const std::string& exclusions, const std::string& unavailable);
 Reason EditRefused(JobId job, const std::string& words);
 std::string EditCostsJob(JobId job, const std::string& why);
+std::string CutForReservation(Time reserved_from);
 Reason Unanswered(const SlurmError& error);
 Reason Observed(const JobRequest& request, Time start, const std::vector<std::string>& nodes);
 Reason Queued(const Job& job, const QueueFacts& facts);

@@ -5,6 +5,7 @@
 
 #include "scheduler/core/explain/gang_waits.h"
 #include "scheduler/core/explain/waits.h"
+#include "scheduler/core/ordering/cutoff.h"
 #include "scheduler/core/ordering/terms.h"
 
 namespace berth::core {
@@ -111,6 +112,10 @@ void Edits::Amend(Allocation& queued, const JobRequest& wanted, SettingSet setti
       request.external != context_.placement.NeedsExternalJob(pods, request, revised.within);
   if (feasible.verdict == Feasibility::Verdict::kInfeasible || changes_kind_of_node)
     return Replace(queued, "no node that it could use would be left");
+  ApplyCutoff(planner_.MayChooseLimit() ? FindCutoff(deps_, revised, feasible.excluded, Duration(0))
+                                        : std::nullopt,
+              revised);
+  if (revised.cutoff || queued.Ordered()->cutoff) settings.insert(names::Setting::kTimeLimit);
   deps_.allocations.Amend(queued, std::move(revised), std::move(settings), feasible);
 }
 

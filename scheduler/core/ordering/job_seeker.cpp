@@ -7,6 +7,7 @@
 #include "bridge/policy/text.h"
 #include "scheduler/core/allocations/job_endings.h"
 #include "scheduler/core/explain/waits.h"
+#include "scheduler/core/ordering/cutoff.h"
 
 namespace berth::core {
 namespace {
@@ -160,6 +161,8 @@ void JobSeeker::Submit(Order order) {
   }
 
   if (sizer_ != nullptr) sizer_->Enlarge(order, feasible.excluded);
+  if (planner_.MayChooseLimit())
+    ApplyCutoff(FindCutoff(shared_.deps, order, feasible.excluded, Duration(0)), order);
   Allocations& allocations = shared_.deps.allocations;
   Submission submission = allocations.SubmissionFor(order, feasible);
   const Likeness likeness = LikenessOf(request, submission.excluded);

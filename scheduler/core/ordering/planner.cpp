@@ -207,7 +207,8 @@ bool Planner::ConfirmParent(Allocation& allocation) {
 }
 
 bool Planner::DropImpliedLimit(const JobRequest& request, const Hindrance& hindrance) {
-  if (!request.implied_minutes || !hindrance.Is(Hindrance::Kind::kTooLong)) return false;
+  const bool is_berths = request.implied_minutes || request.cut_minutes;
+  if (!is_berths || !hindrance.Is(Hindrance::Kind::kTooLong)) return false;
   implied_limit_refused_ = true;
   context_.agenda.Touch(roster_.Key());
   return true;

@@ -47,8 +47,10 @@ class Planner {
 
   void ObserveList() { parent_.ObserveList(); }
   void Handle(const ParentRead& event) { parent_.Handle(event); }
-  // Berth may have chosen a time limit, from a deadline or a parent's end, that a QOS or an account
-  // does not allow. Returns whether it is so, in which case the next order has none.
+  bool MayChooseLimit() const { return !implied_limit_refused_; }
+  // Berth may have chosen a time limit, from a deadline, a parent's end or a reservation, that a
+  // QOS or an account does not allow. Returns whether it is so, in which case the next order has
+  // none.
   bool DropImpliedLimit(const JobRequest& request, const Hindrance& hindrance);
 
  private:

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "scheduler/core/explain/waits.h"
+#include "scheduler/core/ordering/cutoff.h"
 
 namespace berth::core {
 namespace {
@@ -15,11 +16,14 @@ constexpr Seconds kUnexplainedWait{5};
 // A kubelet that restarts must not cost a job its place in the queue.
 constexpr Seconds kTimeForNodesToReturn{20};
 
+constexpr Seconds kBetweenLooksAtReservations{60};
+
 }  // namespace
 
 bool Queueing::Confirm(Allocation& queued) {
   deps_.slurm.ListJobsWithin(kEagerPoll);
-  if (!roster_.IsWhole(queued) || queued.IsBeingRead()) return false;
+  if (!roster_.IsWhole(queued) || queued.IsBeingRead() || queued.amendments.InFlight())
+    return false;
   if (queued.Record().hindrance.Is(Hindrance::Kind::kUnknownUser)) {
     queued.Withdraw("Slurm does not know its user");
     return false;
@@ -69,6 +73,7 @@ bool Queueing::UpdateExclusions(Allocation& queued, const JobRequest& request) {
       seeker_.Evaluate(roster_.ObjectsOf(order), order, request, /*heed_unsettled=*/false);
   if (feasible.verdict != Feasibility::Verdict::kInfeasible) {
     unplaceable_since_.reset();
+    if (UpdateCutoff(queued, feasible)) return true;
     queued.exclusions.Update(queued.Id(), queued.Identity(), std::move(feasible));
     return true;
   }
@@ -86,6 +91,25 @@ bool Queueing::UpdateExclusions(Allocation& queued, const JobRequest& request) {
     queued.Withdraw(why);
   }
   return false;
+}
+
+// A limit that was cut must shrink as the job waits. Returns whether it is being amended.
+bool Queueing::UpdateCutoff(Allocation& queued, const Feasibility& feasible) {
+  const WorkloadKey& key = roster_.Key();
+  const Order& order = *queued.Ordered();
+  if (!planner_.MayChooseLimit()) return false;
+  const auto cutoff =
+      FindCutoff(deps_, order, feasible.excluded, context_.Now() - queued.InStateSince());
+  // Only a change of their number has the job looked at by itself.
+  if (!deps_.slurm.Reservations().empty())
+    context_.agenda.TouchAt(key, context_.Now() + kBetweenLooksAtReservations);
+  const Time due = LimitHoldsUntil(order.request, cutoff);
+  if (due == Time::max() || context_.WaitUntil(key, due) || !queued.amendments.TryPrepare(key))
+    return false;
+  Order revised = order;
+  ApplyCutoff(cutoff, revised);
+  deps_.allocations.Amend(queued, std::move(revised), {names::Setting::kTimeLimit}, feasible);
+  return true;
 }
 
 // The pod goes when its parent ends, so the room that the parent holds will never be its own.

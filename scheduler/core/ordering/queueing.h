@@ -20,6 +20,7 @@ class Queueing {
 
  private:
   bool UpdateExclusions(Allocation& queued, const JobRequest& request);
+  bool UpdateCutoff(Allocation& queued, const Feasibility& feasible);
   bool IsCrowdedOutByParent(const Allocation& allocation, const JobRequest& request) const;
 
   const Dependencies& deps_;

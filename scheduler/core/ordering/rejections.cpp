@@ -15,7 +15,8 @@ Likeness LikenessOf(const JobRequest& request, const std::string& excluded) {
   Likeness likeness{request, std::hash<std::string>()(excluded)};
   // The usual name is NAMESPACE/POD.
   likeness.request.name.resize(std::min(request.name.find('/'), request.name.size()));
-  // What is left of a parent's time changes by the minute.
+  // What is left of a parent's time, or until a reservation, changes by the minute.
+  if (request.cut_minutes) likeness.request.cut_minutes = 0;
   if (request.implied_minutes) likeness.request.implied_minutes = 0;
   likeness.request.not_before = {};
   return likeness;

@@ -142,6 +142,8 @@ void Binder::Bind(Allocation& allocation, std::optional<Duration> limit,
     if (limit) mark.seat->until = mark.seat->since + *limit;
   }
   pod_.share = mark.seat;
+  if (const Order* order = allocation.Ordered(); order && order->cutoff)
+    pod_.Warn({explain::CutForReservation(*order->cutoff)});
   context_.Ask(BindPod{pod_.Object(), seat.node, std::move(mark), pod_.FirstSeen(),
                        fmt::format("{}", fmt::join(seat.gpu_indexes, ",")), std::move(place)});
 }
