@@ -58,13 +58,14 @@ constexpr CauseFacts kCauses[] = {
     {Cause::kResized, "Resized", "ResizedBeyondPlaceholder"},
     {Cause::kGangNotBound, "GangNotBound", "GangNotBound"},
     {Cause::kReplaced, "Replaced", "ReplacedBeforeTimeLimit"},
+    {Cause::kMoved, "Moved", "ReplacedForMaintenance"},
 };
 
 constexpr bool ListsEveryCauseInOrder() {
   for (std::size_t i = 0; i < std::size(kCauses); ++i) {
     if (kCauses[i].cause != static_cast<Cause>(i)) return false;
   }
-  return std::end(kCauses)[-1].cause == Cause::kReplaced;
+  return std::end(kCauses)[-1].cause == Cause::kMoved;
 }
 static_assert(ListsEveryCauseInOrder());
 

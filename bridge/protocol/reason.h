@@ -52,6 +52,7 @@ enum class Cause {
   kResized,
   kGangNotBound,
   kReplaced,
+  kMoved,
 };
 
 // The reason of the event that tells a pod of it.

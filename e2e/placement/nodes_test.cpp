@@ -135,6 +135,10 @@ TEST_F(NodeState, SlurmsStateShowsAsANodeCondition) {
   EXPECT_EQ(ApiGet("/api/v1/nodes/n1").Condition("Ready")["/status"], "True");
   Exec({"scontrol", "update", "NodeName=n1", "State=RESUME"});
   Await("n1 to be available again", [] { return Availability("n1")["/status"] == "True"; });
+  Exec({"scontrol", "create", "reservation", "ReservationName=today", "StartTime=now",
+        "Duration=60", "Nodes=n1", "Users=root", "Flags=maint"});
+  Defer([] { Exec({"scontrol", "delete", "ReservationName=today"}); });
+  Await("n1 to be in maintenance", [] { return Availability("n1")["/reason"] == "Maintenance"; });
 }
 
 TEST_F(NodeState, TheAllowlistLimitsBerthToItsPartitions) {

@@ -138,6 +138,25 @@ TEST_F(Services, ADeploymentKeepsAReadyReplicaThroughTwoTimeLimits) {
               HasSubstr("berth.slurm/before-time-limit: replace"));
 }
 
+TEST_F(Services, ReplicasLeaveADrainedNodeAndOtherPodsAreTold) {
+  Create(Pod("other").Sunk("required-nodes", "n1"));
+  // Slurm has only n1 for them at first.
+  Exec({"scontrol", "update", "NodeName=n2", "State=DRAIN", "Reason=not yet"});
+  Deploy(
+      "web", 2,
+      Pod("").Sunk("partition", "sandboxes").Annotate("berth.slurm/before-time-limit", "replace"));
+  const std::string first = Pods("app=web").at(0)["/metadata/name"];
+  Exec({"scontrol", "update", "NodeName=n2", "State=RESUME"});
+  Exec({"scontrol", "update", "NodeName=n1", "State=DRAIN", "Reason=bad fan"});
+  AwaitEvent("other", "SlurmMaintenanceWarning", "bad fan");
+  AwaitEvent(first, "ReplacedForMaintenance");
+  Await("both replicas to be on n2", [&] {
+    const std::vector<Object> pods = Pods("app=web");
+    return pods.size() == 2 && NodeOf(pods[0]) == "n2" && NodeOf(pods[1]) == "n2";
+  });
+  EXPECT_EQ(GetPod("other")["/status/phase"], "Running");
+}
+
 TEST_F(Services, TheExampleRuns) {
   Kubectl({"apply", "-f", "examples/gpu-service.yaml"});
   AwaitRollout("model");

@@ -50,6 +50,7 @@ class Core::Parts {
     context.sizes = context.placement.SurveySizes(event.cluster->settings);
     if (reconfigured || has_new_node) workloads.Reconsider();
     allocations.LiftDrains();
+    allocations.TouchThoseOn(maintenance.Observe(event.cluster->nodes));
     conditions.Publish(event.cluster->nodes);
     publisher.Advance(event.cluster->nodes);
   }
@@ -98,10 +99,11 @@ class Core::Parts {
   SlurmView slurm{context};
   Nodes nodes{context, slurm};
   Registrar registrar{context, slurm, nodes};
-  NodeConditions conditions{context};
+  Maintenance maintenance{context, slurm};
+  NodeConditions conditions{context, maintenance};
   Allocations allocations{context, slurm, nodes, SeatRulesFor};
   ExplanationSchedule explanations;
-  const Dependencies deps{context, slurm, nodes, allocations, explanations};
+  const Dependencies deps{context, slurm, nodes, maintenance, allocations, explanations};
   PodTable pods{deps};
   Workloads workloads{deps, pods};
   PodRouter router{deps, pods, workloads};

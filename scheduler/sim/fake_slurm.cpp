@@ -100,6 +100,7 @@ JobPtr FakeSlurm::Submit(const Submission& submission) {
 
 void FakeSlurm::Reserve(std::vector<std::string> reserved, Time start, Time end) {
   timeline_.Trace("slurm: {} reserved", fmt::join(reserved, ","));
+  ever_maintained.insert(reserved.begin(), reserved.end());
   reservations.push_back({"maintenance", std::move(reserved), start, end, true});
   timeline_.After(end - timeline_.Now(), [this] { SchedulePass(); });
 }
@@ -458,6 +459,7 @@ SlurmResult<SlurmNode> FakeSlurm::ReadNode(const std::string& name) const {
 }
 
 void FakeSlurm::Drain(const std::string& name, const std::string& reason) {
+  if (!reason.starts_with("scheduler: ")) ever_maintained.insert(name);
   timeline_.Trace("slurm: {} drained: {}", name, reason);
   SlurmNode& node = nodes.at(name);
   node.drained = true;

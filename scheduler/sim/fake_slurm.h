@@ -84,6 +84,7 @@ class FakeSlurm {
   std::vector<SlurmPartition> partitions;
   std::vector<SlurmReservation> reservations;
   std::map<std::string, Time> resumed_at;
+  std::set<std::string> ever_maintained;  // Drained by an operator, or reserved.
   // Whether a pod waits for the job of that id. Nothing could tell it from a new job with its id.
   std::function<bool(JobId)> is_awaited = [](JobId) { return false; };
   std::function<void(const SlurmJob&, const std::string& started_on, HoldAnswer)> ask_hold;

@@ -18,6 +18,10 @@ bool IsShortOfTime(const World& world, const PodLife& life) {
 bool MayBeReplaced(const World& world, const PodLife& life) {
   if (!life.job || !life.pod.annotations.contains(names::kBeforeTimeLimit)) return false;
   const SlurmJob& job = *life.job;
+  const auto is_maintained = [&](const std::string& node) {
+    return world.slurm.ever_maintained.contains(node);
+  };
+  if (std::ranges::any_of(job.granted, is_maintained)) return true;
   const auto minutes = job.submission.request.time_limit_minutes;
   return minutes && world.timeline.Now() >= *job.job.start + Seconds(*minutes * 30);
 }
@@ -33,7 +37,8 @@ void CheckShortenedGrace(const World& world, const PodLife& life, Seconds given)
 
 void CheckReplacement(const World& world, const PodLife& life) {
   if (MayBeReplaced(world, life) || EndOfTimeInPool(life)) return;
-  throw BrokenPromise(4, life.pod.uid.value + " is evicted, but no time limit is near");
+  throw BrokenPromise(4,
+                      life.pod.uid.value + " is evicted, but no time limit or maintenance is near");
 }
 
 }  // namespace berth::sim

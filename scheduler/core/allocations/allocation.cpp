@@ -387,7 +387,7 @@ void Allocation::Revoke(Reason reason) {
   const Cause cause = revocation_->cause;
   const bool by_berth = cause == Cause::kJobWithdrawn || cause == Cause::kParentEnded ||
                         cause == Cause::kGangNotBound || cause == Cause::kReplaced ||
-                        cause == Cause::kJobUnmarked;
+                        cause == Cause::kMoved || cause == Cause::kJobUnmarked;
   if (!by_berth) Log("Slurm ended placeholder", {{"reason", revocation_->message}});
 }
 
@@ -479,8 +479,8 @@ void Allocation::AdvanceEnding(bool pods_wait) {
   const Cause cause = revocation_->cause;
   EndJob end{id_, identity_};
   // The next leader takes a completed job to have no pod left, other than under a drain of Berth's.
-  const bool ran_its_course =
-      cause == Cause::kJobEnded || cause == Cause::kParentEnded || cause == Cause::kReplaced;
+  const bool ran_its_course = cause == Cause::kJobEnded || cause == Cause::kParentEnded ||
+                              cause == Cause::kReplaced || cause == Cause::kMoved;
   if (used_ && IsReleased() && ran_its_course) {
     end.exit_code = first_failure_ ? first_failure_->exit_code : 0;
   } else {

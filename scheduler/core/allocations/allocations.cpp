@@ -272,6 +272,15 @@ void Allocations::TouchQueued() {
   }
 }
 
+void Allocations::TouchThoseOn(const std::set<std::string>& nodes) {
+  if (nodes.empty()) return;
+  const auto is_one = [&](const std::string& node) { return nodes.contains(node); };
+  for (const auto& [id, allocation] : all_) {
+    if (allocation.IsLive() && std::ranges::any_of(allocation.Record().nodes, is_one))
+      context_.agenda.Touch(allocation.Key());
+  }
+}
+
 void Allocations::LiftDrains() {
   for (const IdleDrain& drain : nodes_.IdleDrains()) {
     if (!HasUnheldSeat(drain)) nodes_.Lift(drain.node);

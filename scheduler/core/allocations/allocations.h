@@ -42,6 +42,7 @@ class Allocations {
   // Ends those of the workload that nobody needs, and reads those that are due.
   void Advance(const WorkloadKey& key, bool pods_wait);
   void TouchQueued();
+  void TouchThoseOn(const std::set<std::string>& nodes);
   // Lifts Berth's drains from nodes on which no pod is without a job.
   void LiftDrains();
 

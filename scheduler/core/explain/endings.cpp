@@ -162,6 +162,24 @@ Reason Replaced(JobId job, Time limit) {
                       job.value, FormatTime(limit))};
 }
 
+Reason Moved(const std::string& slurm_node) {
+  return {Cause::kMoved,
+          fmt::format("Slurm node {} is wanted for maintenance, so the pod is replaced on another",
+                      slurm_node)};
+}
+
+RecordEvent WarningOfMaintenance(const PodPtr& pod, const std::string& slurm_node, bool is_drain,
+                                 const std::string& reason, bool moves) {
+  return {
+      pod, true, "SlurmMaintenanceWarning",
+      fmt::format(
+          "Slurm node {} is {}{}. {}", slurm_node,
+          is_drain ? "being drained" : "reserved for maintenance",
+          reason.empty() ? "" : " (" + reason + ")",
+          moves ? "The pod will be replaced in its turn, if another node can take it"
+                : "The pod runs on until its job ends, but an operator may be waiting for that")};
+}
+
 Reason EarlyStop(const Job& job) {
   return {job.preempting ? Cause::kJobPreempted : Cause::kJobTimedOut,
           ComingEnd(job) + ", and the pod needs the time until then to stop"};

@@ -27,6 +27,10 @@ Reason ResizedBeyondSeat(JobId job, Portion seat);
 Reason ResizedBeyondJob(JobId job);
 Reason SeatTimedOut(JobId job, Duration limit);
 Reason Replaced(JobId job, Time limit);
+Reason Moved(const std::string& slurm_node);
+// `reason` is the operator's, if the pod's user may know it.
+RecordEvent WarningOfMaintenance(const PodPtr& pod, const std::string& slurm_node, bool is_drain,
+                                 const std::string& reason, bool moves);
 Reason EarlyStop(const Job& job);
 // Of a job that is being preempted, or has a time limit.
 std::string ComingEnd(const Job& job);

@@ -30,6 +30,10 @@ void NodeConditions::Publish(const std::vector<SlurmNode>& slurm_nodes) {
     if (const std::string_view trouble = TroubleOf(slurm_node); !trouble.empty()) {
       condition = {*node, false, std::string(trouble),
                    fmt::format("Slurm node {} takes no jobs: {}", name, slurm_node.reason)};
+    } else if (const auto* notice = maintenance_.On(name)) {
+      condition = {*node, false, "Maintenance",
+                   fmt::format("Slurm node {} takes no jobs: it is in reservation {}", name,
+                               notice->reservation)};
     }
   }
   std::erase_if(written_, [&](auto& entry) { return !conditions.contains(entry.first); });

@@ -4,14 +4,15 @@
 #include <string>
 #include <vector>
 
-#include "scheduler/core/base/context.h"
+#include "scheduler/core/nodes/maintenance.h"
 
 namespace berth::core {
 
 // Shows on each Node whether Slurm gives it jobs, if nodes.publishCondition says so.
 class NodeConditions {
  public:
-  explicit NodeConditions(Context& context) : context_(context) {}
+  NodeConditions(Context& context, const Maintenance& maintenance)
+      : context_(context), maintenance_(maintenance) {}
 
   void Publish(const std::vector<SlurmNode>& slurm_nodes);
 
@@ -22,6 +23,7 @@ class NodeConditions {
   };
 
   Context& context_;
+  const Maintenance& maintenance_;
   std::map<std::string, Written> written_;
 };
 

@@ -59,6 +59,7 @@ bool Workload::AnyPodWaits() const {
 void Workload::AdvancePods() {
   for (const auto& [arrival, pod] : roster.Pods()) {
     pod->Advance();
+    WarnOfMaintenance(deps_, *pod);
     if (!pod->replace_before_time_limit) continue;
     if (const auto reason = AdvanceReplacement(deps_, shared_.services, *pod))
       ObserveReplacement(*pod, *reason);

@@ -42,7 +42,7 @@ class Workload {
   // and after the jobs that nobody needs have been ended.
   virtual void SeekJob() = 0;
 
-  // The pod is leaving its job ahead of the time limit.
+  // The pod is leaving its job ahead of the time limit, or for maintenance.
   virtual void ObserveReplacement(ManagedPod& /*pod*/, const Reason& /*reason*/) {}
   virtual const ReasonPtr& ReasonFor(const ManagedPod& /*pod*/) const { return wait.Words(); }
 

@@ -2,6 +2,7 @@
 
 #include "scheduler/core/allocations/allocations.h"
 #include "scheduler/core/explain/explainer.h"
+#include "scheduler/core/nodes/maintenance.h"
 
 namespace berth::core {
 
@@ -10,6 +11,7 @@ struct Dependencies {
   Context& context;
   SlurmView& slurm;
   Nodes& nodes;
+  const Maintenance& maintenance;
   Allocations& allocations;
   ExplanationSchedule& explanations;
 };

@@ -44,20 +44,74 @@ std::optional<Time> LimitIfDue(Context& context, const Services& services, const
   return life->end;
 }
 
+const std::string& NodeOf(const ManagedPod& pod, const Allocation& allocation) {
+  return allocation.seats.Find(pod.Uid())->slurm_node;
+}
+
+const Maintenance::Notice* NoticeFor(const Dependencies& deps, const ManagedPod& pod,
+                                     const Allocation& allocation) {
+  if (!allocation.Is(AllocationState::kReady)) return nullptr;
+  return deps.maintenance.On(NodeOf(pod, allocation), allocation.Record().reservation);
+}
+
+// When an operator closes all nodes, an eviction would only stop the service sooner.
+bool HasSomewhereToGo(const Dependencies& deps, const ManagedPod& pod, const Job& job) {
+  const Placement& placement = deps.context.placement;
+  const JobRequest request{.partition = job.partition, .gpus = NeedsOf(*pod.Object()).gpus};
+  std::size_t open = 0;
+  for (const NodeRoom& room : placement.RoomFor(*pod.Object(), request, {})) {
+    const SlurmNode& node = *room.node;
+    if (node.gpus >= request.gpus && deps.maintenance.On(node.name, job.reservation) == nullptr &&
+        placement.Arrange({pod.Object()}, {node.name})) {
+      ++open;
+    }
+  }
+  return open >= (pod.HasPeers() ? job.nodes.size() : 1);
+}
+
+// Why a pod is to be replaced. Of a service's pods, the one with the earliest time goes first.
+struct Occasion {
+  Time time;
+  Reason reason;
+};
+
+std::optional<Occasion> FindOccasion(const Dependencies& deps, const Services& services,
+                                     const ManagedPod& pod, const Allocation& allocation) {
+  if (const auto limit = LimitIfDue(deps.context, services, pod, allocation))
+    return Occasion{*limit, explain::Replaced(allocation.JobNumber(), *limit)};
+  const Maintenance::Notice* notice = NoticeFor(deps, pod, allocation);
+  if (notice == nullptr) return std::nullopt;
+  if (HasSomewhereToGo(deps, pod, allocation.Record()))
+    return Occasion{notice->since, explain::Moved(NodeOf(pod, allocation))};
+  deps.context.agenda.TouchAt(pod.Key(), deps.context.Now() + kBetweenLooksAtSize);
+  return std::nullopt;
+}
+
 }  // namespace
+
+void WarnOfMaintenance(const Dependencies& deps, ManagedPod& pod) {
+  const Allocation* allocation =
+      deps.maintenance.IsEmpty() || !pod.Stays() ? nullptr : pod.Seated();
+  const Maintenance::Notice* notice = allocation ? NoticeFor(deps, pod, *allocation) : nullptr;
+  if (notice == nullptr || std::exchange(pod.warned_of_maintenance, notice->since) == notice->since)
+    return;
+  deps.context.Ask(explain::WarningOfMaintenance(
+      pod.Object(), NodeOf(pod, *allocation), notice->reservation.empty(),
+      deps.slurm.Settings()->hides_nodes ? "" : notice->reason, pod.replace_before_time_limit));
+}
 
 std::optional<Reason> AdvanceReplacement(const Dependencies& deps, Services& services,
                                          ManagedPod& pod) {
   Context& context = deps.context;
   const PodPtr& object = pod.Object();
   Allocation* allocation = pod.Is(PodState::kBound) ? pod.Seated() : nullptr;
-  const auto limit = allocation ? LimitIfDue(context, services, pod, *allocation) : std::nullopt;
-  services.Note(*object, pod.Stays() ? limit : std::nullopt);
-  if (!limit) return std::nullopt;
-  Reason reason = explain::Replaced(allocation->JobNumber(), *limit);
+  auto occasion = allocation ? FindOccasion(deps, services, pod, *allocation) : std::nullopt;
+  services.Note(*object, occasion && pod.Stays() ? std::optional(occasion->time) : std::nullopt);
+  if (!occasion) return std::nullopt;
+  auto& [time, reason] = *occasion;
   if (object->deletion_deadline) {
     // A replacement on the same job would have no more time than this pod.
-    if (limit == allocation->Record().end) allocation->Retire();
+    if (time == allocation->Record().end) allocation->Retire();
     return reason;
   }
   if (pod.Stays() &&

@@ -7,8 +7,11 @@
 
 namespace berth::core {
 
-// Evicts a pod ahead of its time limit when it is its turn, so that its controller replaces it.
-// Returns the reason once the pod is leaving for that.
+// Tells a pod, once, that its node is wanted for maintenance.
+void WarnOfMaintenance(const Dependencies& deps, ManagedPod& pod);
+
+// Evicts a pod, ahead of its time limit or for maintenance, when it is its turn, so that its
+// controller replaces it. Returns the reason once the pod is leaving for that.
 std::optional<Reason> AdvanceReplacement(const Dependencies& deps, Services& services,
                                          ManagedPod& pod);
 

@@ -8,13 +8,14 @@
 
 namespace berth::core {
 
-// The pods that are to be replaced before their time limits, by service: the pods of one
-// controller, or of one LeaderWorkerSet. A service has one of them evicted at a time.
+// The pods that are to be replaced before their time limits, or for maintenance, by service: the
+// pods of one controller, or of one LeaderWorkerSet. A service has one of them evicted at a time.
 class Services {
  public:
   explicit Services(Context& context) : context_(context) {}
 
-  // `due_to_end` is the pod's time limit, from when it is time to replace it.
+  // `due_to_end` is the pod's time limit or the start of maintenance, from when it is time to
+  // replace it.
   void Note(const Pod& pod, std::optional<Time> due_to_end);
   void Forget(const PodUid& uid);
   std::size_t CountPodsBeside(const Pod& pod) const;

@@ -206,7 +206,7 @@ TEST_F(Replacing, ABudgetThatAllowsNoneIsReportedAndTheLimitStillEndsThePod) {
   Scenario s;
   s.kubernetes.budgets["web"] = 1;
   const LifePtr pod = Start(s, Replica(), 1).front();
-  s.AwaitEvent(pod, "could not evict the pod ahead of its time limit: it would violate");
+  s.AwaitEvent(pod, "could not evict the pod to have it replaced: it would violate");
   s.AwaitEvent(pod, "SlurmJobTimedOut");
 }
 
@@ -232,6 +232,70 @@ TEST_F(Replacing, AGangOfAFixedSizeGoesWholeAndComesBackOnANewJob) {
   EXPECT_EQ(old[0]->job->job.state, JobState::kCompleted);
   EXPECT_NE(renewed[0]->job, old[0]->job);
   EXPECT_EQ(renewed[0]->job, renewed[1]->job);
+}
+
+class Moving : public Replacing {
+ protected:
+  static PodBuilder Lasting() {
+    return PodBuilder("").OfReplicaSet("web").ReplacedBeforeTimeLimit();
+  }
+
+  std::vector<std::string> Nodes() const {
+    std::vector<std::string> nodes;
+    for (const LifePtr& life : s_.kubernetes.PodsOf("web")) nodes.push_back(life->pod.node_name);
+    return nodes;
+  }
+
+  Scenario s_;
+};
+
+TEST_F(Moving, AfterADrainReplicasGoOneAtATimeAndOtherPodsAreTold) {
+  const LifePtr other = s_.Run(PodBuilder("other"));
+  const LifePtr first = Start(s_, Lasting(), 3).front();
+  ASSERT_THAT(Nodes(), testing::Each("n1"));
+  s_.slurm.Drain("n1", "bad fan");
+  EXPECT_EQ(Serve(s_, Lasting(), 3, Seconds(120)), 2);
+  EXPECT_THAT(Nodes(), testing::Each("n2"));
+  s_.AwaitEvent(first, "ReplacedForMaintenance: Slurm node n1");
+  s_.AwaitEvent(other, "SlurmMaintenanceWarning: Slurm node n1 is being drained (bad fan)");
+  EXPECT_THAT(other->events, testing::SizeIs(2));
+  EXPECT_TRUE(other->running);
+}
+
+TEST_F(Moving, InAReservationPooledReplicasGoWithinTheirBudget) {
+  const PodBuilder shape = Lasting().InPool(250);
+  s_.kubernetes.budgets["web"] = 2;
+  Start(s_, shape, 2);
+  s_.slurm.Reserve({"n1"}, s_.timeline.Now(), s_.timeline.Now() + Seconds(3600));
+  EXPECT_EQ(Serve(s_, shape, 2, Seconds(60)), 2);
+  s_.kubernetes.budgets["web"] = 1;
+  EXPECT_EQ(Serve(s_, shape, 2, Seconds(120)), 1);
+  EXPECT_THAT(Nodes(), testing::Each("n2"));
+}
+
+TEST_F(Moving, APodStaysWhileItHasNowhereToGo) {
+  Start(s_, Lasting(), 1);
+  for (const char* node : kNodeNames) s_.slurm.Drain(node, "upgrade");
+  EXPECT_EQ(Serve(s_, Lasting(), 1, Seconds(120)), 1);
+  s_.slurm.Resume("n3");
+  Serve(s_, Lasting(), 1, Seconds(120));
+  EXPECT_THAT(Nodes(), testing::ElementsAre("n3"));
+}
+
+TEST_F(Moving, ACordonThatIsSyncedMovesNothing) {
+  Scenario s({.config = {.nodes = {.sync_cordon = true}}});
+  Start(s, Lasting(), 1);
+  s.kubernetes.SetCordon("n1", true);
+  EXPECT_EQ(Serve(s, Lasting(), 1, Seconds(120)), 1);
+  EXPECT_TRUE(s.IsDrained("n1"));
+}
+
+TEST_F(Moving, AJobsGangStartsAnewAsAWhole) {
+  const auto gang = s_.RunGang("gang", 2, PodBuilder("").ReplacedBeforeTimeLimit());
+  s_.slurm.Drain("n2", "bad fan");
+  for (const LifePtr& member : gang) s_.AwaitEvent(member, "ReplacedForMaintenance");
+  s_.AwaitEnd(gang[0]->job);
+  EXPECT_EQ(gang[0]->job->job.state, JobState::kCompleted);
 }
 
 }  // namespace

@@ -65,7 +65,7 @@ void Workloads::Handle(const JobRetested& event) {
 void Workloads::Handle(const PodReplaced& event) {
   RecordReplacement(context_, event);
   if (const auto refusal = shared_.services.Handle(event)) {
-    context_.ReportRefusal(event.asked.pod, "evict the pod ahead of its time limit", *refusal);
+    context_.ReportRefusal(event.asked.pod, "evict the pod to have it replaced", *refusal);
   }
 }
 
