@@ -168,6 +168,10 @@ struct Pod {
   std::string FullName() const { return ns + "/" + name; }
 };
 
+inline bool SelectAlike(const Pod& a, const Pod& b) {
+  return a.node_selector == b.node_selector && a.required_node_affinity == b.required_node_affinity;
+}
+
 using PodPtr = std::shared_ptr<const Pod>;
 
 }  // namespace berth

@@ -50,5 +50,19 @@ TEST_F(Grants, MembersWithNodeSelectorsOfTheirOwnGetThoseNodes) {
   EXPECT_EQ(JobOf(first), JobOf(second));
 }
 
+TEST_F(Grants, MembersThatArePinnedToOneHostShareIt) {
+  MakePodGroup("packed", 4);
+  const Words hosts{"n4", "n3", "n3", "n4"};
+  for (int i = 0; i < 4; ++i)
+    Create(Member("packed", i)
+               .Set("/spec/nodeSelector", R"({"kubernetes.io/hostname": ")" + hosts[i] + "\"}"));
+  const std::string job = JobOf(AwaitBound("packed-0"));
+  for (int i = 0; i < 4; ++i) {
+    const Object member = AwaitRunning("packed-" + std::to_string(i));
+    EXPECT_EQ(NodeOf(member) + " " + JobOf(member), hosts[i] + " " + job);
+  }
+  EXPECT_EQ(ShowJob(job)["NumCPUs"], "4");
+}
+
 }  // namespace
 }  // namespace berth::e2e

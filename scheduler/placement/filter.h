@@ -37,6 +37,7 @@ class Filter {
   // Whether it is sure to judge every node as `other` does.
   bool Repeats(const Filter& other) const;
 
+  const Pod& pod() const { return pod_; }
   const VolumeRules& volumes() const { return volumes_; }
   const DeviceRules& devices() const { return devices_; }
 

@@ -7,6 +7,20 @@
 
 namespace berth::placement {
 
+std::vector<std::vector<PodPtr>> GroupByPlace(const std::vector<PodPtr>& pods,
+                                              const std::vector<std::size_t>& places) {
+  std::vector<std::vector<PodPtr>> groups(places.empty() ? pods.size()
+                                                         : std::ranges::max(places) + 1);
+  for (std::size_t pod = 0; pod < pods.size(); ++pod) {
+    if (places.empty() || pod < places.size()) {
+      groups[places.empty() ? pod : places[pod]].push_back(pods[pod]);
+    } else {
+      for (std::vector<PodPtr>& group : groups) group.push_back(pods[pod]);
+    }
+  }
+  return groups;
+}
+
 std::optional<std::vector<std::size_t>> Pair(const std::vector<std::vector<std::size_t>>& options) {
   std::vector<std::size_t> chosen(options.size());
   std::map<std::size_t, std::size_t> holder;

@@ -226,10 +226,10 @@ std::string Placement::WhyUnheld(const Job& job) const {
 
 Feasibility Placement::Evaluate(const std::vector<PodPtr>& pods, const JobRequest& request,
                                 const std::vector<std::string>& within, bool heed_unsettled,
-                                bool slurm_waits) const {
+                                bool slurm_waits, const std::vector<std::size_t>& places) const {
   world_->RefreshMapping();
-  placement::Question question{pods,           request,    within, world_->PartitionsOf(request),
-                               heed_unsettled, slurm_waits};
+  placement::Question question{pods,           request,     within, world_->PartitionsOf(request),
+                               heed_unsettled, slurm_waits, places};
   Feasibility in_default = placement::Survey(*world_, question);
   if (in_default.verdict != Feasibility::Verdict::kInfeasible || !world_->plugin_may_route ||
       !request.partition.empty()) {
@@ -288,16 +288,27 @@ bool Placement::CouldEverHold(const std::vector<PodPtr>& pods, const Pod& crowd,
   return placement::CouldEverHold(*world_, pods, crowd, request);
 }
 
-std::optional<std::vector<std::size_t>> Placement::Arrange(
-    const std::vector<PodPtr>& pods, const std::vector<std::string>& slurm_nodes) const {
+std::size_t Placement::CountNodesThatCouldHold(const PodPtr& pod, const JobRequest& request,
+                                               const std::vector<std::string>& within) const {
   world_->RefreshMapping();
-  std::vector<std::vector<std::size_t>> options(pods.size());
-  for (std::size_t place = 0; place < slurm_nodes.size(); ++place) {
-    const Slot* slot = world_->FindSlot(slurm_nodes[place]);
-    for (std::size_t pod = 0; pod < pods.size(); ++pod) {
-      // A node that is still booting has no labels yet.
-      if (!slot || !slot->host || placement::Selects(*pods[pod], *slot->host->node))
-        options[pod].push_back(place);
+  return placement::CountNodesThatCouldHold(
+      *world_, {{pod}, request, within, world_->PartitionsOf(request)});
+}
+
+std::optional<std::vector<std::size_t>> Placement::Arrange(
+    const std::vector<PodPtr>& pods, const std::vector<std::string>& slurm_nodes,
+    const std::vector<std::size_t>& places) const {
+  world_->RefreshMapping();
+  const std::vector<std::vector<PodPtr>> groups = placement::GroupByPlace(pods, places);
+  std::vector<std::vector<std::size_t>> options(groups.size());
+  for (std::size_t node = 0; node < slurm_nodes.size(); ++node) {
+    const Slot* slot = world_->FindSlot(slurm_nodes[node]);
+    // A node that is still booting has no labels yet.
+    const auto selects = [&](const PodPtr& pod) {
+      return !slot || !slot->host || placement::Selects(*pod, *slot->host->node);
+    };
+    for (std::size_t group = 0; group < groups.size(); ++group) {
+      if (std::ranges::all_of(groups[group], selects)) options[group].push_back(node);
     }
   }
   return placement::Pair(options);

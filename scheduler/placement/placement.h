@@ -147,16 +147,17 @@ class Placement {
   std::size_t CountUnsettled() const;
 
   // A node must suit every one of `pods` (a gang's members, or one pod), unless their
-  // nodeSelectors leave too few such nodes: then just one node is left for each. If `within` is not
-  // empty, all other nodes are excluded. `heed_unsettled` is false for a job that is already
-  // queued.
+  // selectors leave too few such nodes: then just one node is left for each. Members that have the
+  // same number in `places` need the same node, and any pods beyond those must suit all. If
+  // `within` is not empty, all other nodes are excluded. `heed_unsettled` is false for a job that
+  // is already queued.
   //
   // A node that lacks room only because of placeholders or native GPU jobs that also fill it in
   // Slurm's eyes stays eligible: waiting for it, and preempting on it, is Slurm's business. That
   // holds only while `slurm_waits`: some sites let Slurm hand out what is taken.
   Feasibility Evaluate(const std::vector<PodPtr>& pods, const JobRequest& request,
                        const std::vector<std::string>& within, bool heed_unsettled,
-                       bool slurm_waits = true) const;
+                       bool slurm_waits = true, const std::vector<std::size_t>& places = {}) const;
 
   // Whether the request is best made as an external job. One job can have only one kind of node.
   bool NeedsExternalJob(const std::vector<PodPtr>& pods, const JobRequest& request,
@@ -182,11 +183,15 @@ class Placement {
   // Slurm's jobs were gone.
   bool CouldEverHold(const std::vector<PodPtr>& pods, const Pod& crowd,
                      const JobRequest& request) const;
+  // How many nodes are like that for this one pod.
+  std::size_t CountNodesThatCouldHold(const PodPtr& pod, const JobRequest& request,
+                                      const std::vector<std::string>& within) const;
 
-  // The place in `slurm_nodes` for each pod, by its selectors alone. Empty if they cannot all have
-  // one.
+  // The index in `slurm_nodes` for each pod, by its selectors alone; or for each of `places`, which
+  // are as for Evaluate. Empty if they cannot all have one.
   std::optional<std::vector<std::size_t>> Arrange(
-      const std::vector<PodPtr>& pods, const std::vector<std::string>& slurm_nodes) const;
+      const std::vector<PodPtr>& pods, const std::vector<std::string>& slurm_nodes,
+      const std::vector<std::size_t>& places = {}) const;
 
   // The last check before binding. Room that the pod itself occupies is not held against it.
   // `granted` is the GRES that the job has on that node. Where members share it, that is less what

@@ -254,17 +254,22 @@ TEST_F(Filters, TheRequestNarrowsTheNodes) {
               ElementsAre("n1", "n3", "n4"));
 }
 
-TEST_F(Filters, AGangNeedsEnoughNodesThatSuitEveryMember) {
+TEST_F(Filters, AGangNeedsANodeThatSuitsEachMember) {
   Pod picky = MakePod("picky");
   picky.required_node_affinity =
       NodeSelector{{.expressions = {{"zone", Requirement::Operator::kIn, {"a"}}}}};
-  const std::vector<PodPtr> gang = {Ptr(MakePod("a")), Ptr(MakePod("b")), Ptr(picky)};
-  request.min_nodes = request.max_nodes = 3;
+  std::vector<PodPtr> gang = {Ptr(MakePod("a")), Ptr(picky), Ptr(picky), Ptr(picky)};
+  request.min_nodes = request.max_nodes = 4;
   const Feasibility result = placement.Evaluate(gang, request, {}, true);
   EXPECT_EQ(result.verdict, kInfeasible);
   EXPECT_EQ(result.summary,
             "2/4 nodes are available: 2 node(s) didn't match Pod's node affinity/selector. "
-            "The job needs 3.");
+            "The job needs 4. Member picky rules out 2 that others could use: node(s) didn't match "
+            "Pod's node affinity/selector.");
+
+  gang.pop_back();
+  request.min_nodes = request.max_nodes = 3;
+  EXPECT_THAT(placement.Evaluate(gang, request, {}, true).excluded, ElementsAre("n4"));
 }
 
 TEST_F(Filters, AffinityFollowsOtherPodsAndLetsTheFirstOfAKindStart) {

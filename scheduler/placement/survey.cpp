@@ -5,11 +5,13 @@
 
 #include <algorithm>
 #include <list>
+#include <span>
 #include <utility>
 
 #include "bridge/model/hostlist.h"
 #include "scheduler/placement/filter.h"
 #include "scheduler/placement/matching.h"
+#include "scheduler/placement/member_in_the_way.h"
 #include "scheduler/placement/pairing.h"
 
 namespace berth::placement {
@@ -106,12 +108,14 @@ Feasibility SurveyTogether(const Cluster& cluster, const Question& question) {
 
   std::list<Filter> filters;
   std::string problem;
+  const Pod* troubled = nullptr;
   bool must_wait = false;
   for (const PodPtr& pod : pods) {
     const Filter& filter = filters.emplace_back(cluster, *pod, request, moment);
     if (problem.empty()) problem = filter.volumes().problem();
     const Wants& wants = filter.devices().wants();
     if (problem.empty() && wants.problem) problem = wants.problem->message;
+    if (!problem.empty() && troubled == nullptr) troubled = pod.get();
     must_wait =
         must_wait ||
         (heed_unsettled && (DependsOnUnsettled(cluster, *pod) || MayLoseDevices(cluster, wants)));
@@ -182,6 +186,7 @@ Feasibility SurveyTogether(const Cluster& cluster, const Question& question) {
   if (!problem.empty()) {
     result.verdict = Feasibility::Verdict::kInfeasible;
     result.summary = fmt::format("0/{} nodes are available: {}.", counts.total, problem);
+    if (pods.size() > 1) result.summary += fmt::format(" That is member {}'s.", troubled->name);
   } else if (!tally.empty()) {
     result.summary = tally.Summary(counts.suitable, counts.total);
     if (counts.suitable > 0 && counts.suitable < needed) {
@@ -189,22 +194,29 @@ Feasibility SurveyTogether(const Cluster& cluster, const Question& question) {
     } else if (counts.suitable > 0 && counts.required_unsuitable) {
       result.summary += " One of the others is in required-nodes.";
     }
+    if (result.verdict == Feasibility::Verdict::kInfeasible && filters.size() > 1) {
+      std::vector<const Slot*> covered;
+      std::ranges::copy_if(cluster.slots, std::back_inserter(covered),
+                           [&](const Slot* it) { return reach.Covers(*it); });
+      result.summary += NameMemberInTheWay(filters, covered);
+    }
   }
   return result;
 }
 
-// Slurm cannot be told which nodes are for which member. So each member gets one, and all other
+// Slurm cannot be told which nodes are for which members. So each place gets one, and all other
 // nodes are excluded.
 std::optional<Feasibility> SurveyApart(const Cluster& cluster, const Question& question) {
+  const std::vector<std::vector<PodPtr>> groups = GroupByPlace(question.pods, question.places);
+  if (groups.size() != question.request.min_nodes) return std::nullopt;
   JobRequest alone = question.request;
   alone.min_nodes = alone.max_nodes = 1;
   const Share share = Share::Of(alone);
   std::vector<std::vector<std::size_t>> options;
-  for (const PodPtr& pod : question.pods) {
+  for (const std::vector<PodPtr>& group : groups) {
     const Names excluded =
-        SurveyTogether(
-            cluster,
-            {{pod}, alone, question.within, question.partitions, false, question.slurm_waits})
+        SurveyTogether(cluster, {group, alone, question.within, question.partitions, false,
+                                 question.slurm_waits})
             .excluded;
     std::vector<std::size_t>& own = options.emplace_back();
     for (std::size_t i = 0; i < cluster.slots.size(); ++i) {
@@ -247,6 +259,19 @@ std::int64_t CountRoom(const Amounts& spare, const Amounts& demand) {
   for (const auto& [name, amount] : demand.others)
     room = std::min(room, spare.Other(name) / amount);
   return static_cast<std::int64_t>(std::max<Milli>(room, 0));
+}
+
+// If Slurm's jobs were gone from it.
+bool CouldHold(const Slot& slot, const std::vector<PodPtr>& pods, const Amounts& demand,
+               const JobRequest& request) {
+  const SlurmNode& node = slot.node;
+  if (node.cpus < request.cpus || node.gpus < request.gpus) return false;
+  if (node.counts_memory && node.memory_mib < request.memory_mib) return false;
+  if (!slot.host) return node.cloud;
+  Amounts spare = SpareOn(*slot.host);
+  spare.Add(slot.held, +1);
+  const auto selects = [&](const PodPtr& pod) { return Selects(*pod, *slot.host->node); };
+  return CountRoom(spare, demand) > 0 && std::ranges::all_of(pods, selects);
 }
 
 }  // namespace
@@ -338,36 +363,39 @@ bool CouldEverHold(const Cluster& cluster, const std::vector<PodPtr>& pods, cons
                    const JobRequest& request) {
   const Reach reach(cluster.PartitionsOf(request), request);
   const Amounts demand = Amounts::OfPod(crowd.requests);
-  const auto could_hold = [&](const Slot& slot) {
-    const SlurmNode& node = slot.node;
-    if (node.cpus < request.cpus || node.gpus < request.gpus) return false;
-    if (node.counts_memory && node.memory_mib < request.memory_mib) return false;
-    if (!slot.host) return node.cloud;
-    Amounts spare = SpareOn(*slot.host);
-    spare.Add(slot.held, +1);
-    const auto selects = [&](const PodPtr& pod) { return Selects(*pod, *slot.host->node); };
-    return CountRoom(spare, demand) > 0 && std::ranges::all_of(pods, selects);
-  };
   std::uint32_t found = 0;
   for (const Slot* slot : cluster.slots) {
     const bool is_required = Has(reach.required, *slot);
     if (!is_required && found >= request.min_nodes) continue;
-    const bool holds = reach.Covers(*slot) && !Has(reach.excluded, *slot) && could_hold(*slot);
+    const bool holds = reach.Covers(*slot) && !Has(reach.excluded, *slot) &&
+                       CouldHold(*slot, pods, demand, request);
     if (is_required && !holds) return false;
     found += holds ? 1 : 0;
   }
   return found >= request.min_nodes;
 }
 
+std::size_t CountNodesThatCouldHold(const Cluster& cluster, const Question& question) {
+  const Reach reach(question.partitions, question.request);
+  const Names allowed = Sorted(question.within);
+  // Slurm's sizes are enough to go by, and a kubelet's room may soon change.
+  const Amounts demand = Amounts::OfPod({});
+  return std::ranges::count_if(cluster.slots, [&](const Slot* slot) {
+    return reach.Covers(*slot) && !Has(reach.excluded, *slot) &&
+           (allowed.empty() || Has(allowed, *slot)) &&
+           CouldHold(*slot, question.pods, demand, question.request);
+  });
+}
+
 Feasibility Survey(const Cluster& cluster, const Question& question) {
   Feasibility together = SurveyTogether(cluster, question);
   // Kueue's topology-aware scheduling gives each member a nodeSelector of its own.
-  const auto differs = [&](const PodPtr& pod) {
-    return pod->node_selector != question.pods[0]->node_selector;
-  };
-  const bool one_node_each = question.pods.size() == question.request.min_nodes;
-  if (together.verdict != Feasibility::Verdict::kInfeasible || !one_node_each ||
-      !question.request.required_nodes.empty() || std::ranges::none_of(question.pods, differs)) {
+  const auto differs = [&](const PodPtr& pod) { return !SelectAlike(*pod, *question.pods[0]); };
+  const auto members =
+      std::span(question.pods)
+          .first(question.places.empty() ? question.pods.size() : question.places.size());
+  if (together.verdict != Feasibility::Verdict::kInfeasible ||
+      !question.request.required_nodes.empty() || std::ranges::none_of(members, differs)) {
     return together;
   }
   return SurveyApart(cluster, question).value_or(together);

@@ -15,6 +15,7 @@ struct Question {
   std::vector<std::string> partitions;  // Empty for any.
   bool heed_unsettled = false;
   bool slurm_waits = true;
+  std::vector<std::size_t> places;
 };
 
 Feasibility Survey(const Cluster& cluster, const Question& question);
@@ -27,6 +28,8 @@ std::vector<NodeRoom> SurveyRoom(const Cluster& cluster, const Pod& pod, const J
 
 bool CouldEverHold(const Cluster& cluster, const std::vector<PodPtr>& pods, const Pod& crowd,
                    const JobRequest& request);
+
+std::size_t CountNodesThatCouldHold(const Cluster& cluster, const Question& question);
 
 std::string DescribeUnavailable(const Cluster& cluster, const JobRequest& request);
 

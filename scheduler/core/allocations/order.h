@@ -35,6 +35,13 @@ struct Order {
   std::optional<Pooling> pooling;
   std::vector<Part> parts;  // For each of `pods`, if the mark has `members`.
   PodPtr crowd;             // Stands for the members that share the fullest node, if any do.
+
+  std::vector<std::size_t> Places() const {
+    std::vector<std::size_t> places;
+    places.reserve(parts.size());
+    for (const Part& part : parts) places.push_back(part.place);
+    return places;
+  }
 };
 
 }  // namespace berth::core

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "scheduler/core/gangs/layout.h"
+#include "scheduler/core/gangs/crowding.h"
 #include "scheduler/core/gangs/membership.h"
 
 namespace berth::core {
@@ -60,6 +60,19 @@ void Apply(const Placement& placement, const Layout& layout, Order& order) {
   order.crowd = layout.nodes < order.pods.size() ? CrowdOf(placement, order.pods, layout) : nullptr;
 }
 
+const Layout& ChooseLayout(const Placement& placement, const std::vector<Layout>& layouts,
+                           Order& order) {
+  for (const Layout& layout : layouts) {
+    Apply(placement, layout, order);
+    if (!order.crowd || placement.CouldEverHold(order.pods, *order.crowd, order.request))
+      return layout;
+  }
+  // No node is large enough for any of them, as the filters or Slurm will say of the loosest.
+  const Layout& loosest = *std::ranges::max_element(layouts, {}, &Layout::nodes);
+  Apply(placement, loosest, order);
+  return loosest;
+}
+
 }  // namespace
 
 Result<void> LayOut(const Placement& placement, Order& order, const std::vector<Plan>& plans) {
@@ -67,11 +80,11 @@ Result<void> LayOut(const Placement& placement, Order& order, const std::vector<
   if (!limits) return Fail(limits.error());
   std::vector<Part> members;
   for (const Plan& plan : plans) members.push_back({plan.portion, plan.request.gpus});
-  const std::vector<Layout> layouts =
-      LayoutsOf(members, *limits, [&](std::size_t a, std::size_t b) {
-        return order.request.other_gres.empty() &&
-               placement.MayShareNode(*order.pods[a], *order.pods[b]);
-      });
+  const MayShare may_share = [&](std::size_t a, std::size_t b) {
+    return order.request.other_gres.empty() &&
+           placement.MayShareNode(*order.pods[a], *order.pods[b]);
+  };
+  const std::vector<Layout> layouts = LayoutsOf(members, *limits, may_share);
   if (layouts.empty()) {
     return Fail(fmt::format(
         "The gang's {} members cannot be on so few nodes: host ports, anti-affinity, spread "
@@ -79,12 +92,9 @@ Result<void> LayOut(const Placement& placement, Order& order, const std::vector<
         "multiple of its segment if it has one",
         members.size()));
   }
-  for (const Layout& layout : layouts) {
-    Apply(placement, layout, order);
-    if (!order.crowd || placement.CouldEverHold(order.pods, *order.crowd, order.request)) return {};
-  }
-  // No node is large enough for any of them, as the filters or Slurm will say of the loosest.
-  Apply(placement, *std::ranges::max_element(layouts, {}, &Layout::nodes), order);
+  const Layout& usual = ChooseLayout(placement, layouts, order);
+  if (const auto crowded = Crowd(placement, order, usual, *limits, may_share))
+    Apply(placement, *crowded, order);
   return {};
 }
 

@@ -87,6 +87,8 @@ bool PlaceBySize(Layout& layout, const std::vector<bool>& workers, const MayShar
   return true;
 }
 
+}  // namespace
+
 NodeGrant FullestNodeOf(const Layout& layout) {
   std::vector<Part> loads(layout.nodes);
   Part most;
@@ -97,8 +99,6 @@ NodeGrant FullestNodeOf(const Layout& layout) {
   }
   return {most.portion.Cpus(), most.portion.Mebibytes(), most.gpus};
 }
-
-}  // namespace
 
 std::vector<Layout> LayoutsOf(const std::vector<Part>& members, const NodeLimits& limits,
                               const MayShare& may_share) {

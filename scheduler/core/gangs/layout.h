@@ -23,6 +23,9 @@ struct Layout {
   std::vector<Part> parts;  // For each member.
 };
 
+// What its `per_node` must be.
+NodeGrant FullestNodeOf(const Layout& layout);
+
 // Whether the members at these two places may be on one node.
 using MayShare = std::function<bool(std::size_t, std::size_t)>;
 

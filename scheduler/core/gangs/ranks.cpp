@@ -88,6 +88,7 @@ std::optional<std::string> FindRoom(const Placement& placement, const Allocation
   const Part needs = latecomer.part.value_or(Part());
   const auto has_room = [&](const std::string& node) {
     const Use& use = uses[node];
+    if (latecomer.part && !placement.Arrange({latecomer.pod->Object()}, {node})) return false;
     return !use.closed && use.load.gpus + needs.gpus <= job.per_node.gpus &&
            (use.load.portion + needs.portion).FitsIn(Portion::Of(job.per_node));
   };
@@ -154,10 +155,15 @@ std::vector<Assignment> AssignTogether(const Placement& placement, const Roster&
   for (const PodPtr& ordered : order.pods) pods.push_back(roster.Find(ordered->uid));
   std::vector<ManagedPod*> none;
   const auto ranks = GiveRanks(pods, std::vector(pods.size(), Holder::kNobody), none);
+  const std::vector<std::string>& nodes = allocation.Record().nodes;
+  // Members that share a node move together to one that they select.
+  const auto arranged =
+      order.parts.empty() ? std::nullopt : placement.Arrange(order.pods, nodes, order.Places());
   std::vector<Assignment> assignments;
   for (std::size_t i = 0; i < pods.size(); ++i) {
     const auto part = order.parts.empty() ? std::nullopt : std::optional(order.parts[i]);
-    const std::string& node = allocation.Record().nodes[part ? part->place : *ranks[i]];
+    const std::size_t place = part ? part->place : *ranks[i];
+    const std::string& node = nodes[arranged ? (*arranged)[place] : place];
     assignments.push_back({pods[i], node, &order.request, part, *ranks[i]});
   }
   HeedSelectors(placement, allocation, assignments);

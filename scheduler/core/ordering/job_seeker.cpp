@@ -136,7 +136,8 @@ Feasibility JobSeeker::Evaluate(std::vector<PodPtr> pods, const Order& order,
                                 const JobRequest& request, bool heed_unsettled) const {
   if (order.crowd) pods.push_back(order.crowd);
   return context_.placement.Evaluate(pods, request, order.within, heed_unsettled,
-                                     /*slurm_waits=*/misfits_ < kMisfitsThatShowARule);
+                                     /*slurm_waits=*/misfits_ < kMisfitsThatShowARule,
+                                     order.Places());
 }
 
 void JobSeeker::Submit(Order order) {
