@@ -29,13 +29,13 @@ namespace berth::slurm::versions {
 
 inline std::string Text(const char* text) { return text == nullptr ? "" : text; }
 
+inline constexpr const char* kGresPrefix = BERTH_SLURM_FROM(23, 11) ? "gres/" : "gres:";
+
 #if BERTH_SLURM_FROM(23, 2)
-inline constexpr const char* kGresPrefix = "gres/";
 inline std::optional<std::uint32_t> OwnerOf(const resource_allocation_response_msg_t& reply) {
   return reply.uid;
 }
 #else
-inline constexpr const char* kGresPrefix = "gres:";
 // The reply does not say, but these releases keep the user_id that was sent.
 inline std::optional<std::uint32_t> OwnerOf(const resource_allocation_response_msg_t&) {
   return std::nullopt;
