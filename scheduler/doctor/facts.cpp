@@ -198,11 +198,11 @@ class Inspector {
                                    {ns, "", "events", "create"},
                                    {ns, "", "persistentvolumeclaims", "patch"},
                                    {ns, "resource.k8s.io", "resourceclaims", "create,patch"},
-                                   {ns, "resource.k8s.io", "resourceclaims/status", "patch"},
-                                   {ns, "resource.k8s.io", "resourceclaims/binding", "patch"}});
+                                   {ns, "resource.k8s.io", "resourceclaims/status", "patch"}});
     }
     if (config_.observe) return rights;
     rights.push_back({"", "", "persistentvolumes", "patch"});
+    rights.push_back({"", "resource.k8s.io", "resourceclaims/binding", "patch"});
     rights.push_back({home, "", "configmaps", "patch", config_.instance + "-status"});
     rights.push_back({home, "", "secrets", "get,patch", config_.instance + "-hold"});
     if (config_.leader_election.enabled) {

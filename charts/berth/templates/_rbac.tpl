@@ -56,7 +56,7 @@ subjects:
 - {apiGroups: [""], resources: [pods/binding, pods/eviction], verbs: [create]}
 - {apiGroups: [""], resources: [pods/status, pods/resize, persistentvolumeclaims], verbs: [patch]}
 - {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [create, patch]}
-- {apiGroups: [resource.k8s.io], resources: [resourceclaims/status, resourceclaims/binding], verbs: [patch]}
+- {apiGroups: [resource.k8s.io], resources: [resourceclaims/status], verbs: [patch]}
 {{- end }}
 {{- end }}
 
@@ -66,6 +66,10 @@ subjects:
 - {apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [get, list, watch]}
 - {apiGroups: [resource.k8s.io], resources: [deviceclasses, resourceslices, resourceclaims], verbs: [list, watch]}
 - {apiGroups: [admissionregistration.k8s.io], resources: [mutatingwebhookconfigurations], verbs: [list]}
+{{- if ne (.Values.scheduler.config.mode | default "") "observe" }}
+{{- /* Kubernetes asks for this right in the whole cluster. It allows nothing without that on a claim's status. */}}
+- {apiGroups: [resource.k8s.io], resources: [resourceclaims/binding], verbs: [patch]}
+{{- end }}
 {{- if dig "nodes" "publishCondition" false .Values.scheduler.config }}
 - {apiGroups: [""], resources: [nodes/status], verbs: [patch]}
 {{- end }}
