@@ -251,5 +251,19 @@ TEST_F(Devices, ANodeWithNoDeviceFreeIsExcludedWhoeverHasIt) {
   EXPECT_THAT(Evaluate(pod).excluded, ElementsAre("n1", "n3", "n4"));
 }
 
+TEST_F(Devices, WhatADevicePluginLeftInANodesStatusKeepsPodsFromAnOldKubelet) {
+  const auto evaluate = [&](const char* version) {
+    Node node = MakeNode("n1");
+    node.allocatable["nvidia.com/gpu"] = {};
+    node.kubelet_version = version;
+    placement.SetNode(node);
+    request.required_nodes = "n1";
+    request.exact_gpus = true;
+    return Evaluate(WithGpus(1)).summary;
+  };
+  EXPECT_THAT(evaluate("v1.34.3"), HasSubstr("still had nvidia.com/gpu: 0"));
+  EXPECT_EQ(evaluate("v1.35.0"), "");
+}
+
 }  // namespace
 }  // namespace berth::placement

@@ -59,7 +59,15 @@ NodeOffer::NodeOffer(const Cluster& cluster, const Pod& pod, const Wants& wants,
   }
   Part extended;
   for (const WantedDevices& request : wants.extended) {
-    if (IsServedByDra(cluster, *slot.host, request.resource)) extended.requests.push_back(&request);
+    if (!IsServedByDra(cluster, *slot.host, request.resource)) continue;
+    extended.requests.push_back(&request);
+    const Node& node = *slot.host->node;
+    if (node.allocatable.contains(request.resource) && node.kubelet_version.starts_with("v1.34.")) {
+      Object(
+          fmt::format("still had {}: 0 in their status, for which a kubelet of 1.34 fails the pod; "
+                      "remove it there",
+                      request.resource));
+    }
   }
   if (!extended.requests.empty()) {
     MakeExtendedClaim(extended);
