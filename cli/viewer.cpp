@@ -1,7 +1,6 @@
 #include "cli/viewer.h"
 
 #include "bridge/kube/codec.h"
-#include "bridge/kube/owners.h"
 #include "bridge/model/annotations.h"
 #include "bridge/protocol/mark.h"
 
@@ -22,7 +21,8 @@ OwnersAnnotations Viewer::ReadOwners(const Pod& pod) {
        owner && owner->HandsDownSettings() && all.size() < kMostOwners;) {
     auto [entry, is_new] = owners_.try_emplace(owner->uid);
     if (is_new) {
-      const auto object = session_.Get(kube::PathOfOwner(pod.ns, *owner));
+      const kube::Response response = reader_.Read(pod.ns, *owner);
+      const auto object = kube::ParseJson(response.Ok() ? response.body : "{}");
       if (object) entry->second = kube::Field(*object, "metadata");
     }
     if (entry->second.is_null()) return std::nullopt;

@@ -3,6 +3,7 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
+#include "bridge/kube/owners.h"
 #include "cli/pod_view.h"
 #include "cli/session.h"
 
@@ -20,6 +21,8 @@ class Viewer {
   OwnersAnnotations ReadOwners(const Pod& pod);
 
   const Session& session_;
+  kube::OwnerReader reader_{
+      [this](const kube::Request& request) { return session_.client->Send(request); }};
   std::map<std::string, nlohmann::json> owners_;  // The metadata of each, by uid.
 };
 

@@ -3,7 +3,6 @@
 #include <nlohmann/json.hpp>
 
 #include "bridge/kube/codec.h"
-#include "bridge/kube/owners.h"
 
 namespace berth {
 namespace {
@@ -20,8 +19,7 @@ OwnerCache::Entry OwnerCache::Read(const OwnerName& name, const std::string& uid
   }
   if (const auto found = known_.find({name, uid}); found != known_.end()) return found->second;
   lock.unlock();
-  const kube::Response response =
-      client_.Send({.path = kube::PathOfOwner(name.ns, {name.api_version, name.kind, name.name})});
+  const kube::Response response = reader_.Read(name.ns, {name.api_version, name.kind, name.name});
   const nlohmann::json object =
       kube::ParseJson(response.Ok() ? response.body : "{}").value_or(nullptr);
   const nlohmann::json& metadata = kube::Field(object, "metadata");

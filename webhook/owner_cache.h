@@ -4,7 +4,7 @@
 #include <map>
 #include <mutex>
 
-#include "bridge/kube/client.h"
+#include "bridge/kube/owners.h"
 #include "bridge/policy/owners.h"
 #include "bridge/policy/plan.h"
 
@@ -14,7 +14,8 @@ namespace berth {
 // may use it.
 class OwnerCache {
  public:
-  explicit OwnerCache(kube::Client& client) : client_(client) {}
+  explicit OwnerCache(kube::Client& client)
+      : reader_([&client](const kube::Request& request) { return client.Send(request); }) {}
 
   // Nearest first, as far as they can be read. May block on the API server.
   std::vector<PodOwner> LineageOf(const std::string& ns, const Pod& pod);
@@ -27,7 +28,7 @@ class OwnerCache {
 
   Entry Read(const OwnerName& name, const std::string& uid);
 
-  kube::Client& client_;
+  kube::OwnerReader reader_;
   std::mutex mutex_;
   std::map<std::pair<OwnerName, std::string>, Entry> known_;  // By name and uid.
   std::chrono::steady_clock::time_point emptied_at_;

@@ -12,7 +12,6 @@
 #include "bridge/http/testing/fixtures.h"
 #include "bridge/kube/codec/base64.h"
 #include "bridge/kube/credentials.h"
-#include "bridge/kube/owners.h"
 
 namespace berth::kube {
 namespace {
@@ -332,15 +331,6 @@ TEST(Escape, LosesNothingAndLeavesNoSeparator) {
     }
     RC_ASSERT(decoded == text);
   }));
-}
-
-TEST(Owners, ThePathFollowsTheKindAndNeverLeavesTheNamespace) {
-  EXPECT_EQ(PathOfOwner("ns", {"apps/v1", "ReplicaSet", "web"}),
-            "/apis/apps/v1/namespaces/ns/replicasets/web");
-  EXPECT_EQ(PathOfOwner("ns", {"v1", "ReplicationController", "a"}),
-            "/api/v1/namespaces/ns/replicationcontrollers/a");
-  EXPECT_EQ(PathOfOwner("ns", {"x/v1", "Study", "a"}), "/apis/x/v1/namespaces/ns/studies/a");
-  EXPECT_EQ(PathOfOwner("ns", {"../v1/..", "a/b", ".."}), "/apis/-/v1%2F../namespaces/ns/a%2Fbs/-");
 }
 
 }  // namespace

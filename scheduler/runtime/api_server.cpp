@@ -8,7 +8,6 @@
 #include <thread>
 
 #include "bridge/kube/codec.h"
-#include "bridge/kube/owners.h"
 #include "bridge/model/annotations.h"
 #include "bridge/policy/limit_patches.h"
 #include "bridge/policy/text.h"
@@ -187,8 +186,7 @@ ApiResult<std::vector<PodPtr>> ApiServer::ListPods(const std::string& ns) {
 }
 
 ApiResult<core::Owner> ApiServer::ReadOwner(const OwnerName& owner) {
-  return BodyOf(Send({.path = kube::PathOfOwner(owner.ns,
-                                                {owner.api_version, owner.kind, owner.name})}))
+  return BodyOf(owners_.Read(owner.ns, {owner.api_version, owner.kind, owner.name}))
       .map(DecodeOwner);
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "bridge/kube/owners.h"
 #include "scheduler/calls/kubernetes.h"
 #include "scheduler/runtime/term_resources.h"
 
@@ -35,6 +36,7 @@ class ApiServer final : public calls::Kubernetes {
   kube::Response Send(const kube::Request& request);
 
   const TermResources& resources_;
+  kube::OwnerReader owners_{[this](const kube::Request& request) { return Send(request); }};
 };
 
 }  // namespace berth::runtime
