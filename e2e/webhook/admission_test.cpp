@@ -223,5 +223,29 @@ TEST_F(Profiles, ACopyOfABoundPodGetsAJobOfItsOwn) {
   EXPECT_NE(JobOf(GetPod("copy")), job);
 }
 
+TEST_F(Profiles, AControllersEditOfAPinIsUndoneAndNotRefused) {
+  Kubectl({"create", "configmap", "owner"});
+  const std::string uid = Kubectl({"get", "configmap", "owner", "-o", "jsonpath={.metadata.uid}"});
+  Kubectl({"create", "role", "editor", "--verb=get,patch", "--resource=pods"});
+  Kubectl({"create", "rolebinding", "editor", "--role=editor",
+           "--serviceaccount=" + Namespace() + ":default"});
+  Create(
+      Ordinary()
+          .Label(kProfile, "slurm")
+          .Set(
+              "/metadata/ownerReferences",
+              R"([{"apiVersion": "v1", "kind": "ConfigMap", "name": "owner", "controller": true, "uid": ")" +
+                  uid + "\"}]"));
+  Await("the controller's edit to be admitted", [&] {
+    return TryKubectl({"--as=system:serviceaccount:" + Namespace() + ":default", "annotate",
+                       "--overwrite", "pod", "p", kSunk + "partition=hpc-prod",
+                       "example.com/seen=yes"})
+               .status == 0;
+  });
+  const Object pod = GetPod("p");
+  EXPECT_EQ(pod.Annotation(kSunk + "partition") + " " + pod.Annotation("example.com/seen"),
+            "sandboxes yes");
+}
+
 }  // namespace
 }  // namespace berth::e2e

@@ -192,6 +192,21 @@ std::optional<Seconds> KillWaitOf(const ReviewFacts& context) {
   return context.scheduler.kill_wait ? context.scheduler.kill_wait : context.config.slurm.kill_wait;
 }
 
+void RestorePins(json& object, const Pod& old, const ReviewFacts& context, Findings& findings) {
+  const Profile* profile = ProfileOf(context.config, old.labels, nullptr).value_or(nullptr);
+  if (profile == nullptr || profile->reject_conflicts) return;
+  const auto restore = [&](const char* field, const StringMap& pins, const StringMap& before) {
+    for (const auto& [key, value] : pins) {
+      const std::string given = kube::TextOf(kube::Field(object, "metadata", field, key.c_str()));
+      if (ValueOf(before, key) != value || given == value) continue;
+      object["metadata"][field][key] = value;
+      NoteConflict(*profile, key, given, value, findings);
+    }
+  };
+  restore("labels", LabelsOf(*profile), old.labels);
+  restore("annotations", profile->pinned, old.annotations);
+}
+
 void MutatePod(json& object, const ReviewFacts& context, Findings& findings) {
   Pod pod = kube::DecodePod(object);
   const auto chosen = ProfileOf(context.config, pod.labels, &context.ns.labels);

@@ -35,6 +35,12 @@ bool IsNodeAgent(const json& request, const ReviewFacts& context) {
           user == "system:kube-controller-manager");
 }
 
+// Some controllers apply their template's metadata to a pod again and again, and stop if refused.
+bool MayBeItsController(const json& request) {
+  return TextOf(Field(request, "userInfo", "username")).starts_with("system:serviceaccount:") &&
+         kube::ControllerOf(Field(request, "oldObject", "metadata"));
+}
+
 // The registration skips the validating call for a pod with this label. Any other pod is judged
 // there, after other webhooks have had their chance to mend it.
 void LabelIfFaultless(json& pod, const ReviewFacts& context) {
@@ -60,8 +66,13 @@ json Decide(Phase phase, const json& request, const ReviewFacts& context, Findin
   if (kind == "Pod" && operation == "CREATE" && IsNodeAgent(request, context)) return {};
 
   if (phase == Phase::kMutate) {
-    if (kind != "Pod" || operation != "CREATE") return {};
+    if (kind != "Pod") return {};
     json mutated = object;
+    if (operation == "UPDATE") {
+      if (MayBeItsController(request))
+        RestorePins(mutated, kube::DecodePod(old), context, findings);
+      return json::diff(object, mutated);
+    }
     MutatePod(mutated, context, findings);
     // An imposed profile is enforced, so there the last word stays with the validating call.
     if (!context.ns.labels.contains(names::kProfile)) LabelIfFaultless(mutated, context);

@@ -247,6 +247,20 @@ TEST_F(ReviewTest, RefusesAnEditThatAQueuedJobCannotFollow) {
   EXPECT_EQ(refusal(jobless, "user-id", "5"), "");
 }
 
+TEST_F(ReviewTest, AControllerThatAppliesItsTemplateAgainHasThePinsPutBack) {
+  Impose("box");
+  const json metadata = json::parse(R"({"labels": {"sunk": "no", "berth.slurm/profile": "strict"},
+      "annotations": {"sunk.coreweave.com/partition": "other"},
+      "ownerReferences": [{"kind": "Sandbox", "name": "s", "controller": true}]})");
+  json pod = PodWith();
+  pod["metadata"].merge_patch(metadata);
+  const json old = pod = Admit(pod).object;
+  pod["metadata"].merge_patch(metadata);
+  EXPECT_NE(Admit(pod, old).refusal, "");
+  user_ = "system:serviceaccount:sandboxes:controller";
+  EXPECT_EQ(Admit(pod, old).object, old);
+}
+
 TEST_F(ReviewTest, RefusesASelectorThatTheProfileWouldBreak) {
   Impose("box");
   json deployment = json::parse(R"({"spec": {"selector": {"matchLabels": {"sunk": "no"}}}})");

@@ -25,6 +25,10 @@ void SetResources(nlohmann::json& object, const Profile& profile, const ReviewFa
 // nothing more.
 void MutatePod(nlohmann::json& object, const ReviewFacts& context, Findings& findings);
 
+// Puts back the pins that an edit has changed, unless the profile rejects conflicts.
+void RestorePins(nlohmann::json& object, const Pod& old, const ReviewFacts& context,
+                 Findings& findings);
+
 // For a pod that has been through every mutating webhook.
 void CheckNewPod(const Pod& pod, const ReviewFacts& context, Findings& findings);
 void CheckPodUpdate(const Pod& pod, const Pod& old, const ReviewFacts& context, Findings& findings);

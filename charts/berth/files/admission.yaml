@@ -50,6 +50,22 @@ items:
       - {key: berth.slurm/profile, operator: Exists}
       - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, OWN_NAMESPACE]}
     matchConditions: [*no-node-agent]
+  # A controller that applies its template again has a profile's pins put back, and is not refused.
+  - name: pins.berth.slurm
+    <<: *common
+    failurePolicy: Ignore
+    clientConfig: *mutate
+    rules: [{apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [UPDATE]}]
+    namespaceSelector:
+      matchExpressions: [{key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system]}]
+    objectSelector:
+      matchExpressions: [{key: berth.slurm/profile, operator: Exists}]
+    matchConditions:
+    - &edited
+      name: metadata-edited
+      expression: >-
+        object.metadata.?labels != oldObject.metadata.?labels ||
+        object.metadata.?annotations != oldObject.metadata.?annotations
 
 - apiVersion: admissionregistration.k8s.io/v1
   kind: ValidatingWebhookConfiguration
@@ -95,10 +111,7 @@ items:
     namespaceSelector: *free
     matchConditions: &metadata-edited
     - *names-berth
-    - name: metadata-edited
-      expression: >-
-        object.metadata.?labels != oldObject.metadata.?labels ||
-        object.metadata.?annotations != oldObject.metadata.?annotations
+    - *edited
   - name: edits.imposed.berth.slurm
     <<: *common
     failurePolicy: Ignore
