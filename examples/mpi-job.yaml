@@ -7,6 +7,16 @@ metadata:
 spec:
   minMember: 3
 ---
+# It gives the workers' pods their names in DNS: mpi-workers-0.mpi and mpi-workers-1.mpi.
+apiVersion: v1
+kind: Service
+metadata:
+  name: mpi
+spec:
+  clusterIP: None
+  publishNotReadyAddresses: true
+  selector: {app: mpi}
+---
 apiVersion: batch/v1
 kind: Job
 metadata:
@@ -24,10 +34,7 @@ spec:
       containers:
       - name: launcher
         image: busybox:stable
-        command: [sh, -c, 'echo mpirun --host "$NODES" train']
-        env:
-        - name: NODES
-          valueFrom: {fieldRef: {fieldPath: "metadata.annotations['berth.slurm/nodes']"}}
+        command: [echo, mpirun, --host, "mpi-workers-0.mpi,mpi-workers-1.mpi", train]
         resources:
           requests: {cpu: 100m, memory: 64Mi}
 ---
@@ -36,6 +43,7 @@ kind: Job
 metadata:
   name: mpi-workers
 spec:
+  completionMode: Indexed
   completions: 2
   parallelism: 2
   template:
@@ -47,6 +55,7 @@ spec:
       restartPolicy: Never
       tolerations:
       - {key: sunk.coreweave.com/lock, operator: Exists}
+      subdomain: mpi
       containers:
       - name: worker
         # It stands in for a worker that waits for the launcher.

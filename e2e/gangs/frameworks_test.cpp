@@ -32,10 +32,12 @@ TEST_F(Frameworks, ALauncherAndTwoWholeGpuWorkersUseTwoNodes) {
   InstallCrds();
   Kubectl({"create", "-f", "examples/mpi-job.yaml"});
   const std::vector<Object> pods = AwaitPods("mpi", 3, "Succeeded");
-  const std::string first = NodeOf(pods[1]);
-  const std::string second = NodeOf(pods[2]);
-  EXPECT_EQ(NodeOf(pods[0]), first);
-  EXPECT_EQ(Kubectl({"logs", NameOf(pods[0])}), "mpirun --host " + first + "," + second + " train");
+  const auto host = [](const Object& pod) {
+    return pod["/spec/hostname"] + "." + pod["/spec/subdomain"];
+  };
+  EXPECT_EQ(NodeOf(pods[0]), NodeOf(pods[1]));
+  EXPECT_EQ(Kubectl({"logs", NameOf(pods[0])}),
+            "mpirun --host " + host(pods[1]) + "," + host(pods[2]) + " train");
   EXPECT_EQ(pods[0].Annotation("berth.slurm/gpu-indexes"), "");
   EXPECT_THAT(Each(pods, JobOf), testing::Each(JobOf(pods[0])));
   const Record job = AwaitJobState(JobOf(pods[0]), "COMPLETED");
