@@ -11,6 +11,9 @@ make_busybox_image() {
   for applet in $("$work/root/bin/busybox" --list); do
     [[ $applet == busybox ]] || ln "$work/root/bin/busybox" "$work/root/bin/$applet"
   done
+  # Spark gives its pods no command, and this word as their argument.
+  printf '#!/bin/sh\ntrap "exit 0" TERM\nsleep 86400 & wait\n' >"$work/root/bin/executor"
+  chmod 755 "$work/root/bin/executor"
   echo root:x:0:0:root:/:/bin/sh >"$work/root/etc/passwd"
   tar --create --file "$work/layer.tar" -C "$work/root" .
   digest=$(sha256sum <"$work/layer.tar")
