@@ -23,7 +23,7 @@ Sentences Outlook(const PodView& view) {
     return sentences;
   }
   if (view.lacks_time_limit && !meaning.with_time_limit.empty()) {
-    sentences.push_back(fmt::format("{}: give a new pod the annotation sunk.coreweave.com/timeout",
+    sentences.push_back(fmt::format("{}: give the pod the annotation sunk.coreweave.com/timeout",
                                     meaning.with_time_limit));
   }
   if (view.state == "Queued") {

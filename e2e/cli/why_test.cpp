@@ -73,13 +73,14 @@ TEST_F(Why, GivesANearStartButNoneThatIsAYearAway) {
 }
 
 TEST_F(Why, SaysThatATimeLimitWouldLetAPodStartBeforeMaintenance) {
-  Exec({"scontrol", "create", "reservation", "ReservationName=repair", "StartTime=now+60minutes",
+  // So soon, Berth gives the pod no limit of its own accord.
+  Exec({"scontrol", "create", "reservation", "ReservationName=repair", "StartTime=now+14minutes",
         "Duration=60", "Nodes=ALL", "Users=user2002", "Flags=MAINT"});
   Defer([] { Exec({"scontrol", "delete", "ReservationName=repair"}); });
   Create(Pod("endless"));
-  AwaitAnswer("why", {"endless"}, "would let it start: give a new pod the annotation .*/timeout");
-  Create(Pod("bounded").Sunk("timeout", "10"));
-  AwaitBound("bounded");
+  AwaitAnswer("why", {"endless"}, "would let it start: give the pod the annotation .*/timeout");
+  Kubectl({"annotate", "pod", "endless", "sunk.coreweave.com/timeout=5"});
+  AwaitBound("endless");
 }
 
 }  // namespace

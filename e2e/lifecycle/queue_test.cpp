@@ -109,7 +109,13 @@ TEST_F(QueueTest, PreferStaysAWishWhenItsNodesAreRuledOut) {
 TEST_F(QueueTest, APodWithNoTimeLimitRunsUntilNextMonthsMaintenance) {
   Exec({"scontrol", "create", "reservation", "ReservationName=ahead", "StartTime=now+30days",
         "Duration=1-0", "Nodes=ALL", "Users=root", "Flags=maint"});
-  Defer([] { Exec({"scontrol", "delete", "ReservationName=ahead"}); });
+  Defer([] {
+    Exec({"scontrol", "delete", "ReservationName=ahead"});
+    // Or else the next test's pods would be cut too.
+    const auto reads = [] { return Metric("berth_slurm_calls_total{call=\"list_reservations\""); };
+    const double before = reads();
+    Await("Berth to read that", [&] { return reads() >= before + 2; });
+  });
   // The first may come before Berth has read the reservation, and is then amended.
   for (const char* pod : {"first", "second"}) {
     Create(Pod(pod).Sunk("user-id", "2001"));
