@@ -50,7 +50,7 @@ class Core::Parts {
     context.sizes = context.placement.SurveySizes(event.cluster->settings);
     if (reconfigured || has_new_node) workloads.Reconsider();
     allocations.LiftDrains();
-    allocations.TouchThoseOn(maintenance.Observe(event.cluster->nodes));
+    allocations.TouchThoseOn(maintenance.Observe(event.cluster->nodes, event.ticket));
     conditions.Publish(event.cluster->nodes);
     publisher.Advance(event.cluster->nodes);
   }

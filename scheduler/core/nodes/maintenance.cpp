@@ -11,7 +11,8 @@ constexpr std::string_view kSchedulersReason = "scheduler: k8s ";
 
 }  // namespace
 
-std::set<std::string> Maintenance::Observe(const std::vector<SlurmNode>& nodes) {
+std::set<std::string> Maintenance::Observe(const std::vector<SlurmNode>& nodes, Ticket ticket) {
+  read_at_ = ticket;
   const Time now = context_.Now();
   std::map<std::string, Notice> notices;
   for (const SlurmNode& node : nodes) {

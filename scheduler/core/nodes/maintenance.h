@@ -21,7 +21,9 @@ class Maintenance {
   Maintenance(const Context& context, const SlurmView& slurm) : context_(context), slurm_(slurm) {}
 
   // Returns the nodes that have just been given notice.
-  std::set<std::string> Observe(const std::vector<SlurmNode>& nodes);
+  std::set<std::string> Observe(const std::vector<SlurmNode>& nodes, Ticket ticket);
+  // Of the read that the notices come from.
+  Ticket ReadAt() const { return read_at_; }
   bool IsEmpty() const { return notices_.empty(); }
   // Null if there is none, or if it is that of `own_reservation`.
   const Notice* On(const std::string& node, const std::string& own_reservation = "") const;
@@ -30,6 +32,7 @@ class Maintenance {
   const Context& context_;
   const SlurmView& slurm_;
   std::map<std::string, Notice> notices_;
+  Ticket read_at_ = 0;
 };
 
 }  // namespace berth::core

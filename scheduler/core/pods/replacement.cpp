@@ -51,7 +51,12 @@ const std::string& NodeOf(const ManagedPod& pod, const Allocation& allocation) {
 const Maintenance::Notice* NoticeFor(const Dependencies& deps, const ManagedPod& pod,
                                      const Allocation& allocation) {
   if (!allocation.Is(AllocationState::kReady)) return nullptr;
-  return deps.maintenance.On(NodeOf(pod, allocation), allocation.Record().reservation);
+  const auto* notice =
+      deps.maintenance.On(NodeOf(pod, allocation), allocation.Record().reservation);
+  if (notice == nullptr || deps.maintenance.ReadAt() > allocation.GrantedAt()) return notice;
+  // Slurm has started the job there since, so most likely the node has just been resumed.
+  deps.context.agenda.TouchAt(pod.Key(), deps.context.Now() + kBetweenLooksAtTurn);
+  return nullptr;
 }
 
 // When an operator closes all nodes, an eviction would only stop the service sooner.

@@ -282,6 +282,18 @@ TEST_F(Moving, APodStaysWhileItHasNowhereToGo) {
   EXPECT_THAT(Nodes(), testing::ElementsAre("n3"));
 }
 
+TEST_F(Moving, APodThatStartsOnANodeJustResumedIsLeftAlone) {
+  s_.slurm.Drain("n1", "bad fan");
+  s_.Wait(Seconds(10));
+  s_.HoldBack<core::ReadCluster>();
+  s_.slurm.Resume("n1");
+  const LifePtr pod = Start(s_, Lasting(), 1).front();
+  ASSERT_THAT(Nodes(), testing::ElementsAre("n1"));
+  s_.ReleaseAll();
+  EXPECT_EQ(Serve(s_, Lasting(), 1, Seconds(30)), 1);
+  EXPECT_THAT(pod->events, testing::Each(testing::Not(testing::HasSubstr("Maintenance"))));
+}
+
 TEST_F(Moving, ACordonThatIsSyncedMovesNothing) {
   Scenario s({.config = {.nodes = {.sync_cordon = true}}});
   Start(s, Lasting(), 1);
