@@ -128,7 +128,9 @@ void Description::Describe(const Amendment& amendment) {
   if (has(kLicenses)) message.licenses = Keep(request.licenses);
   if (has(kRequiredNodes)) message.req_nodes = Keep(request.required_nodes);
   if (has(kPriority)) message.priority = request.priority.value_or(INFINITE);  // Releases it.
-  if (has(kNice)) message.nice = NICE_OFFSET + request.nice;
+  // Under priority/basic a new nice value would release a held job, so it waits for the release.
+  if ((has(kNice) || has(kPriority)) && request.priority != 0U)
+    message.nice = NICE_OFFSET + request.nice;
   if (has(kBegin)) message.begin_time = std::max<time_t>(UnixTimeOf(request.not_before), 1);
   if (has(kTimeLimit)) message.time_limit = amendment.minutes;
   if (has(kDependency)) message.dependency = Keep(request.dependency);
