@@ -119,7 +119,7 @@ TEST_F(QueueTest, APodWithNoTimeLimitRunsUntilNextMonthsMaintenance) {
   // The first may come before Berth has read the reservation, and is then amended.
   for (const char* pod : {"first", "second"}) {
     Create(Pod(pod).Sunk("user-id", "2001"));
-    EXPECT_THAT(ShowJob(JobOf(AwaitBound(pod)))["TimeLimit"], testing::StartsWith("29-23:5"));
+    EXPECT_THAT(ShowJob(JobOf(AwaitBound(pod)))["TimeLimit"], testing::StartsWith("29-22:5"));
     AwaitEvent(pod, "SlurmWarning", "its nodes are reserved from");
   }
 }

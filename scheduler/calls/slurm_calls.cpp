@@ -89,7 +89,8 @@ core::JobAmended Perform(Slurm& slurm, const core::AmendJob& action) {
     if (!amended || !amendment.settings.contains(names::Setting::kComment)) return amended;
     return slurm.SetComment(job.id, amendment.submission.comment);
   });
-  return {action.allocation, result, IsRefusal(result) && slurm.Test(amendment.submission)};
+  return {action.allocation, amendment.submission.excluded, result,
+          IsRefusal(result) && slurm.Test(amendment.submission)};
 }
 
 core::NodesExcluded Perform(Slurm& slurm, const core::ExcludeNodes& action) {

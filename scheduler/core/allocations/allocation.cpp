@@ -111,7 +111,7 @@ void Allocation::HandTo(const PodPtr& pod) {
 void Allocation::Handle(const JobAmended& event) {
   const std::unique_ptr<Order> revised = amendments.Handle(event);
   changed_at_ = context_.NextTicket();
-  exclusions.Doubt();
+  exclusions.NoteWritten(event.result ? std::optional(event.excluded) : std::nullopt);
   WantRead();
   context_.agenda.Touch(Key());
   if (!order_ || !IsLive()) return;

@@ -27,14 +27,17 @@ void Exclusions::Update(AllocationId allocation, const JobIdentity& job, Feasibi
   context_.Ask(ExcludeNodes{allocation, job, std::move(host_list)});
 }
 
+void Exclusions::NoteWritten(const std::optional<std::string>& host_list) {
+  hash_ = host_list ? std::optional(std::hash<std::string>()(*host_list)) : std::nullopt;
+}
+
 std::optional<std::string> Exclusions::Handle(const NodesExcluded& event) {
+  NoteWritten(event.result ? std::optional(event.asked.host_list) : std::nullopt);
   if (event.result) {
-    hash_ = std::hash<std::string>()(event.asked.host_list);
     update_.Succeed();
     return std::nullopt;
   }
   // The check before binding covers whatever Slurm makes of the old list.
-  hash_.reset();
   update_.Fail(context_.Now(), Seconds(1), Seconds(20), event.asked.allocation.value);
   const SlurmError& error = event.result.error();
   // A first refusal most often means that the job has just started.

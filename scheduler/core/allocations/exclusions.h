@@ -21,8 +21,8 @@ class Exclusions {
   // Whether Update may be called now; if not, the workload is reconciled when it may.
   bool TryPrepareUpdate(const WorkloadKey& key);
   void Update(AllocationId allocation, const JobIdentity& job, Feasibility feasible);
-  // Something else has written the list.
-  void Doubt() { hash_.reset(); }
+  // Slurm has been given this list. Absent: it may have been given another.
+  void NoteWritten(const std::optional<std::string>& host_list);
   // Returns the words of a refusal that is news.
   std::optional<std::string> Handle(const NodesExcluded& event);
   const std::string& Summary() const { return summary_; }

@@ -11,6 +11,7 @@ using std::chrono::minutes;
 constexpr minutes kLeastTime{15};
 // For the job to start in, and for its pods to stop in.
 constexpr minutes kLeastSpare{2};
+constexpr minutes kMostSpareAtFirst{60};
 constexpr Seconds kTimeToAmend{30};
 // How long Slurm takes a job with no limit to run.
 constexpr minutes kUnlimited = std::chrono::days(365);
@@ -52,7 +53,8 @@ std::optional<Cutoff> FindCutoff(const Dependencies& deps, const Order& order,
       request.time_limit_minutes.value_or(deps.slurm.DefaultMinutesIn(request.partition)));
   if (left < kLeastTime || left > std::min(otherwise, kUnlimited) + kLeastSpare)
     return std::nullopt;
-  const Duration spare = std::max<Duration>(kLeastSpare, std::min(waited / 2, left / 10));
+  const Duration spare = std::max(std::clamp<Duration>(left / 100, kLeastSpare, kMostSpareAtFirst),
+                                  std::min(waited / 2, left / 10));
   return Cutoff{reserved_from,
                 static_cast<std::uint32_t>(std::chrono::floor<minutes>(left - spare).count())};
 }

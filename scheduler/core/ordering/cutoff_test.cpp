@@ -23,7 +23,8 @@ class ReservationAhead : public testing::Test {
     s_.AwaitBound(pod);
     s_.AwaitEvent(pod, "its nodes are reserved from " + FormatTime(start));
     EXPECT_LT(pod->job->job.end.value(), start);
-    EXPECT_GT(pod->job->job.end.value(), start - minutes(10));
+    EXPECT_GT(pod->job->job.end.value(),
+              start - minutes(start - pod->bound_at > hours(24) ? 62 : 12));
   }
 
   Scenario s_;
