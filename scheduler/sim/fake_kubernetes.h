@@ -17,6 +17,7 @@ struct PodLife {
   bool uses_whole_grace_period = false;
   bool never_ready = false;
   bool was_edited = false;
+  bool was_mislabelled = false;
   int revision = 0;             // Of its controller's template.
   bool may_be_evicted = false;  // For a cause that is not its job's doing, such as a resize.
   bool out_of_sight = false;    // It was force-deleted before the present leader began.

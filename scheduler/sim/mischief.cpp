@@ -134,7 +134,7 @@ void MislabelPod(World& world, Replica&) {
   const LifePtr life = AnyPod(world);
   if (!life || !life->running || life->pod.Ending()) return;
   if (!world.kubernetes.IsInTouch(life->pod.node_name)) return;
-  life->may_be_evicted = true;
+  life->may_be_evicted = life->was_mislabelled = true;
   world.kubernetes.SetPhase(life, PodPhase::kFailed);
   world.timeline.After(world.timeline.UpTo(Seconds(5)), [&world, life] {
     if (life->exists && life->running) world.kubernetes.SetPhase(life, PodPhase::kRunning);

@@ -172,6 +172,9 @@ void CheckEnding(const World& world, const SlurmJob& job) {
     // A pod that will not stop is left to a drain, as promise 2 checks.
     const bool told_to_stop = !life->exists || life->pod.deletion_deadline || life->pod.Finished();
     if (told_to_stop || job.taken_back || job.had_a_binding_refused) continue;
+    // So is one that was marked Failed, and whose revival may still be on its way to Berth.
+    const auto node = world.slurm.nodes.find(life->pod.node_name);
+    if (life->was_mislabelled && node != world.slurm.nodes.end() && node->second.drained) continue;
     if (life->parent && life->parent->job.Ended()) continue;
     if (IsOfGang(job) && HasKeptAMemberWaiting(world, job)) continue;
     throw BrokenPromise(
