@@ -1,8 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <set>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -89,6 +91,7 @@ struct Submission {
   std::string excluded;                  // A host list. It replaces request.excluded_nodes.
   std::vector<std::string> environment;  // NAME=value, for the guard and the batch script.
   std::string nonce;                     // Among those; see HoldKey.
+  std::vector<Submission> further;       // The other components, if the job is heterogeneous.
 };
 
 // A change to a job that waits: these settings get their values in the submission.
@@ -168,10 +171,29 @@ struct Job {
   // For each of `nodes`. Only a read of the one job has these, and only while it runs.
   std::vector<std::vector<Gres>> gres;
   std::vector<bool> cores;  // Likewise: whether it has each core of each of `nodes`, in turn.
+  // Slurm reports each component of a heterogeneous job as a job. The first one leads.
+  JobId leader;
+  std::uint32_t offset = 0;
+  std::vector<Job> components;  // Only of what JoinComponents has made.
+
+  bool IsHeterogeneous() const { return !components.empty(); }
+  // An ordinary job is its own only component.
+  std::span<const Job> Components() const {
+    return IsHeterogeneous() ? std::span(components) : std::span(this, 1);
+  }
+  // That of the component with this node, or else 0.
+  std::size_t OffsetOf(const std::string& node) const;
+  const Job& On(const std::string& node) const { return Components()[OffsetOf(node)]; }
 
   bool HasHadNodes() const { return !nodes.empty() || completing; }
-  bool Ended() const { return state > JobState::kSuspended; }
+  bool Ended() const {
+    return state > JobState::kSuspended && std::ranges::all_of(components, &Job::Ended);
+  }
   bool operator==(const Job&) const = default;
 };
+
+// A heterogeneous job as one, with its leader's id. It runs only while every component does, and
+// has ended only once all have. In between it has the state of the one that stopped.
+Job JoinComponents(std::vector<Job> components);
 
 }  // namespace berth

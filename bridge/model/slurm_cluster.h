@@ -131,6 +131,7 @@ struct SlurmSettings {
   std::string plugin_folders;       // PluginDir
   bool has_external_nodes = false;  // Whether this release, and Berth's libslurm, can.
   std::uint32_t max_node_count = 0;
+  bool has_backfill = true;  // Nothing else starts a heterogeneous job.
   // PrivateData: what Slurm keeps from ordinary users.
   bool hides_jobs = false;
   bool hides_nodes = false;

@@ -38,11 +38,6 @@ auto FixedPartOf(const JobRequest& it) {
                   it.max_nodes, it.gpus, it.gpu_type, it.other_gres, it.confinement);
 }
 
-// The layout of a job's nodes follows from how many it must have.
-std::size_t CountRequired(const JobRequest& request) {
-  return ExpandHostList(request.required_nodes).value_or(std::vector<std::string>()).size();
-}
-
 }  // namespace
 
 bool IsAmendable(names::Setting setting) {
@@ -76,11 +71,18 @@ void CopySettings(const SettingSet& settings, const JobRequest& from, JobRequest
   });
 }
 
+std::uint32_t CountRequiredNodes(const JobRequest& request) {
+  // Policy has refused any list that does not expand.
+  const auto nodes = ExpandHostList(request.required_nodes).value_or(std::vector<std::string>());
+  return std::set(nodes.begin(), nodes.end()).size();
+}
+
+// The layout of a job's nodes follows from how many it must have.
 bool NeedsNewJob(const JobRequest& before, const JobRequest& after) {
   const auto can_amend = [&](names::Setting setting) { return CanAmendTo(setting, after); };
   return FixedPartOf(before) != FixedPartOf(after) || after.cpus > before.cpus ||
          after.memory_mib > before.memory_mib ||
-         CountRequired(after) > std::max<std::size_t>(CountRequired(before), 1) ||
+         CountRequiredNodes(after) > std::max(CountRequiredNodes(before), 1U) ||
          !std::ranges::all_of(SettingsThatDiffer(before, after), can_amend);
 }
 

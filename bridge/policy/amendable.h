@@ -22,4 +22,6 @@ void CopySettings(const SettingSet& settings, const JobRequest& from, JobRequest
 // Whether a job that was made for `before` cannot be amended to do for `after`.
 bool NeedsNewJob(const JobRequest& before, const JobRequest& after);
 
+std::uint32_t CountRequiredNodes(const JobRequest& request);
+
 }  // namespace berth

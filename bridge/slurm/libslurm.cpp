@@ -2,22 +2,21 @@
 #include <malloc.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <csignal>
 #include <functional>
 #include <mutex>
 #include <span>
 
 #include "bridge/slurm/acting_as.h"
-#include "bridge/slurm/description.h"
+#include "bridge/slurm/call.h"
 #include "bridge/slurm/directory.h"
-#include "bridge/slurm/errors.h"
 #include "bridge/slurm/memory_rules.h"
 #include "bridge/slurm/messages.h"
 #include "bridge/slurm/node_line.h"
 #include "bridge/slurm/preemption.h"
 #include "bridge/slurm/records.h"
 #include "bridge/slurm/slurm.h"
+#include "bridge/slurm/submitting.h"
 #include "bridge/slurm/words/words.h"
 
 namespace berth::slurm {
@@ -26,32 +25,10 @@ namespace {
 constexpr Seconds kLongestWithoutFullList{10};
 constexpr std::size_t kLongList = 4000;
 
-template <typename T>
-using Owned = std::unique_ptr<T, void (*)(T*)>;
-
-// Some calls return the error; others return -1 and set errno.
-int ErrorOf(int rc) { return rc == SLURM_ERROR && errno != 0 ? errno : rc; }
-
-tl::unexpected<SlurmError> Refused(std::string message) {
-  return tl::unexpected(Refusal(std::move(message)));
-}
-
-tl::unexpected<SlurmError> Failure(int error) { return tl::unexpected(DecodeError(error)); }
-
 tl::unexpected<SlurmError> CannotActAs(std::uint32_t user_id, std::uint32_t group_id) {
   return Refused(fmt::format(
       "Berth cannot act as uid {} and gid {}; run it as root with CAP_SETUID and CAP_SETGID",
       user_id, group_id));
-}
-
-// Makes a call that the site's plugins and limits may refuse in words of their own.
-template <typename Call>
-SlurmResult<void> Ask(Call call) {
-  Listener listener;
-  errno = 0;
-  const int error = ErrorOf(call());
-  if (error == SLURM_SUCCESS) return {};
-  return tl::unexpected(DecodeError(error, IsLostCall(error) ? "" : listener.Take()));
 }
 
 SlurmResult<void> Update(JobId id, Description& update) {
@@ -109,22 +86,17 @@ class LibSlurm final : public Slurm {
   }
 
   SlurmResult<Job> Submit(const Submission& submission, std::string_view script) override {
-    return AsOwner(submission, script, [&](job_desc_msg_t& message) {
-      return submission.kind == PlaceholderKind::kBatch ? SubmitBatch(message) : Allocate(message);
+    return AsOwner(submission, script, [&](Descriptions& components) {
+      const bool is_allocation =
+          submission.kind == PlaceholderKind::kAllocation && components.size() == 1;
+      return is_allocation ? Allocate(components.front().message, Site()->starts_at_once)
+                           : SubmitBatch(components);
     });
   }
 
   SlurmResult<Job> Test(const Submission& submission) override {
     // A site's plugin tells a batch job from an allocation by its script.
-    return AsOwner(submission, "#!/bin/sh\n", [](job_desc_msg_t& message) -> SlurmResult<Job> {
-      will_run_response_msg_t* reply = nullptr;
-      const auto tested = Ask([&] { return slurm_job_will_run2(&message, &reply); });
-      if (!tested) return tl::unexpected(tested.error());
-      if (reply == nullptr) return Refused("Slurm gave no estimate");
-      const Owned<will_run_response_msg_t> owned(
-          reply, [](will_run_response_msg_t* done) { slurm_free_will_run_response_msg(done); });
-      return Job{.nodes = NodesIn(reply->node_list), .start = Time(Seconds(reply->start_time))};
-    });
+    return AsOwner(submission, "#!/bin/sh\n", Estimate);
   }
 
   SlurmResult<std::optional<Job>> ReadJob(JobId id) override {
@@ -136,19 +108,20 @@ class LibSlurm final : public Slurm {
       return Failure(error);
     }
     const Owned<job_info_msg_t> owned(loaded, versions::FreeJobs);
-    // The id of an array or a heterogeneous job brings all of its parts.
+    // The id of an array brings all of its tasks too.
+    std::vector<Job> components;
     for (const slurm_job_info_t& record : std::span(loaded->job_array, loaded->record_count)) {
-      if (versions::IdIn(record) != id.value) continue;
-      Job job = DecodeJob(record);
+      if (versions::IdIn(record) != id.value && record.het_job_id != id.value) continue;
+      Job& job = components.emplace_back(DecodeJob(record));
       Site()->Complete(job);
       if (job.state == JobState::kRunning && !job.starting && !Site()->starts_at_once) {
         constexpr int kReady = READY_NODE_STATE | READY_JOB_STATE | READY_PROLOG_STATE;
-        const int readiness = slurm_job_node_ready(versions::JobArgument(id.value));
+        const int readiness = slurm_job_node_ready(versions::JobArgument(job.id.value));
         job.starting = readiness < 0 || (readiness & kReady) != kReady;
       }
-      return job;
     }
-    return std::nullopt;
+    if (components.empty()) return std::nullopt;
+    return JoinComponents(std::move(components));
   }
 
   SlurmResult<std::shared_ptr<const std::vector<Job>>> ListJobs() override {
@@ -315,58 +288,27 @@ class LibSlurm final : public Slurm {
   // Makes `call` with the submission described, as its user.
   template <typename Call>
   SlurmResult<Job> AsOwner(const Submission& submission, std::string_view script, Call call) const {
-    Description description;
-    if (auto described = description.Describe(submission, script); !described) {
-      return Refused(described.error());
+    const auto site = Site();
+    Descriptions components;
+    for (std::size_t offset = 0; offset <= submission.further.size(); ++offset) {
+      const Submission& component = offset == 0 ? submission : submission.further[offset - 1];
+      Description& description = components.emplace_back();
+      if (auto described = description.Describe(component, script); !described) {
+        return Refused(described.error());
+      }
+      // Slurm would still compare it with RealMemory, which such sites often leave out.
+      if (!site->memory.IsCountedIn(component.request.partition))
+        description.message.pn_min_memory = NO_VAL64;
+      // In a federation, the job could otherwise start on another cluster.
+      if (!site->cluster.empty()) description.message.clusters = description.Keep(site->cluster);
     }
     const JobRequest& request = submission.request;
-    const auto site = Site();
-    // Slurm would still compare it with RealMemory, which such sites often leave out.
-    if (!site->memory.IsCountedIn(request.partition)) description.message.pn_min_memory = NO_VAL64;
-    // In a federation, the job could otherwise start on another cluster.
-    if (!site->cluster.empty()) description.message.clusters = description.Keep(site->cluster);
     const ActingAs owner(request.user_id, request.group_id);
     if (!owner.Succeeded()) return CannotActAs(request.user_id, request.group_id);
-    return call(description.message).map([&](Job job) {
+    return call(components).map([&](Job job) {
       site->memory.Correct(job);
       return job;
     });
-  }
-
-  SlurmResult<Job> Allocate(job_desc_msg_t& message) const {
-    resource_allocation_response_msg_t* reply = nullptr;
-    const auto asked = Ask([&] { return slurm_allocate_resources(&message, &reply); });
-    if (!asked) return tl::unexpected(asked.error());
-    if (reply == nullptr) return Failure(SLURM_UNEXPECTED_MSG_ERROR);
-    const Owned<resource_allocation_response_msg_t> owned(
-        reply, slurm_free_resource_allocation_response_msg);
-    // A non-zero error_code only says why the job waits.
-    const bool granted = reply->node_cnt > 0 && reply->node_list != nullptr;
-    return Job{.id = {versions::IdIn(*reply)},
-               .state = granted ? JobState::kRunning : JobState::kPending,
-               .starting = granted && !Site()->starts_at_once,
-               .user_id = versions::OwnerOf(*reply).value_or(message.user_id),
-               .per_node = DecodeGrant(*reply),
-               .account = versions::Text(reply->account),
-               .partition = versions::Text(reply->partition),
-               .qos = versions::Text(reply->qos),
-               .reservation = versions::Text(reply->resv_name),
-               .remark = Tidy(versions::Text(reply->job_submit_user_msg)),
-               .nodes = NodesIn(reply->node_list),
-               .external = (message.bitflags & versions::kExternalJob) != 0};
-  }
-
-  static SlurmResult<Job> SubmitBatch(job_desc_msg_t& message) {
-    submit_response_msg_t* reply = nullptr;
-    const auto asked = Ask([&] { return slurm_submit_batch_job(&message, &reply); });
-    if (!asked) return tl::unexpected(asked.error());
-    if (reply == nullptr) return Failure(SLURM_UNEXPECTED_MSG_ERROR);
-    const Owned<submit_response_msg_t> owned(reply, slurm_free_submit_response_response_msg);
-    return Job{.id = {versions::IdIn(*reply)},
-               .kind = PlaceholderKind::kBatch,
-               .user_id = message.user_id,
-               .partition = versions::Text(message.partition),
-               .remark = Tidy(versions::Text(reply->job_submit_user_msg))};
   }
 
   mutable std::mutex site_mutex_;

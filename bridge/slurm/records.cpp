@@ -193,6 +193,8 @@ Job DecodeJob(const slurm_job_info_t& record) {
       .requeued = record.restart_cnt > 0,
       .shares_gpus = HasGpuShares(Text(record.gres_total)),
       .external = (record.bitflags & versions::kExternalJob) != 0,
+      .leader = {record.het_job_id},
+      .offset = record.het_job_id != 0 ? record.het_job_offset : 0,
   };
   if (record.gres_detail_cnt == job.nodes.size()) {
     for (const char* detail : std::span(record.gres_detail_str, record.gres_detail_cnt)) {
@@ -322,6 +324,7 @@ SlurmSettings DecodeSettings(const slurm_conf_t& conf, const partition_info_msg_
       .plugin_folders = Text(conf.plugindir),
       .has_external_nodes = versions::kHasExternalNodes,
       .max_node_count = conf.max_node_cnt,
+      .has_backfill = Mentions(conf.schedtype, "backfill"),
       .hides_jobs = (conf.private_data & PRIVATE_DATA_JOBS) != 0,
       .hides_nodes = (conf.private_data & PRIVATE_DATA_NODES) != 0,
       .hides_partitions = (conf.private_data & PRIVATE_DATA_PARTITIONS) != 0,

@@ -26,6 +26,7 @@ class Slurm {
   // Slurm's will-run test: the `start` and `nodes` that the job would get.
   virtual SlurmResult<Job> Test(const Submission& submission) = 0;
   // Empty when Slurm has no such job. Only here is `starting` exact, and `gres` given.
+  // The id of a heterogeneous job's leader brings its components, joined.
   virtual SlurmResult<std::optional<Job>> ReadJob(JobId id) = 0;
   // Sorted by id. The very same list comes back while nothing has changed.
   virtual SlurmResult<std::shared_ptr<const std::vector<Job>>> ListJobs() = 0;

@@ -127,6 +127,26 @@ TEST_F(Dra, APreemptorGetsAPodsDeviceOnlyAfterThePodHasStopped) {
   EXPECT_THAT(ReadFile(log), testing::EndsWith("second\npod\n"));
 }
 
+// The head selects nodes on which its workers may not run.
+TEST_F(Dra, ACpuHeadAndTwoGpuWorkersHoldExactlyTwoGpus) {
+  Exec({"kubectl", "apply", "-f", "e2e/gangs/crds.yaml"});
+  Exec({"kubectl", "wait", "--for=condition=Established", "-f", "e2e/gangs/crds.yaml"});
+  Apply(
+      "---\n{apiVersion: scheduling.x-k8s.io/v1alpha1, kind: PodGroup, metadata: {name: ray}, "
+      "spec: {minMember: 3}}");
+  const auto member = [](Pod pod) { return pod.Label("scheduling.x-k8s.io/pod-group", "ray"); };
+  const auto worker = [&](const std::string& name, const std::string& node) {
+    return member(Reporting(name).Gpus(1))
+        .Set("/spec/nodeSelector/kubernetes.io~1hostname", '"' + node + '"');
+  };
+  Create({member(Reporting("head")), worker("first", "n3"), worker("second", "n4")});
+  EXPECT_EQ(AwaitReport("head"), "/dev/nvidia[0-9]*");
+  for (const char* name : {"first", "second"})
+    EXPECT_THAT(AwaitReport(name), testing::MatchesRegex("/dev/nvidia[0-9]"));
+  const Words held = Split(Exec({"squeue", "--noheader", "--Format=tres-alloc:200"}), '\n');
+  EXPECT_THAT(held, UnorderedElementsAre(HasSubstr("gres/gpu=2"), testing::Not(HasSubstr("gpu"))));
+}
+
 TEST_F(Dra, AGangGetsItsChannelsInOneBlock) {
   const std::string crd = "e2e/gpus/compute-domain-crd.yaml";
   Exec({"kubectl", "apply", "-f", crd});

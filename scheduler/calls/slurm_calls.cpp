@@ -21,6 +21,16 @@ SlurmResult<void> WithLiveJob(Slurm& slurm, const JobIdentity& identity, Act act
       });
 }
 
+// Calls `act` with each component that has not ended, until one call fails.
+template <typename Act>
+SlurmResult<void> WithLiveComponents(const Job& job, Act act) {
+  for (const Job& component : job.Components()) {
+    if (component.Ended()) continue;
+    if (auto done = act(component); !done) return done;
+  }
+  return {};
+}
+
 SlurmResult<void> End(Slurm& slurm, const core::EndJob& action, const Job& job) {
   // Slurm ignores the completion of a batch job that is pending.
   if (action.exit_code && job.state == JobState::kRunning) {
@@ -58,7 +68,10 @@ core::JobRead Perform(Slurm& slurm, const core::ReadJob& action) {
 }
 
 core::ParentRead Perform(Slurm& slurm, const core::ReadParent& action) {
-  return {action, slurm.ReadJob(action.id)};
+  // Lists show a heterogeneous parent's components apart, and a read must agree with them.
+  return {action, slurm.ReadJob(action.id).map([](std::optional<Job> job) {
+            return job ? std::optional(job->Components().front()) : job;
+          })};
 }
 
 core::JobsListed Perform(Slurm& slurm, const core::ListJobs& action) {
@@ -75,29 +88,42 @@ core::ClusterRead Perform(Slurm& slurm, const core::ReadCluster& action) {
 }
 
 core::JobEnded Perform(Slurm& slurm, const core::EndJob& action) {
-  return {action.allocation,
-          WithLiveJob(slurm, action.job, [&](const Job& job) { return End(slurm, action, job); })};
+  return {action.allocation, WithLiveJob(slurm, action.job, [&](const Job& job) {
+            return WithLiveComponents(job, [&](const Job& it) { return End(slurm, action, it); });
+          })};
 }
 
 core::JobAmended Perform(Slurm& slurm, const core::AmendJob& action) {
-  const Amendment& amendment = action.amendment;
+  const std::vector<Amendment>& amendments = action.amendments;
   const auto result = WithLiveJob(slurm, action.job, [&](const Job& job) -> SlurmResult<void> {
-    if (job.state != JobState::kPending)
+    if (job.state != JobState::kPending || job.Components().size() != amendments.size())
       return tl::unexpected(SlurmError{.message = "it has started"});
-    auto amended = slurm.Amend(job, amendment);
+    auto amended = WithLiveComponents(
+        job, [&](const Job& it) { return slurm.Amend(it, amendments[it.offset]); });
     // The mark comes last, so that it never has terms that the job lacks.
-    if (!amended || !amendment.settings.contains(names::Setting::kComment)) return amended;
-    return slurm.SetComment(job.id, amendment.submission.comment);
+    if (!amended || !amendments.front().settings.contains(names::Setting::kComment)) return amended;
+    return WithLiveComponents(job, [&](const Job& it) {
+      return slurm.SetComment(it.id, amendments[it.offset].submission.comment);
+    });
   });
-  return {action.allocation, amendment.submission.excluded, result,
-          IsRefusal(result) && slurm.Test(amendment.submission)};
+  std::vector<std::string> excluded;
+  excluded.reserve(amendments.size());
+  for (const Amendment& it : amendments) excluded.push_back(it.submission.excluded);
+  const auto would_take = [&](const Amendment& it) {
+    return slurm.Test(it.submission).has_value();
+  };
+  return {action.allocation, std::move(excluded), result,
+          IsRefusal(result) && std::ranges::all_of(amendments, would_take)};
 }
 
 core::NodesExcluded Perform(Slurm& slurm, const core::ExcludeNodes& action) {
-  return {action, WithLiveJob(slurm, action.job, [&](const Job& job) -> SlurmResult<void> {
-            if (job.state != JobState::kPending) return {};
-            return slurm.Exclude(job, action.host_list);
-          })};
+  return {
+      action, WithLiveJob(slurm, action.job, [&](const Job& job) -> SlurmResult<void> {
+        if (job.state != JobState::kPending || job.Components().size() != action.host_lists.size())
+          return {};
+        return WithLiveComponents(
+            job, [&](const Job& it) { return slurm.Exclude(it, action.host_lists[it.offset]); });
+      })};
 }
 
 core::DrainChanged Perform(Slurm& slurm, const core::DrainNode& action) {

@@ -6,6 +6,7 @@
 
 #include "bridge/policy/text.h"
 #include "scheduler/placement/applicants.h"
+#include "scheduler/placement/components.h"
 #include "scheduler/placement/filter.h"
 #include "scheduler/placement/matching.h"
 #include "scheduler/placement/pairing.h"
@@ -219,7 +220,7 @@ std::string Placement::WhyUnheld(const Job& job) const {
   for (auto name = job.nodes.begin(); !objection && name != job.nodes.end(); ++name) {
     const placement::Slot* slot = world_->FindSlot(*name);
     objection = rules.Judge(slot ? slot->node : SlurmNode{.external = job.external},
-                            {job.partition}, job.qos);
+                            {job.On(*name).partition}, job.On(*name).qos);
   }
   return objection ? objection->Text() : "";
 }
@@ -237,6 +238,24 @@ Feasibility Placement::Evaluate(const std::vector<PodPtr>& pods, const JobReques
   }
   question.partitions.clear();
   return placement::Survey(*world_, question);
+}
+
+Feasibility Placement::Evaluate(const std::vector<Demand>& components,
+                                const std::vector<std::string>& within, bool heed_unsettled,
+                                bool slurm_waits) const {
+  std::vector<Feasibility> alone;
+  alone.reserve(components.size());
+  for (const auto& [pods, request, places] : components)
+    alone.push_back(Evaluate(pods, request, within, heed_unsettled, slurm_waits, places));
+  if (alone.size() == 1) return std::move(alone.front());
+  return placement::Combine(*world_, components, std::move(alone));
+}
+
+bool Placement::CouldStart(const std::vector<Demand>& components,
+                           const std::vector<std::string>& within) const {
+  const Feasibility feasible = Evaluate(components, within, /*heed_unsettled=*/false);
+  return feasible.verdict == Feasibility::Verdict::kFeasible &&
+         placement::LeavesEnoughNodes(*world_, components, feasible);
 }
 
 bool Placement::NeedsExternalJob(const std::vector<PodPtr>& pods, const JobRequest& request,

@@ -41,6 +41,19 @@ struct Feasibility {
   // If it is infeasible.
   bool new_node_helps = false;
   bool waiting_helps = true;
+  // For a heterogeneous job `excluded` is its first component's, and these are the others'.
+  std::vector<std::vector<std::string>> excluded_further;
+
+  const std::vector<std::string>& ExcludedFor(std::size_t offset) const {
+    return offset == 0 ? excluded : excluded_further[offset - 1];
+  }
+};
+
+// One component of a job, or a whole ordinary job. The fields are as for Placement::Evaluate.
+struct Demand {
+  std::vector<PodPtr> pods;
+  JobRequest request;
+  std::vector<std::size_t> places;
 };
 
 // A write that a WaitForFirstConsumer claim needs before its pod can be bound.
@@ -158,6 +171,13 @@ class Placement {
   Feasibility Evaluate(const std::vector<PodPtr>& pods, const JobRequest& request,
                        const std::vector<std::string>& within, bool heed_unsettled,
                        bool slurm_waits = true, const std::vector<std::size_t>& places = {}) const;
+  // The same for a job's components, each of which gets nodes of its own.
+  Feasibility Evaluate(const std::vector<Demand>& components,
+                       const std::vector<std::string>& within, bool heed_unsettled,
+                       bool slurm_waits = true) const;
+  // Whether they would be feasible, on nodes that Slurm has as large enough.
+  bool CouldStart(const std::vector<Demand>& components,
+                  const std::vector<std::string>& within) const;
 
   // Whether the request is best made as an external job. One job can have only one kind of node.
   bool NeedsExternalJob(const std::vector<PodPtr>& pods, const JobRequest& request,

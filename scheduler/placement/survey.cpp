@@ -83,6 +83,10 @@ std::string_view StateOf(const SlurmNode& node) {
   return node.drained ? "drained" : "";
 }
 
+bool IsFreeNow(const Slot& slot, const Share& share) {
+  return StateOf(slot.node).empty() && !FullInSlurm(slot, share);
+}
+
 // Slurm would put two pods that each need a node's one channel on the same node.
 bool MayLoseDevices(const Cluster& cluster, const Wants& wants) {
   return wants.HasUncounted() && std::ranges::any_of(cluster.unsettled, [&](const auto& entry) {
@@ -162,7 +166,7 @@ Feasibility SurveyTogether(const Cluster& cluster, const Question& question) {
     counts.suitable += suitable;
     counts.contended += contended;
     if (heed_unsettled && suitable && !contended) {
-      counts.open += !FullInSlurm(*slot, share) && StateOf(slot->node).empty();
+      counts.open += IsFreeNow(*slot, share);
     }
     if (Has(reach.required, *slot)) {
       counts.required_unsuitable |= !suitable;
@@ -223,9 +227,8 @@ std::optional<Feasibility> SurveyApart(const Cluster& cluster, const Question& q
       if (cluster.slots[i]->InAny(question.partitions) && !Has(excluded, *cluster.slots[i]))
         own.push_back(i);
     }
-    std::ranges::stable_partition(own, [&](std::size_t i) {
-      return StateOf(cluster.slots[i]->node).empty() && !FullInSlurm(*cluster.slots[i], share);
-    });
+    std::ranges::stable_partition(
+        own, [&](std::size_t i) { return IsFreeNow(*cluster.slots[i], share); });
   }
   auto chosen = Pair(options);
   if (!chosen) return std::nullopt;
@@ -261,12 +264,21 @@ std::int64_t CountRoom(const Amounts& spare, const Amounts& demand) {
   return static_cast<std::int64_t>(std::max<Milli>(room, 0));
 }
 
+bool IsLargeEnough(const SlurmNode& node, const JobRequest& request) {
+  return node.cpus >= request.cpus && node.gpus >= request.gpus &&
+         (!node.counts_memory || node.memory_mib >= request.memory_mib);
+}
+
+bool HasGpuType(const SlurmNode& node, const JobRequest& request) {
+  return request.gpu_type.empty() ||
+         std::ranges::count(node.gres, request.gpu_type, &Gres::type) > 0;
+}
+
 // If Slurm's jobs were gone from it.
 bool CouldHold(const Slot& slot, const std::vector<PodPtr>& pods, const Amounts& demand,
                const JobRequest& request) {
   const SlurmNode& node = slot.node;
-  if (node.cpus < request.cpus || node.gpus < request.gpus) return false;
-  if (node.counts_memory && node.memory_mib < request.memory_mib) return false;
+  if (!IsLargeEnough(node, request)) return false;
   if (!slot.host) return node.cloud;
   Amounts spare = SpareOn(*slot.host);
   spare.Add(slot.held, +1);
@@ -275,6 +287,26 @@ bool CouldHold(const Slot& slot, const std::vector<PodPtr>& pods, const Amounts&
 }
 
 }  // namespace
+
+std::vector<std::size_t> ListCandidates(const Cluster& cluster, const JobRequest& request,
+                                        const Names& excluded) {
+  const bool may_be_routed = cluster.plugin_may_route && request.partition.empty();
+  const Reach reach(may_be_routed ? Names() : cluster.PartitionsOf(request), request);
+  std::vector<std::size_t> candidates;
+  for (std::size_t i = 0; i < cluster.slots.size(); ++i) {
+    const Slot& slot = *cluster.slots[i];
+    // 22.05 hides the size of a cloud node that is powered down.
+    const bool may_fit = slot.node.cpus == 0 ||
+                         (IsLargeEnough(slot.node, request) && HasGpuType(slot.node, request));
+    if (may_fit && slot.node.external == request.external && reach.Covers(slot) &&
+        !Has(excluded, slot)) {
+      candidates.push_back(i);
+    }
+  }
+  std::ranges::stable_partition(
+      candidates, [&](std::size_t i) { return IsFreeNow(*cluster.slots[i], Share::Of(request)); });
+  return candidates;
+}
 
 bool NeedsExternalJob(const Cluster& cluster, const Question& question) {
   JobRequest request = question.request;
@@ -300,8 +332,7 @@ bool NeedsExternalJob(const Cluster& cluster, const Question& question) {
         std::ranges::count_if(cluster.slots,
                               [&](const Slot* slot) {
                                 if (!reach.Covers(*slot) || Has(excluded, *slot)) return false;
-                                return !free_now || (StateOf(slot->node).empty() &&
-                                                     !FullInSlurm(*slot, Share::Of(request)));
+                                return !free_now || IsFreeNow(*slot, Share::Of(request));
                               }),
         request.min_nodes);
   };
@@ -316,9 +347,8 @@ std::uint32_t CountAllGpus(const Cluster& cluster, const Question& question) {
   std::map<std::uint32_t, std::vector<const Slot*>> by_gpus;
   for (const Slot* slot : cluster.slots) {
     const SlurmNode& node = slot->node;
-    const bool has_type = request.gpu_type.empty() ||
-                          std::ranges::count(node.gres, request.gpu_type, &Gres::type) > 0;
-    if (node.gpus >= request.gpus && !node.external && has_type && reach.Covers(*slot))
+    if (node.gpus >= request.gpus && !node.external && HasGpuType(node, request) &&
+        reach.Covers(*slot))
       by_gpus[node.gpus].push_back(slot);
   }
   if (by_gpus.size() < 2) return by_gpus.empty() ? request.gpus : by_gpus.begin()->first;

@@ -20,6 +20,11 @@ struct Question {
 
 Feasibility Survey(const Cluster& cluster, const Question& question);
 
+// The nodes that Slurm could choose for the request, as places in the cluster's slots. Those where
+// it could start now come first.
+std::vector<std::size_t> ListCandidates(const Cluster& cluster, const JobRequest& request,
+                                        const std::vector<std::string>& excluded);
+
 bool NeedsExternalJob(const Cluster& cluster, const Question& question);
 
 std::uint32_t CountAllGpus(const Cluster& cluster, const Question& question);

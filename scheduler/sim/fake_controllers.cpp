@@ -19,7 +19,7 @@ std::vector<Pod> ShapeGang(World& world, const std::string& gang) {
   if (chance.Percent(20)) worker.Account("research");
   if (world.site.services && chance.Percent(30)) worker.Minutes(1).ReplacedBeforeTimeLimit();
   if (world.site.services && chance.Percent(30)) worker.Grace(Seconds(40));
-  const PodBuilder launcher = PodBuilder(worker).Millicpus(100).Mebibytes(64);
+  PodBuilder launcher = PodBuilder(worker).Millicpus(100).Mebibytes(64);
   if (chance.Percent(30)) worker.Gpus(1);
   if (world.site.dra && chance.Percent(40)) {
     worker.ClaimFrom(kChannelClass);
@@ -27,7 +27,12 @@ std::vector<Pod> ShapeGang(World& world, const std::string& gang) {
     worker.MaxNodes(size - 1);
   }
   if (chance.Percent(20)) worker.Limits({});
-  const bool has_launcher = chance.Percent(30);
+  const bool has_launcher = chance.Percent(45);
+  // Either makes it a shape of its own.
+  if (chance.Percent(50)) {
+    world.site.has_partitions ? launcher.Annotate("sunk.coreweave.com/partition", "east")
+                              : launcher.Annotate("sunk.coreweave.com/qos", "heads");
+  }
   std::vector<Pod> members;
   for (int rank = 0; rank < size + (gang == kElasticGang ? 2 : 0); ++rank) {
     PodBuilder member = rank == 0 && has_launcher ? launcher : worker;

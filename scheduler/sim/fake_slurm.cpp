@@ -37,6 +37,13 @@ std::string SlurmJob::Variable(const std::string& name) const {
   return "";
 }
 
+std::vector<JobPtr> SlurmJob::Components() const {
+  std::vector<JobPtr> components;
+  components.reserve(whole.size());
+  for (const auto& component : whole) components.push_back(component.lock());
+  return components;
+}
+
 bool SlurmJob::IsReleasedBy(const std::string& proof) const {
   const std::string digest = Variable("SPANK_BERTH_RELEASE");
   return digest.empty() || digest == DigestOfLine(proof);
@@ -74,6 +81,20 @@ SlurmResult<void> FakeSlurm::Judge(const Submission& submission, bool only_test)
 }
 
 JobPtr FakeSlurm::Submit(const Submission& submission) {
+  std::vector<JobPtr> components{Record(submission)};
+  for (const Submission& further : submission.further) components.push_back(Record(further));
+  const JobPtr& leader = components.front();
+  for (std::uint32_t offset = 0; offset < components.size(); ++offset) {
+    components[offset]->whole.assign(components.begin(), components.end());
+    components[offset]->job.offset = offset;
+    if (components.size() > 1) components[offset]->job.leader = leader->job.id;
+  }
+  if (submission.kind == PlaceholderKind::kAllocation && components.size() == 1) Start(leader);
+  SchedulePass();
+  return leader;
+}
+
+JobPtr FakeSlurm::Record(const Submission& submission) {
   const JobRequest& request = submission.request;
   Job job{.id = NextId(),
           .kind = submission.kind,
@@ -93,8 +114,6 @@ JobPtr FakeSlurm::Submit(const Submission& submission) {
   const JobPtr added = jobs[job.id] = history.emplace_back(
       std::make_shared<SlurmJob>(SlurmJob{job, submission, ReadJobMark(submission.comment)}));
   timeline_.Trace("slurm: job {} submitted {}", job.id.value, job.comment);
-  if (job.kind == PlaceholderKind::kAllocation) Start(added);
-  SchedulePass();
   return added;
 }
 
@@ -130,11 +149,13 @@ bool FakeSlurm::MayUse(const SlurmNode& node, const SlurmJob& record) const {
 }
 
 // Empty if the job cannot start now.
-std::vector<std::string> FakeSlurm::ChooseNodes(const SlurmJob& record) const {
+std::vector<std::string> FakeSlurm::ChooseNodes(const SlurmJob& record,
+                                                const std::set<std::string>& used) const {
   const auto required = ExpandHostList(record.submission.request.required_nodes).value();
   std::vector<std::string> chosen;
   for (const auto& [name, node] : nodes) {
-    if (MayUse(node, record) && HasRoom(node, record)) chosen.push_back(name);
+    if (!used.contains(name) && MayUse(node, record) && HasRoom(node, record))
+      chosen.push_back(name);
   }
   const auto others = std::ranges::stable_partition(
       chosen, [&](const std::string& name) { return std::ranges::count(required, name) > 0; });
@@ -173,17 +194,30 @@ std::vector<std::uint32_t> FakeSlurm::FindFree(const std::string& node,
   return free;
 }
 
-void FakeSlurm::Start(const JobPtr& record) {
-  Job& job = record->job;
-  if (job.requeued && timeline_.Now() < job.submitted + kRequeueDelay) return;
-  job.end.reset();
-  job.reason = limit ? limit(job) : "";
-  if (!job.reason.empty()) return;
-  const std::vector<std::string> chosen = ChooseNodes(*record);
-  if (chosen.empty()) {
-    job.reason = "Resources";
-    return;
+// Components get their nodes in turn, and none gets one that another has.
+void FakeSlurm::Start(const JobPtr& leader) {
+  const std::vector<JobPtr> components = leader->Components();
+  std::vector<std::vector<std::string>> chosen;
+  std::set<std::string> used;
+  for (const JobPtr& record : components) {
+    Job& job = record->job;
+    if (job.state != JobState::kPending || job.completing) return;
+    if (job.requeued && timeline_.Now() < job.submitted + kRequeueDelay) return;
+    job.end.reset();
+    job.reason = limit ? limit(job) : "";
+    if (!job.reason.empty()) return;
+    const std::vector<std::string>& own = chosen.emplace_back(ChooseNodes(*record, used));
+    if (own.empty()) {
+      job.reason = "Resources";
+      return;
+    }
+    used.insert(own.begin(), own.end());
   }
+  for (const JobPtr& record : components) Launch(record, chosen[record->job.offset]);
+}
+
+void FakeSlurm::Launch(const JobPtr& record, const std::vector<std::string>& chosen) {
+  Job& job = record->job;
   job.state = JobState::kRunning;
   job.reason.clear();
   job.start = timeline_.ThisSecond();
@@ -210,7 +244,7 @@ void FakeSlurm::Start(const JobPtr& record) {
     if (record->job.Ended() || record->job.state == JobState::kPending) return;
     record->job.starting = false;
     record->was_ready = true;
-    if (!record->mark || record->job.kind != PlaceholderKind::kBatch) return;
+    if (!record->mark || !record->HoldsByScript()) return;
     for (const std::string& node : std::set(record->held)) SayStarted(record, node);
   });
 }
@@ -225,7 +259,7 @@ void FakeSlurm::SayStarted(const JobPtr& record, const std::string& node) {
 void FakeSlurm::SchedulePass() {
   timeline_.After(timeline_.UpTo(Seconds(1)), [this] {
     for (const auto& [id, record] : jobs) {
-      if (record->job.state == JobState::kPending && !record->job.completing) Start(record);
+      if (record->job.state == JobState::kPending && record->job.offset == 0) Start(record);
     }
   });
 }
@@ -234,9 +268,14 @@ void FakeSlurm::End(const JobPtr& record, JobState state) {
   Job& job = record->job;
   if (job.Ended()) return;
   timeline_.Trace("slurm: job {} ends{}", job.id.value, record->ended_by_berth ? " (Berth)" : "");
-  job.state = state;
+  const bool was_pending = std::exchange(job.state, state) == JobState::kPending;
   job.starting = false;
   job.end = timeline_.ThisSecond();
+  // A user cannot cancel just one component of a job that waits.
+  if (was_pending && !record->ended_by_berth) {
+    for (const JobPtr& other : record->Components()) End(other, state);
+  }
+  if (!record->HoldsByScript() && !job.external && !was_pending) EndWithLeader(*record);
   if (job.external) {
     record->held.clear();
     SchedulePass();
@@ -245,14 +284,34 @@ void FakeSlurm::End(const JobPtr& record, JobState state) {
   if (!job.completing) BeginHolds(record);
 }
 
-void FakeSlurm::Requeue(const JobPtr& record) {
+// Its script has exited, which completes the other components.
+void FakeSlurm::EndWithLeader(const SlurmJob& leader) {
+  if (leader.job.offset > 0 || leader.whole.size() == 1) return;
+  timeline_.After(timeline_.UpTo(Seconds(1)), [this, components = leader.Components()] {
+    for (const JobPtr& other : components) End(other, JobState::kCompleted);
+  });
+}
+
+void FakeSlurm::NoteTakenBack(const SlurmJob& record) {
+  for (const JobPtr& it : record.Components())
+    it->taken_back = it->taken_back.value_or(timeline_.Now());
+}
+
+void FakeSlurm::Requeue(const JobPtr& any) {
+  for (const JobPtr& record : any->Components()) {
+    if (record->job.Ended()) continue;
+    record->job.requeued = true;
+    record->job.submitted = timeline_.ThisSecond();
+    PutBack(record);
+  }
+}
+
+void FakeSlurm::PutBack(const JobPtr& record) {
   Job& job = record->job;
   timeline_.Trace("slurm: job {} is requeued", job.id.value);
   job.state = JobState::kPending;
   job.reason = "BeginTime";
-  job.requeued = true;
   job.starting = false;
-  job.submitted = timeline_.ThisSecond();
   job.end = timeline_.ThisSecond();
   timeline_.After(kRequeueDelay, [this] { SchedulePass(); });
   BeginHolds(record);
@@ -260,7 +319,7 @@ void FakeSlurm::Requeue(const JobPtr& record) {
 
 void FakeSlurm::BeginHolds(const JobPtr& record) {
   record->job.completing = !record->held.empty();
-  record->taken_back = record->taken_back.value_or(timeline_.Now());
+  NoteTakenBack(*record);
   for (const std::string& node : record->held) {
     timeline_.After(timeline_.UpTo(Duration(50)), [=, this] {
       const bool holds = record->mark && record->mark->installation == kInstallation;
@@ -297,6 +356,7 @@ void FakeSlurm::Suspend(const JobPtr& record) {
   }
   record->held.clear();
   record->taken_back = record->freed_unheld = timeline_.Now();
+  NoteTakenBack(*record);
   SchedulePass();
 }
 
@@ -306,12 +366,15 @@ void FakeSlurm::Shrink(const JobPtr& record, const std::string& node) {
   std::erase(record->job.nodes, node);
   record->job.node_count = record->job.nodes.size();
   record->taken_back = record->freed_unheld = timeline_.Now();
+  NoteTakenBack(*record);
   SchedulePass();
 }
 
 // slurmctld ends such an allocation if its write fails, and may serve other calls first.
 void FakeSlurm::Undeliverable(const JobPtr& record) {
-  if (record->job.kind != PlaceholderKind::kAllocation || timeline_.Percent(50)) return;
+  if (record->job.kind != PlaceholderKind::kAllocation || record->whole.size() > 1 ||
+      timeline_.Percent(50))
+    return;
   timeline_.After(timeline_.UpTo(Seconds(4)), [this, record] {
     if (record->job.Ended()) return;
     record->ended_by_berth = true;
@@ -341,14 +404,21 @@ void FakeSlurm::Free(const JobPtr& record, const std::string& node) {
   timeline_.Trace("slurm: job {} frees {}", record->job.id.value, node);
   record->held.erase(node);
   record->job.completing = !record->held.empty();
-  if (!record->job.completing && record->job.Ended()) ForgetLater(record);
+  if (!record->job.completing && record->job.Ended()) {
+    if (record->HoldsByScript()) EndWithLeader(*record);
+    ForgetLater(record);
+  }
   SchedulePass();
 }
 
 void FakeSlurm::ForgetLater(const JobPtr& record) {
+  // Components go together, after the last of them.
+  const auto is_done = [](const JobPtr& it) { return it->job.Ended() && it->held.empty(); };
+  if (!std::ranges::all_of(record->Components(), is_done)) return;
   timeline_.After(site_.min_job_age, [this, record] {
-    record->is_forgotten = true;
-    jobs.erase(record->job.id);
+    for (const JobPtr& it : record->Components()) {
+      if (!std::exchange(it->is_forgotten, true)) jobs.erase(it->job.id);
+    }
   });
 }
 

@@ -30,7 +30,14 @@ struct SlurmJob {
   std::optional<Time> taken_back;     // It ended, was suspended or was shrunk.
   std::optional<Time> freed_unheld;   // Slurm freed a node of it without waiting for any hold.
   std::optional<Time> script_killed;  // That was because KillWait cut a batch script's hold short.
+  std::vector<std::weak_ptr<SlurmJob>> whole;  // The components of its job, itself among them.
 
+  std::vector<std::shared_ptr<SlurmJob>> Components() const;
+  bool IsOneWith(const SlurmJob& other) const {
+    return whole.front().lock() == other.whole.front().lock();
+  }
+  // The guard does so for any other job.
+  bool HoldsByScript() const { return !Variable("SPANK_BERTH_START").empty(); }
   std::string Variable(const std::string& name) const;
   // Whether its guard would believe a release that came with this proof.
   bool IsReleasedBy(const std::string& proof) const;
@@ -54,6 +61,8 @@ class FakeSlurm {
   void FailStart(const JobPtr& job);
   void Suspend(const JobPtr& job);
   void Requeue(const JobPtr& job);
+  // As when another component fails to start. Slurm does not count it as a requeue.
+  void PutBack(const JobPtr& job);
   // For maintenance.
   void Reserve(std::vector<std::string> reserved, Time start, Time end);
   void EndReservations();
@@ -99,12 +108,17 @@ class FakeSlurm {
  private:
   JobId NextId();
   bool MayUse(const SlurmNode& node, const SlurmJob& job) const;
-  std::vector<std::string> ChooseNodes(const SlurmJob& job) const;
+  JobPtr Record(const Submission& submission);
+  std::vector<std::string> ChooseNodes(const SlurmJob& job,
+                                       const std::set<std::string>& used) const;
+  void NoteTakenBack(const SlurmJob& job);
+  void EndWithLeader(const SlurmJob& leader);
   void BeginHolds(const JobPtr& job);
   bool HasRoom(const SlurmNode& node, const SlurmJob& job) const;
   std::vector<std::uint32_t> FindFree(const std::string& node, UnitsByNode SlurmJob::*units,
                                       std::uint32_t all, std::uint32_t count) const;
-  void Start(const JobPtr& job);
+  void Start(const JobPtr& leader);
+  void Launch(const JobPtr& job, const std::vector<std::string>& chosen);
   void SayStarted(const JobPtr& job, const std::string& node);
   void SchedulePass();
   void Hold(const JobPtr& job, const std::string& node, Time heard);

@@ -51,10 +51,14 @@ void CheckPlaceInGang(const World& world, const PodLife& life, const std::string
   if (!text::Contains(text::Split(ValueOf(pod.annotations, names::kNodes)), node)) {
     throw broken("and is told of other nodes");
   }
+  const std::string_view partition = ValueOf(pod.annotations, "sunk.coreweave.com/partition");
+  if (!partition.empty() && partition != life.job->job.partition)
+    throw broken("in another partition");
   Portion load = Portion::RequestedBy(pod);
   for (const auto& [uid, other] : world.kubernetes.pods) {
     // A member on a node that the job has lost is left to a drain.
-    if (!other->running || other->job != life.job || !life.job->held.contains(other->pod.node_name))
+    if (!other->running || !other->job->IsOneWith(*life.job) ||
+        !other->job->held.contains(other->pod.node_name))
       continue;
     if (ValueOf(other->pod.annotations, names::kRank) == rank)
       throw broken("with the rank of " + uid.value);

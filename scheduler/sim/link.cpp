@@ -54,7 +54,11 @@ SlurmResult<Job> Link::Test(const Submission& submission) {
 SlurmResult<std::optional<Job>> Link::ReadJob(JobId id) {
   return ReachSlurm().map([&] {
     const JobPtr found = world_.slurm.Find(id);
-    return found ? std::optional(world_.slurm.ReadInDetail(*found)) : std::nullopt;
+    if (!found) return std::optional<Job>();
+    std::vector<Job> components;
+    for (const JobPtr& it : found->job.offset == 0 ? found->Components() : std::vector{found})
+      components.push_back(world_.slurm.ReadInDetail(*it));
+    return std::optional(JoinComponents(std::move(components)));
   });
 }
 
@@ -71,8 +75,10 @@ void Link::End(JobId id, JobState state) {
 
 SlurmResult<void> Link::Complete(JobId id, int exit_code) {
   return ReachSlurm(Write::kComplete).map([&] {
-    world_.slurm.Find(id)->exit_code = exit_code;
-    End(id, exit_code == 0 ? JobState::kCompleted : JobState::kFailed);
+    for (const JobPtr& component : world_.slurm.Find(id)->Components()) {
+      component->exit_code = exit_code;
+      End(component->job.id, exit_code == 0 ? JobState::kCompleted : JobState::kFailed);
+    }
   });
 }
 
@@ -166,9 +172,13 @@ ApiResult<LifePtr> Link::ReachPod(const Pod& pod, Write write, bool same_version
 }
 
 ApiResult<void> Link::Bind(const Pod& pod, const std::string& node, const StringMap& annotations) {
-  if (named_ && world_.refusals.contains(Write::kBind)) named_->had_a_binding_refused = true;
+  JobPtr on_node = named_;
+  for (const JobPtr& component : named_->Components()) {
+    if (world_.refusals.contains(Write::kBind)) component->had_a_binding_refused = true;
+    if (std::ranges::count(component->granted, node) > 0) on_node = component;
+  }
   return ReachPod(pod, Write::kBind, true).map([&](const LifePtr& life) {
-    life->job = named_;
+    life->job = on_node;
     CheckBinding(world_, *life, node);
     if (IsPieceOfPool(*named_)) CheckSeatInPool(world_, *life, annotations);
     for (const auto& [key, value] : annotations) life->pod.annotations[key] = value;

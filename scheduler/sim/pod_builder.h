@@ -89,6 +89,10 @@ class PodBuilder {
   PodBuilder& MaxNodes(int count) {
     return Annotate("slurmjob.slinky.slurm.net/max-nodes", std::to_string(count));
   }
+  PodBuilder& Selecting(const std::string& label, std::string value) {
+    pod_.node_selector[label] = std::move(value);
+    return *this;
+  }
   PodBuilder& Label(std::string_view key, std::string value) {
     pod_.labels[std::string(key)] = std::move(value);
     return *this;

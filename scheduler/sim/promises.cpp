@@ -72,7 +72,10 @@ void CheckPodGoes(const World& world, const PodLife& life) {
   const Job& own = life.job->job;
   const bool has_its_node =
       own.state == JobState::kRunning && life.job->held.contains(life.pod.node_name);
-  for (const JobPtr& job : {has_its_node ? nullptr : life.job, life.parent}) {
+  std::vector<JobPtr> followed{has_its_node ? nullptr : life.job, life.parent};
+  std::ranges::copy_if(life.job->Components(), std::back_inserter(followed),
+                       [](const JobPtr& it) { return it->job.state != JobState::kRunning; });
+  for (const JobPtr& job : followed) {
     if (!job || !job->taken_back) continue;
     // A shrunk job may end much later.
     const Time since =
@@ -88,7 +91,7 @@ void CheckOnePlaceholderEach(const World& world) {
   for (const auto& [id, job] : world.slurm.jobs) {
     if (job->job.Ended() || !IsPlaceholder(*job)) continue;
     for (const SlurmJob* other : live) {
-      if (other->mark->key != job->mark->key) continue;
+      if (other->mark->key != job->mark->key || other->IsOneWith(*job)) continue;
       throw BrokenPromise(3, fmt::format("jobs {} and {} both serve {}", other->job.id.value,
                                          id.value, job->mark->key.value));
     }
@@ -120,7 +123,8 @@ void CheckBinding(const World& world, const PodLife& life, const std::string& no
                                               GpusAmong(life.pod.requests) > 0);
   if (!pooled && !Serves(*job, life)) throw broken("which is not its placeholder");
   if (std::ranges::count(job->granted, node) == 0) throw broken("which lacks that node");
-  if (!job->was_ready) throw broken("which is not ready");
+  if (!std::ranges::all_of(job->Components(), &SlurmJob::was_ready))
+    throw broken("which is not ready");
   const auto wants = [&](const char* resource, std::uint64_t more_than) {
     return std::cmp_greater(AmountOf(life.pod.requests, resource).RoundedUp(), more_than);
   };

@@ -11,8 +11,11 @@ constexpr Seconds kUsualGrace{24};
 }  // namespace
 
 bool IsShortOfTime(const World& world, const PodLife& life) {
-  if (!life.job || !life.job->job.end || life.pod.grace_period <= kUsualGrace) return false;
-  return world.timeline.Now() + life.pod.grace_period >= *life.job->job.end + kUsualGrace;
+  if (!life.job || life.pod.grace_period <= kUsualGrace) return false;
+  return std::ranges::any_of(life.job->Components(), [&](const JobPtr& it) {
+    return it->job.end &&
+           world.timeline.Now() + life.pod.grace_period >= *it->job.end + kUsualGrace;
+  });
 }
 
 bool MayBeReplaced(const World& world, const PodLife& life) {
@@ -21,14 +24,16 @@ bool MayBeReplaced(const World& world, const PodLife& life) {
   const auto is_maintained = [&](const std::string& node) {
     return world.slurm.ever_maintained.contains(node);
   };
-  if (std::ranges::any_of(job.granted, is_maintained)) return true;
+  for (const JobPtr& component : job.Components()) {
+    if (std::ranges::any_of(component->granted, is_maintained)) return true;
+  }
   const auto minutes = job.submission.request.time_limit_minutes;
   return minutes && world.timeline.Now() >= *job.job.start + Seconds(*minutes * 30);
 }
 
 void CheckShortenedGrace(const World& world, const PodLife& life, Seconds given) {
   const bool holds = world.site.config.grace.over_kill_wait == OverKillWait::kHold && life.job &&
-                     life.job->job.kind == PlaceholderKind::kAllocation;
+                     !life.job->HoldsByScript();
   const bool is_hurried = life.job && (life.job->taken_back || IsShortOfTime(world, life));
   if (is_hurried && !holds && given >= kUsualGrace) return;
   throw BrokenPromise(4,

@@ -110,6 +110,7 @@ class Simulation {
       if (life->job && IsPieceOfPool(*life->job)) ++coverage.pooled_bindings;
       if (life->job && life->job->job.external) ++coverage.external_bindings;
       if (life->job && SharesNodes(*life->job)) ++coverage.sharing_members;
+      if (life->job && life->job->whole.size() > 1) ++coverage.unlike_members;
       if (life->job && life->pod.labels.contains(names::kPodGroup) &&
           life->job->mark->key.value == uid.value) {
         ++coverage.members_beyond_minimum;

@@ -17,6 +17,7 @@ struct Coverage {
   int devices = 0;
   int external_bindings = 0;
   int sharing_members = 0;
+  int unlike_members = 0;  // Bound to a heterogeneous job.
   int members_beyond_minimum = 0;
   int gangs_started_anew = 0;
   int edited_bindings = 0;

@@ -25,6 +25,7 @@ TEST(Simulation, ThePromisesHoldForEachSeed) {
     total.devices += outcome->devices;
     total.external_bindings += outcome->external_bindings;
     total.sharing_members += outcome->sharing_members;
+    total.unlike_members += outcome->unlike_members;
     total.members_beyond_minimum += outcome->members_beyond_minimum;
     total.gangs_started_anew += outcome->gangs_started_anew;
     total.edited_bindings += outcome->edited_bindings;
@@ -39,6 +40,7 @@ TEST(Simulation, ThePromisesHoldForEachSeed) {
   EXPECT_GT(total.devices, 2 * kSeeds);
   EXPECT_GT(total.external_bindings, 2 * kSeeds);
   EXPECT_GT(total.sharing_members, kSeeds / 2);
+  EXPECT_GT(total.unlike_members, kSeeds / 2);
   EXPECT_GT(total.members_beyond_minimum, kSeeds / 2);
   EXPECT_GT(total.gangs_started_anew, kSeeds / 100);
   EXPECT_GT(total.edited_bindings, kSeeds / 2);

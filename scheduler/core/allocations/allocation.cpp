@@ -21,6 +21,13 @@ constexpr Seconds kBatchLaunchTime{5};
 // A stalled controller may take up a submission and the next list in either order.
 constexpr int kListsAfterNoAnswer = 2;
 
+Job WithoutIndexes(Job job) {
+  job.gres.clear();
+  job.cores.clear();
+  for (Job& component : job.components) component = WithoutIndexes(std::move(component));
+  return job;
+}
+
 }  // namespace
 
 Allocation::Allocation(Context& context, SlurmView& slurm, Nodes& nodes, SeatRulesOf rules_of,
@@ -54,7 +61,7 @@ void Allocation::Submit(Order order, Feasibility feasible, Submission submission
   witness_ = order_->pods.front();
   identity_.owner = order_->request.user_id;
   nonce_ = submission.nonce;
-  exclusions.Begin(witness_, submission, std::move(feasible));
+  exclusions.Begin(order_->Components().front().pods.front(), submission, std::move(feasible));
   context_.Ask(SubmitJob{id_, std::move(submission)});
 }
 
@@ -92,9 +99,12 @@ void Allocation::Discover(const Job& job, bool inherited) {
 
 void Allocation::Adopt(Order order) {
   order_ = std::make_unique<Order>(std::move(order));
-  JobRequest& request = order_->request;
-  request.external = job_.external;
-  if (request.all_gpus && !job_.external) request.gpus = request.node_gpus = job_.per_node.gpus;
+  order_->EditRequests([&](JobRequest& request) { request.external = job_.external; });
+  for (const Job& component : job_.Components()) {
+    JobRequest& request = order_->Components()[component.offset].request;
+    if (request.all_gpus && !job_.external)
+      request.gpus = request.node_gpus = component.per_node.gpus;
+  }
   witness_ = order_->pods.front();
   Enter(State::kQueued);
   // The list may be old, and the guard may have been let go since. Only a new read can tell.
@@ -165,7 +175,7 @@ void Allocation::ClaimFor(const PodPtr& pod, const PodMark& mark) {
     if (const auto number = ParseNumber<std::uint32_t>(index)) seat.gpu_indexes.push_back(*number);
   }
   seat.rank = ParseNumber<std::uint32_t>(ValueOf(pod->annotations, names::kRank));
-  seats.Reserve(std::move(seat), order_ ? &order_->request : nullptr);
+  seats.Reserve(std::move(seat), RequestOn(mark.slurm_node));
   seats.Take(pod->uid);
   if (!Is(State::kReady) || !IsDescribed()) return;
   CheckSeat(*seats.Find(pod->uid));
@@ -184,7 +194,7 @@ void Allocation::ObserveList() {
     const bool later = slurm_.ListTicket() > known_at_;
     if (later && ++lists_since_submission_ == kListsAfterNoAnswer) Enter(State::kEnded);
   } else if (identity_.id.value != 0) {
-    Observe(slurm_.Listed(identity_.id), slurm_.ListTicket(), Source::kList);
+    Observe(slurm_.ListedWhole(identity_.id), slurm_.ListTicket(), Source::kList);
   }
   // Nothing but a list tells that a queued job has started.
   if (Is(State::kQueued)) slurm_.ListJobsWithin(kEagerPoll);
@@ -236,7 +246,7 @@ void Allocation::Remember(const Job& job) {
   job_ = job;
   sorted_nodes_ = job.nodes;
   std::ranges::sort(sorted_nodes_);
-  const bool ending = job.Ended() || job.completing;
+  const bool ending = job.completing || std::ranges::any_of(job.Components(), &Job::Ended);
   seen_ending_ = ending ? seen_ending_.value_or(context_.Now()) : std::optional<Time>();
 }
 
@@ -300,17 +310,29 @@ void Allocation::ExpelSurplus() {
 }
 
 void Allocation::CheckLoad() {
-  if (!IsLive() || seats.Load().FitsIn(Portion::Of(job_.per_node))) return;
+  if (!IsLive() || seats.FitIn(job_)) return;
   ExpelSurplus();
   if (auto overload = FindOverload(*this)) Revoke(std::move(*overload));
 }
 
 bool Allocation::Grants(const std::string& slurm_node, const NodeGrant& needs) const {
-  return std::ranges::binary_search(sorted_nodes_, slurm_node) && Covers(job_.per_node, needs);
+  return std::ranges::binary_search(sorted_nodes_, slurm_node) &&
+         Covers(job_.On(slurm_node).per_node, needs);
 }
 
-Granted Allocation::DescribeGrant() const {
-  Granted granted{job_.user_id, job_.account, job_.partition, job_.total};
+bool Allocation::HasJob(JobId id) const {
+  return id == identity_.id || std::ranges::count(job_.components, id, &Job::id) > 0;
+}
+
+const JobRequest* Allocation::RequestOn(const std::string& slurm_node) const {
+  if (!order_) return nullptr;
+  const std::size_t offset = job_.OffsetOf(slurm_node);
+  return offset < order_->components.size() ? &order_->components[offset].request
+                                            : &order_->request;
+}
+
+Granted Allocation::DescribeGrant(const std::string& slurm_node) const {
+  Granted granted{job_.user_id, job_.account, job_.On(slurm_node).partition, job_.total};
   if (IsDescribed()) return granted;
   // A reply has no GPUs. A job that asks for some is read first, but an exclusive one gets them
   // unasked.
@@ -321,8 +343,7 @@ Granted Allocation::DescribeGrant() const {
 }
 
 bool Allocation::ScriptsAreRunning() const {
-  if (job_.kind != PlaceholderKind::kBatch || started_scripts_.size() >= job_.nodes.size())
-    return true;
+  if (!slurm_.ScriptHolds(job_) || started_scripts_.size() >= job_.nodes.size()) return true;
   return !slurm_.Settings()->HasUnreportedProlog() && context_.Now() >= since_ + kBatchLaunchTime;
 }
 
@@ -364,9 +385,7 @@ void Allocation::Handle(const JobRead& event) {
   if (!*event.job) return Observe(nullptr, event.asked.ticket, Source::kRead);
   const Job& job = **event.job;
   // A list has no indexes, which must not look like a change.
-  Job as_listed = job;
-  as_listed.gres.clear();
-  as_listed.cores.clear();
+  const Job as_listed = WithoutIndexes(job);
   Observe(&as_listed, event.asked.ticket, Source::kRead);
   // A read that was too old to change the record must not leave one of its nodes without devices.
   if (event.asked.ticket >= known_at_ && job.state == JobState::kRunning && IsLive() &&

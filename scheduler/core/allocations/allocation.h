@@ -104,11 +104,15 @@ class Allocation {
   }
   const JobIdentity& Identity() const { return identity_; }
   JobId JobNumber() const { return identity_.id; }
+  // Whether that is its id, or that of one of its components.
+  bool HasJob(JobId id) const;
   // Empty unless this leader submitted it.
   const std::string& Nonce() const { return nonce_; }
   const Job& Record() const { return job_; }
   // Null if it was found with pods already on it or with none, and once its lone pod is bound.
   const Order* Ordered() const { return order_.get(); }
+  // What was asked for on that node. Null when Ordered is.
+  const JobRequest* RequestOn(const std::string& slurm_node) const;
   bool IsOrderedFor(const PodUid& uid) const { return order_ && order_->uids.contains(uid); }
   // Why its pods must go. Present once it is neither live nor on its way to that.
   const std::optional<Reason>& Revocation() const { return revocation_; }
@@ -120,7 +124,7 @@ class Allocation {
   Time LaunchedSince() const { return launched_since_; }
   // Whether the grant, as last reported, has room for `needs` on that node.
   bool Grants(const std::string& slurm_node, const NodeGrant& needs) const;
-  Granted DescribeGrant() const;
+  Granted DescribeGrant(const std::string& slurm_node) const;
   std::optional<Time> SeenEndingAt() const { return seen_ending_; }
 
   void Log(std::string_view what, LogFields fields = {}, LogLevel level = LogLevel::kInfo);

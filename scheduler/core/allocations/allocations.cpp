@@ -55,15 +55,27 @@ void Allocations::Erase(const Allocation& allocation) {
 Submission Allocations::SubmissionFor(const Order& order, const Feasibility& feasible) const {
   const std::string occasion =
       fmt::format("{} {}", context_.Now().time_since_epoch().count(), last_id_.value);
-  Submission submission{
-      .request = order.request,
-      .kind = order.request.external ? PlaceholderKind::kAllocation : slurm_.Kind(),
-      .comment = MarkComment(order.request.comment, order.mark),
-      .tag = TagOf(context_.installation, order.mark.key),
-      .excluded = FormatHostList(feasible.excluded),
-      .nonce = context_.hold_key.NonceFor(order.mark.key, occasion)};
-  submission.environment =
-      HoldVariablesOf(context_, *slurm_.Settings(), order.mark.key, submission);
+  const WorkloadKey& key = order.mark.key;
+  const std::string nonce = context_.hold_key.NonceFor(key, occasion);
+  const bool external = order.request.external;
+  const PlaceholderKind holder = external ? PlaceholderKind::kAllocation : slurm_.Kind();
+  const auto describe = [&](const JobRequest& request, const std::vector<std::string>& excluded) {
+    return Submission{
+        .request = request,
+        .kind = order.components.empty() || external ? holder : PlaceholderKind::kBatch,
+        .comment = MarkComment(request.comment, order.mark),
+        .tag = TagOf(context_.installation, key),
+        .excluded = FormatHostList(excluded),
+        .environment = HoldVariablesOf(context_, *slurm_.Settings(), key, nonce, holder),
+        .nonce = nonce};
+  };
+  Submission submission = describe(order.Components().front().request, feasible.excluded);
+  for (std::size_t offset = 1; offset < order.components.size(); ++offset) {
+    submission.further.push_back(
+        describe(order.components[offset].request, feasible.ExcludedFor(offset)));
+    // The gang needs them once, and Slurm lets only the leader ask.
+    submission.further.back().request.licenses.clear();
+  }
   return submission;
 }
 
@@ -76,12 +88,20 @@ Allocation& Allocations::Submit(Order order, Feasibility feasible, Submission su
 
 void Allocations::Amend(Allocation& queued, Order revised, SettingSet settings,
                         const Feasibility& feasible) {
-  const JobRequest& request = revised.request;
   if (revised.mark.terms != queued.Mark().terms) settings.insert(names::Setting::kComment);
-  AmendJob action{queued.Id(),
-                  queued.Identity(),
-                  {SubmissionFor(revised, feasible), std::move(settings),
-                   request.Minutes().value_or(slurm_.DefaultMinutesIn(request.partition))}};
+  Submission leader = SubmissionFor(revised, feasible);
+  std::vector<Submission> components = std::exchange(leader.further, {});
+  components.insert(components.begin(), std::move(leader));
+  AmendJob action{queued.Id(), queued.Identity()};
+  for (const Submission& component : components) {
+    const JobRequest& request = component.request;
+    SettingSet own = settings;
+    // Such a one was edited for another component.
+    std::erase_if(own, [&](names::Setting it) { return !CanAmendTo(it, request); });
+    action.amendments.push_back(
+        {component, std::move(own),
+         request.Minutes().value_or(slurm_.DefaultMinutesIn(request.partition))});
+  }
   queued.amendments.Begin(std::move(revised), std::move(action));
 }
 
@@ -182,7 +202,9 @@ void Allocations::ObserveList(bool first) {
 }
 
 void Allocations::DiscoverOrphans(bool inherited) {
-  for (const Job& job : slurm_.Jobs()) {
+  for (const Job& listed : slurm_.Jobs()) {
+    if (listed.offset > 0) continue;
+    const Job& job = listed.leader.value == 0 ? listed : *slurm_.ListedWhole(listed.id);
     if ((job.Ended() && !inherited) || just_ended_.contains(job.id)) continue;
     const auto stands_for_it = [&](const Allocation* it) { return IsSameJob(it->Identity(), job); };
     if (std::ranges::any_of(LookUp(by_job_, job.id), stands_for_it)) continue;
@@ -208,8 +230,9 @@ void Allocations::NoteNativeGpus() {
       if (!allocation->Is(AllocationState::kUnclaimed)) return !allocation->IsOver();
       return MayBeSubmitting(*allocation);
     };
-    if (std::ranges::any_of(WithJob(job.id), is_claimed)) continue;
-    if ((job.Ended() || just_ended_.contains(job.id)) && context_.own_jobs.Include(job)) continue;
+    const JobId known_as = job.leader.value != 0 ? job.leader : job.id;
+    if (std::ranges::any_of(WithJob(known_as), is_claimed)) continue;
+    if ((job.Ended() || just_ended_.contains(known_as)) && context_.own_jobs.Include(job)) continue;
     for (const std::string& node : job.nodes) {
       holdings.push_back({node, job.user_id, job.per_node.gpus, job.id});
     }
@@ -224,7 +247,7 @@ void Allocations::WarnOfGpuRivals() {
     for (const auto& [uid, seat] : allocation.seats.All()) {
       if (!seat.pod || !seat.MayRun()) continue;
       const auto rival = context_.placement.FindGpuRival(*seat.pod, seat.slurm_node);
-      if (!rival || *rival == allocation.JobNumber()) continue;
+      if (!rival || allocation.HasJob(*rival)) continue;
       ++gpu_pods_at_risk_;
       if (!allocation.seats.NoteGpuRival(uid, *rival)) continue;
       allocation.Log("native job took GPUs beside pod",
@@ -257,7 +280,7 @@ bool Allocations::HasUnheldSeat(const IdleDrain& drain) const {
   for (const auto& [id, allocation] : all_) {
     const bool holds = allocation.Is(AllocationState::kReady, AllocationState::kUnclaimed) &&
                        allocation.Record().state == JobState::kRunning && !allocation.IsOver();
-    const bool named = allocation.JobNumber() == drain.job;
+    const bool named = allocation.HasJob(drain.job);
     for (const auto& [uid, seat] : allocation.seats.All()) {
       const bool there = seat.slurm_node == drain.node || (named && seat.slurm_node.empty());
       if (there && seat.MayRun() && (!holds || (named && !seat.pod))) return true;

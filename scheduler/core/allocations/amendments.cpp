@@ -2,14 +2,11 @@
 
 namespace berth::core {
 
-bool Amendments::TryPrepare(const WorkloadKey& key) {
-  return !call_.InFlight() && !context_.WaitUntil(key, call_.NotBefore());
-}
-
 void Amendments::Begin(Order revised, AmendJob action) {
   call_.Begin();
   revised_ = std::make_unique<Order>(std::move(revised));
-  in_doubt_.insert(action.amendment.settings.begin(), action.amendment.settings.end());
+  for (const Amendment& it : action.amendments)
+    in_doubt_.insert(it.settings.begin(), it.settings.end());
   context_.Ask(std::move(action));
 }
 

@@ -16,7 +16,7 @@ class Amendments {
 
   bool InFlight() const { return call_.InFlight(); }
   // Whether Begin may be called now; if not, the workload is reconciled when it may.
-  bool TryPrepare(const WorkloadKey& key);
+  bool TryPrepare(const WorkloadKey& key) { return context_.MayBegin(key, call_); }
   void AllowAtOnce() { call_.AllowAtOnce(); }
   // `revised` is what the job's order will be if Slurm agrees.
   void Begin(Order revised, AmendJob action);

@@ -23,7 +23,7 @@ bool Deadlines::OutlastsKillWait(Seconds grace_period) const {
 Seconds Deadlines::AllowanceFor(const Job& job, const Pod& pod) const {
   // A grace period of 0 would delete the pod's object without waiting for its containers.
   const Seconds usual = std::max(LongestGracePeriod(context_.config, KillWait()), Seconds(1));
-  if (!OutlastsKillWait(pod.grace_period) || job.kind == PlaceholderKind::kBatch) return usual;
+  if (!OutlastsKillWait(pod.grace_period) || slurm_.ScriptHolds(job)) return usual;
   const GraceRule rule = GraceRuleOf(context_.config, context_.ProfileFor(pod));
   if (rule.over_kill_wait != OverKillWait::kHold) return usual;
   const auto epilog_timeout = job.external ? std::nullopt : slurm_.Settings()->epilog_timeout;
@@ -86,14 +86,16 @@ std::optional<Time> Deadlines::HeldBySlurmUntil(const Allocation& allocation,
   if (seat.is_surplus || !allocation.Grants(seat.slurm_node, {})) return now;
   if (job.state == JobState::kRunning) {
     if (!seat.pod || !allocation.IsDescribed()) return std::nullopt;
-    const bool fits = seat.portion ? allocation.IsLive() ||
-                                         allocation.seats.Load().FitsIn(Portion::Of(job.per_node))
+    const bool fits = seat.portion ? allocation.IsLive() || allocation.seats.FitIn(job)
                                    : Covers(job.per_node, NeedsOf(*seat.pod));
     return fits ? std::nullopt : std::optional(now);
   }
-  if (!job.completing) return now;
-  return std::min(*allocation.SeenEndingAt(), job.end.value_or(now)) + LongestHoldFor(job, seat) -
-         (job.kind == PlaceholderKind::kBatch ? kBatchDrainLead : Seconds(0));
+  // A component that outlasts another may yet end with the script that they share.
+  const Job& own = job.On(seat.slurm_node);
+  if (!own.completing && own.state != JobState::kRunning) return now;
+  const Time seen = allocation.SeenEndingAt().value_or(allocation.InStateSince());
+  return std::min(seen, job.end.value_or(now)) + LongestHoldFor(job, seat) -
+         (slurm_.ScriptHolds(job) ? kBatchDrainLead : Seconds(0));
 }
 
 std::optional<Time> Deadlines::UnseenStoppedBy(const Allocation& allocation,

@@ -19,17 +19,17 @@ class Exclusions {
   void Settle();
 
   // Whether Update may be called now; if not, the workload is reconciled when it may.
-  bool TryPrepareUpdate(const WorkloadKey& key);
+  bool TryPrepareUpdate(const WorkloadKey& key) { return context_.MayBegin(key, update_); }
   void Update(AllocationId allocation, const JobIdentity& job, Feasibility feasible);
-  // Slurm has been given this list. Absent: it may have been given another.
-  void NoteWritten(const std::optional<std::string>& host_list);
+  // Slurm has been given these lists. Absent: it may have been given others.
+  void NoteWritten(const std::optional<std::vector<std::string>>& host_lists);
   // Returns the words of a refusal that is news.
   std::optional<std::string> Handle(const NodesExcluded& event);
   const std::string& Summary() const { return summary_; }
 
  private:
   Context& context_;
-  // Of the host list that Slurm has, which can name every node. Absent if that is not known.
+  // Of the host lists that Slurm has, which can name every node. Absent if that is not known.
   std::optional<std::size_t> hash_;
   std::string summary_;
   std::optional<PodUid> unsettled_as_;

@@ -17,17 +17,18 @@ bool MayNeedHold(const Allocation& allocation) {
 }  // namespace
 
 std::vector<std::string> HoldVariablesOf(const Context& context, const SlurmSettings& settings,
-                                         const WorkloadKey& key, const Submission& submission) {
+                                         const WorkloadKey& key, const std::string& nonce,
+                                         PlaceholderKind holder) {
   // A guard must outwait a change of leader before it concludes that Berth is down.
   const Seconds patience = std::max(settings.kill_wait, Seconds(10));
   const HoldKey& hold_key = context.hold_key;
   std::vector<std::string> variables{
       fmt::format("SPANK_BERTH_HOLD={}", fmt::join(context.config.placeholder.hold_endpoints, " ")),
       "SPANK_BERTH_KEY=" + key.value, fmt::format("SPANK_BERTH_WAIT={}", patience.count()),
-      "SPANK_BERTH_NONCE=" + submission.nonce,
-      "SPANK_BERTH_RELEASE=" + DigestOfLine(hold_key.ReleaseSecret(key, submission.nonce))};
-  if (submission.kind == PlaceholderKind::kBatch) {
-    variables.push_back("SPANK_BERTH_START=" + hold_key.StartSecret(key, submission.nonce));
+      "SPANK_BERTH_NONCE=" + nonce,
+      "SPANK_BERTH_RELEASE=" + DigestOfLine(hold_key.ReleaseSecret(key, nonce))};
+  if (holder == PlaceholderKind::kBatch) {
+    variables.push_back("SPANK_BERTH_START=" + hold_key.StartSecret(key, nonce));
     variables.push_back("SPANK_BERTH_PLUGINS=" + settings.plugin_folders);
   }
   return variables;
@@ -42,7 +43,7 @@ AnswerHold AnswerScript(const Context& context, const HoldAsked& asked,
   const bool is_proven = IsSameProof(query.proof, ProofOfStart(secret, asked.id, query.started_on));
   AnswerHold answer{asked.request};
   for (Allocation* allocation : allocations) {
-    if (allocation->JobNumber() != asked.id) continue;
+    if (!allocation->HasJob(asked.id)) continue;
     if (is_proven) allocation->HearOfScript(query.started_on);
     answer.released = answer.released || allocation->WasUsed();
   }
@@ -59,7 +60,7 @@ AnswerHold AnswerGuard(const Context& context, const HoldAsked& asked,
   bool guards_another = false;
   for (Allocation* allocation : allocations) {
     submitting = submitting || allocation->Is(AllocationState::kSubmitting);
-    if (allocation->JobNumber() == asked.id) {
+    if (allocation->HasJob(asked.id)) {
       known = known || !allocation->Is(AllocationState::kUnclaimed, AllocationState::kEnded);
       released = released && !MayNeedHold(*allocation);
       allocation->HearFromNode();

@@ -9,7 +9,8 @@
 namespace berth::core {
 
 std::vector<std::string> HoldVariablesOf(const Context& context, const SlurmSettings& settings,
-                                         const WorkloadKey& key, const Submission& submission);
+                                         const WorkloadKey& key, const std::string& nonce,
+                                         PlaceholderKind holder);
 
 // `allocations` are those of the workload that the request names.
 AnswerHold AnswerScript(const Context& context, const HoldAsked& asked,

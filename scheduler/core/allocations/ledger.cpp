@@ -12,10 +12,11 @@ constexpr Seconds kClockMargin{2};
 
 void Ledger::Follow(const Allocation& allocation) {
   // Only a pod's mark speaks of one with no record.
-  const Job& job = allocation.Record();
-  if (job.id.value == 0 || allocation.Namespace().empty()) return;
-  jobs_[job.id] = {allocation.Namespace(), context_.NextTicket(),
-                   allocation.IsDescribed() ? std::optional(job.submitted) : std::nullopt};
+  if (allocation.Record().id.value == 0 || allocation.Namespace().empty()) return;
+  for (const Job& job : allocation.Record().Components()) {
+    jobs_[job.id] = {allocation.Namespace(), context_.NextTicket(),
+                     allocation.IsDescribed() ? std::optional(job.submitted) : std::nullopt};
+  }
 }
 
 void Ledger::AddWait(const Tenant& tenant, Time waits_since) {

@@ -19,10 +19,10 @@ struct Holding {
 
 // Slurm's record of a job on several nodes gives only what it asked for on each.
 NodeGrant GrantOn(const Allocation& allocation, const SlurmNode& node) {
-  const Order* order = allocation.Ordered();
-  if (order && order->request.sharing == Sharing::kNobody)
+  const JobRequest* request = allocation.RequestOn(node.name);
+  if (request && request->sharing == Sharing::kNobody)
     return {node.cpus, node.memory_mib, node.gpus};
-  return allocation.Record().per_node;
+  return allocation.Record().On(node.name).per_node;
 }
 
 std::optional<Holding> HoldingOf(const Allocation& allocation, const SlurmNode& node) {

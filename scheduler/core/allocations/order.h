@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <set>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -35,6 +36,27 @@ struct Order {
   std::optional<Pooling> pooling;
   std::vector<Part> parts;  // For each of `pods`, if the mark has `members`.
   PodPtr crowd;             // Stands for the members that share the fullest node, if any do.
+  // For a heterogeneous job: an order for each shape of member, with its pods, requests and layout.
+  // This one's requests are then those of the first, and its `parts` are empty.
+  std::vector<Order> components;
+
+  // An order for an ordinary job is its own only component.
+  std::span<const Order> Components() const {
+    return components.empty() ? std::span(this, 1) : std::span(components);
+  }
+  std::span<Order> Components() {
+    return components.empty() ? std::span(this, 1) : std::span(components);
+  }
+  std::vector<JobRequest> Requests() const {
+    std::vector<JobRequest> requests;
+    for (const Order& component : Components()) requests.push_back(component.request);
+    return requests;
+  }
+  template <typename Edit>
+  void EditRequests(Edit edit) {
+    edit(request);
+    for (Order& component : components) edit(component.request);
+  }
 
   std::vector<std::size_t> Places() const {
     std::vector<std::size_t> places;

@@ -28,21 +28,22 @@ std::optional<Reason> FindMisfit(const Allocation& allocation, const Seat& seat)
   // Portions are checked together.
   const NodeGrant needs = seat.portion ? NodeGrant{.gpus = seat.gpus} : NeedsOf(*seat.pod);
   if (allocation.Grants(seat.slurm_node, needs)) return std::nullopt;
-  return explain::PodNotCovered(allocation.Record(), *seat.pod, NeedsOf(*seat.pod),
-                                seat.slurm_node);
+  return explain::PodNotCovered(allocation.Record().On(seat.slurm_node), *seat.pod,
+                                NeedsOf(*seat.pod), seat.slurm_node);
 }
 
 std::optional<Reason> FindOverload(const Allocation& allocation) {
   std::map<std::string, Portion> by_node;
-  Portion load;
   for (const Seat* seat : SeatsInUse(allocation)) {
     if (!seat->portion || seat->is_surplus) continue;
     Portion& sum = by_node[seat->slurm_node];
     sum = sum + *seat->portion;
-    load = Widest(load, sum);
   }
-  if (load.FitsIn(Portion::Of(allocation.Record().per_node))) return std::nullopt;
-  return explain::PodsNotCovered(allocation.Record(), load);
+  for (const auto& [node, load] : by_node) {
+    const Job& job = allocation.Record().On(node);
+    if (!load.FitsIn(Portion::Of(job.per_node))) return explain::PodsNotCovered(job, load);
+  }
+  return std::nullopt;
 }
 
 }  // namespace berth::core

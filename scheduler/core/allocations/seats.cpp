@@ -57,6 +57,12 @@ Portion Seats::Load() const {
   return most;
 }
 
+bool Seats::FitIn(const Job& job) const {
+  return std::ranges::all_of(loads_, [&](const auto& entry) {
+    return entry.second.FitsIn(Portion::Of(job.On(entry.first).per_node));
+  });
+}
+
 void Seats::Refresh(const PodPtr& pod) {
   const auto seat = seats_.find(pod->uid);
   if (seat != seats_.end() && seat->second.pod->requests == pod->requests) seat->second.pod = pod;

@@ -84,6 +84,8 @@ class Seats {
   bool AnyTaken() const;
   // The most that the portions on one node add up to.
   Portion Load() const;
+  // Whether the portions on each node fit in what the job has there.
+  bool FitIn(const Job& job) const;
 
  private:
   std::string ClaimName(const PodUid& uid) const;

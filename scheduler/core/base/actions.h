@@ -82,14 +82,14 @@ struct EndJob {
 struct AmendJob {
   AllocationId allocation;
   JobIdentity job;
-  Amendment amendment;
+  std::vector<Amendment> amendments;  // For each of its components.
 };
 
 // Answered by NodesExcluded.
 struct ExcludeNodes {
   AllocationId allocation;
   JobIdentity job;
-  std::string host_list;
+  std::vector<std::string> host_lists;  // For each of its components.
 };
 
 // Leaves a node that is already drained or down, with a reason, as it is. Answered by DrainChanged.

@@ -33,9 +33,13 @@ class Context {
     return time > now_;
   }
 
-  // Returns whether the call may be made now. It then counts as in flight.
+  // Whether the call may be made now. If not, the workload is reconciled when it may.
+  bool MayBegin(const WorkloadKey& key, const Call& call) {
+    return !call.InFlight() && !WaitUntil(key, call.NotBefore());
+  }
+  // The same, and the call then counts as in flight.
   bool TryBegin(const WorkloadKey& key, Call& call) {
-    if (call.InFlight() || WaitUntil(key, call.NotBefore())) return false;
+    if (!MayBegin(key, call)) return false;
     call.Begin();
     return true;
   }

@@ -120,7 +120,7 @@ struct JobEnded {
 
 struct JobAmended {
   AllocationId allocation;
-  std::string excluded;  // The host list that went with it.
+  std::vector<std::string> excluded;  // The host lists that went with it.
   SlurmResult<void> result;
   bool takes_new_job = false;  // Slurm refused the change, and would take a new job that has it.
 };

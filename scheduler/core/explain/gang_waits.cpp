@@ -16,6 +16,14 @@ Reason MembersDiffer(const Pod& pod, const Pod& first, const std::string& how) {
                                            pod.name, first.name, how)};
 }
 
+Reason MembersAreBeingEdited(const std::string& how, JobId job, Time deadline) {
+  return {
+      Cause::kInvalidGang,
+      fmt::format("Members that were alike now differ: in one, {}. Unless the others are edited "
+                  "too by {}, the gang gets a new job, and loses the place of job {}",
+                  how, FormatTime(deadline), job.value)};
+}
+
 Reason GangCannotBeWhole(const std::string& gang, std::size_t existing, std::uint32_t size,
                          const std::string& obstacle) {
   const std::string brief = fmt::format("The gang of {} cannot become whole. {}", gang, obstacle);

@@ -10,6 +10,7 @@ namespace berth::core::explain {
 
 Reason InvalidMember(const Pod& pod, const std::string& why);
 Reason MembersDiffer(const Pod& pod, const Pod& first, const std::string& how);
+Reason MembersAreBeingEdited(const std::string& how, JobId job, Time deadline);
 Reason GangCannotBeWhole(const std::string& gang, std::size_t existing, std::uint32_t size,
                          const std::string& obstacle);
 Reason GangIncomplete(const std::string& gang, std::size_t existing, std::uint32_t size);

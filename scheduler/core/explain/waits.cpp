@@ -19,8 +19,7 @@ constexpr std::chrono::days kFarthestEstimate{90};
 
 // Slurm's errors name a field, but not its value.
 std::string DescribeRequest(const JobRequest& request) {
-  std::string text =
-      fmt::format("user-id {}, {} CPUs, {} MiB", request.user_id, request.cpus, request.memory_mib);
+  std::string text = fmt::format("{} CPUs, {} MiB", request.cpus, request.memory_mib);
   if (request.gpus > 0) text += fmt::format(", {} GPUs", request.gpus);
   if (request.min_nodes > 1) text += fmt::format(" on each of {} nodes", request.min_nodes);
   if (!request.gpu_type.empty()) text += fmt::format(", GPU type \"{}\"", request.gpu_type);
@@ -31,6 +30,12 @@ std::string DescribeRequest(const JobRequest& request) {
     if (!value.empty()) text += fmt::format(", {} \"{}\"", name, value);
   }
   return text;
+}
+
+std::string DescribeEach(const std::vector<JobRequest>& requests, auto describe) {
+  std::vector<std::string> texts;
+  std::ranges::transform(requests, std::back_inserter(texts), describe);
+  return fmt::format("{}", fmt::join(texts, "; and for "));
 }
 
 std::string WithUnavailable(std::string message, const std::string& unavailable) {
@@ -101,13 +106,15 @@ Reason NoNodeFits(const Feasibility& feasible, const std::string& unavailable) {
           .brief = "Too few nodes are available for the gang"};
 }
 
-Reason Rejected(const JobRequest& request, const SlurmError& refusal, const SlurmSettings& settings,
-                const std::string& exclusions, const std::string& unavailable) {
+Reason Rejected(const std::vector<JobRequest>& requests, const SlurmError& refusal,
+                const SlurmSettings& settings, const std::string& exclusions,
+                const std::string& unavailable) {
   using enum Hindrance::Kind;
+  const JobRequest& request = requests.front();
   const Hindrance& hindrance = refusal.hindrance;
   std::string topic =
-      fmt::format("Slurm rejected the placeholder job: {}. It asked for {}. {}", refusal.message,
-                  DescribeRequest(request),
+      fmt::format("Slurm rejected the placeholder job: {}. It asked for user-id {}, {}. {}",
+                  refusal.message, request.user_id, DescribeEach(requests, DescribeRequest),
                   hindrance.passes ? "Berth submits it again when other jobs have ended"
                                    : "Check these against sinfo and sacctmgr; Berth tries again "
                                      "when the pod is edited, and from time to time");
@@ -155,13 +162,17 @@ Reason Unanswered(const SlurmError& error) {
           "outage"};
 }
 
-Reason Observed(const JobRequest& request, Time start, const std::vector<std::string>& nodes) {
-  return {Cause::kObserved,
-          fmt::format("Berth would submit job {} as uid {}, for {} on each of {} nodes; Slurm "
-                      "would start it at {} on {}",
-                      request.name, request.user_id,
-                      Describe({request.cpus, request.memory_mib, request.gpus}), request.min_nodes,
-                      FormatTime(start), fmt::join(nodes, ","))};
+Reason Observed(const std::vector<JobRequest>& requests, Time start,
+                const std::vector<std::string>& nodes) {
+  const auto amounts = [](const JobRequest& it) {
+    return fmt::format("{} on each of {} nodes", Describe({it.cpus, it.memory_mib, it.gpus}),
+                       it.min_nodes);
+  };
+  return {
+      Cause::kObserved,
+      fmt::format("Berth would submit job {} as uid {}, for {}; Slurm would start it at {} on {}",
+                  requests.front().name, requests.front().user_id, DescribeEach(requests, amounts),
+                  FormatTime(start), fmt::join(nodes, ","))};
 }
 
 Reason Queued(const Job& job, const QueueFacts& facts) {

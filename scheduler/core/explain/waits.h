@@ -29,13 +29,16 @@ Reason OrphanIsInTheWay(JobId job);
 Reason Throttled(std::uint32_t user);
 // `unavailable` names the nodes that are drained or down, and may be empty.
 Reason NoNodeFits(const Feasibility& feasible, const std::string& unavailable);
-Reason Rejected(const JobRequest& request, const SlurmError& refusal, const SlurmSettings& settings,
-                const std::string& exclusions, const std::string& unavailable);
+// `requests` are those of the job's components.
+Reason Rejected(const std::vector<JobRequest>& requests, const SlurmError& refusal,
+                const SlurmSettings& settings, const std::string& exclusions,
+                const std::string& unavailable);
 Reason EditRefused(JobId job, const std::string& words);
 std::string EditCostsJob(JobId job, const std::string& why);
 std::string CutForReservation(Time reserved_from);
 Reason Unanswered(const SlurmError& error);
-Reason Observed(const JobRequest& request, Time start, const std::vector<std::string>& nodes);
+Reason Observed(const std::vector<JobRequest>& requests, Time start,
+                const std::vector<std::string>& nodes);
 Reason Queued(const Job& job, const QueueFacts& facts);
 Reason Starting(const Job& job, const std::string& why);
 Reason GivenBack(JobId job, const std::string& why);

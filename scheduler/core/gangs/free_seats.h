@@ -1,14 +1,17 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "scheduler/core/ordering/planner.h"
 
 // Which members may take a free seat of their gang's running job.
 namespace berth::core {
 
-// Whether the member's own settings and requests are those that the job was made for.
-bool CanCarry(const Allocation& allocation, const Pod& pod, const Plan& plan);
+// The components of the job that were made for the member's own settings and requests, the smallest
+// first. An ordinary job has only itself to offer.
+std::vector<const Job*> FindCarriers(const Allocation& allocation, const Pod& pod,
+                                     const Plan& plan);
 // Empty if Slurm would start a job like the gang's on that node now.
 std::string WhyClosed(const Dependencies& deps, const Allocation& allocation,
                       const std::string& slurm_node);

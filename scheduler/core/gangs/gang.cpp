@@ -4,9 +4,8 @@
 
 #include "scheduler/core/explain/gang_waits.h"
 #include "scheduler/core/gangs/extra_member.h"
-#include "scheduler/core/gangs/gang_order.h"
 #include "scheduler/core/gangs/membership.h"
-#include "scheduler/core/ordering/terms.h"
+#include "scheduler/core/gangs/shapes.h"
 
 namespace berth::core {
 
@@ -77,22 +76,14 @@ std::optional<Order> Gang::MakeOrder() {
     auto plan = planner.PlanFor(*member, draft->parent ? &*draft->parent : nullptr);
     if (!plan) return std::nullopt;
     if (!*plan) return refuse(explain::InvalidMember(*pod, plan->error()));
-    if (plans.empty()) {
-      order.request = (*plan)->request;
-    } else if (const auto shared = Accommodate(order.request, (*plan)->request); !shared) {
-      return refuse(explain::MembersDiffer(*pod, *order.pods.front(), shared.error()));
-    }
     awaits_limits = planner.AwaitLimits(*member, **plan) || awaits_limits;
     plans.push_back(std::move(**plan));
     AddTo(order, pod);
   }
   if (awaits_limits) return std::nullopt;
-  order.planned = order.request;
-  if (const auto laid = LayOut(context_.placement, order, plans); !laid)
-    return refuse({Cause::kInvalidGang, laid.error()});
-  order.mark.terms = TermsOf(order.request);
-  order.least = NeedsOf(order.request);
-  return std::move(order);
+  auto made = OrderForShapes(context_, *deps_.slurm.Settings(), order, plans);
+  if (!made) return refuse(std::move(made.error()));
+  return std::move(*made);
 }
 
 // Cuts `members` down to those that must start together, or says why there are too few.

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "bridge/policy/amendable.h"
 #include "scheduler/core/gangs/crowding.h"
-#include "scheduler/core/gangs/membership.h"
 
 namespace berth::core {
 namespace {

@@ -190,8 +190,8 @@ TEST(Launchers, OneThatCannotSitThereGetsANode) {
   for (const auto& [launcher, worker] : cases) {
     Scenario s;
     EXPECT_THAT(NodesOnceBound(s, CreateMpiJob(s, launcher, worker)),
-                ElementsAre("n1", "n2", "n3"));
-    EXPECT_EQ(s.slurm.history.size(), 1U);
+                testing::UnorderedElementsAre("n1", "n2", "n3"));
+    EXPECT_TRUE(s.slurm.history.front()->IsOneWith(*s.LastJob()));
   }
 }
 

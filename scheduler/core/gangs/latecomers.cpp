@@ -138,7 +138,8 @@ std::optional<Latecomers::Sorting> Latecomers::Sort(const Allocation& allocation
     if (!planned || !*planned || gang_.planner.AwaitLimits(*pod, **planned)) continue;
     Plan& plan = **planned;
     sorting.requests[pod] = plan.request;
-    const bool carried = CanCarry(allocation, object, plan);
+    std::vector<const Job*> carriers = FindCarriers(allocation, object, plan);
+    const bool carried = !carriers.empty();
     const bool prefers_own_job = !carried || allocation.IsRetired() ||
                                  (!rolls_.HasBeenApart(object.uid) && IsOfNewRollout(*pod));
     if (prefers_own_job && HasElasticGang(object)) {
@@ -147,7 +148,7 @@ std::optional<Latecomers::Sorting> Latecomers::Sort(const Allocation& allocation
       sorting.unseatable.push_back(
           {pod, "its annotations or requests differ from those that the job was made for"});
     } else if (!allocation.IsRetired()) {
-      sorting.carried.push_back({pod, std::move(plan)});
+      sorting.carried.push_back({pod, std::move(plan), std::move(carriers)});
     }
   }
   return sorting;
@@ -202,6 +203,8 @@ bool Latecomers::IsShortOfMembers(const Allocation& allocation, const Pod& waiti
 bool Latecomers::CouldRunElsewhere(const Allocation& allocation, const ManagedPod& pod,
                                    JobRequest request, bool alone) const {
   const Job& job = allocation.Record();
+  // Members of other shapes would have other nodes, which its request says nothing of.
+  alone = alone || job.IsHeterogeneous();
   // The other members' nodes would be free again, though the members themselves now fill them.
   std::set<std::string> own;
   for (const auto& [uid, seat] : allocation.seats.All()) {
@@ -213,7 +216,7 @@ bool Latecomers::CouldRunElsewhere(const Allocation& allocation, const ManagedPo
     request.excluded_nodes +=
         fmt::format("{}{}", request.excluded_nodes.empty() ? "" : ",", fmt::join(own, ","));
   }
-  if (request.partition.empty()) request.partition = job.partition;
+  if (request.partition.empty() && !job.IsHeterogeneous()) request.partition = job.partition;
   request.external = context_.placement.NeedsExternalJob({pod.Object()}, request, {});
   return context_.placement.Evaluate({pod.Object()}, request, {}, /*heed_unsettled=*/false)
              .verdict != Feasibility::Verdict::kInfeasible;

@@ -3,10 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <set>
 
 #include "bridge/model/annotations.h"
-#include "bridge/model/hostlist.h"
 #include "bridge/model/number.h"
 #include "bridge/policy/text.h"
 #include "bridge/protocol/mark.h"
@@ -113,13 +111,6 @@ std::string ObstacleToCompletion(const Pod& member, const Result<Owner>& control
 std::optional<std::uint32_t> RankOf(const Pod& pod) {
   const auto worker = NumberIn(pod.labels, names::kLwsWorkerIndex);
   return worker ? worker : NumberIn(pod.annotations, names::kCompletionIndex);
-}
-
-std::uint32_t CountRequiredNodes(const JobRequest& request) {
-  if (request.required_nodes.empty()) return 0;
-  // Policy has refused any list that does not expand.
-  const auto nodes = ExpandHostList(request.required_nodes).value();
-  return std::set(nodes.begin(), nodes.end()).size();
 }
 
 }  // namespace berth::core

@@ -27,6 +27,4 @@ std::string ObstacleToCompletion(const Pod& member, const Result<Owner>& control
 // The position that the pod's controller gave it, if any.
 std::optional<std::uint32_t> RankOf(const Pod& pod);
 
-std::uint32_t CountRequiredNodes(const JobRequest& request);
-
 }  // namespace berth::core

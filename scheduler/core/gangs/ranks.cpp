@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "bridge/policy/text.h"
 #include "scheduler/core/gangs/membership.h"
 
 namespace berth::core {
@@ -61,10 +62,10 @@ std::set<std::string> NodesInUse(const Allocation& allocation) {
   return used;
 }
 
-// With one node for each member, the node of its rank if that is free. Otherwise the fullest that
-// has room for it.
+// In `job`, or that component. With one node for each member, the node of its rank if that is free.
+// Otherwise the fullest that has room for it.
 std::optional<std::string> FindRoom(const Placement& placement, const Allocation& allocation,
-                                    const Assignment& latecomer,
+                                    const Job& job, const Assignment& latecomer,
                                     const std::vector<Assignment>& earlier) {
   struct Use {
     Part load;
@@ -84,7 +85,6 @@ std::optional<std::string> FindRoom(const Placement& placement, const Allocation
   }
   for (const Assignment& other : earlier) count(other.slurm_node, *other.pod->Object(), other.part);
 
-  const Job& job = allocation.Record();
   const Part needs = latecomer.part.value_or(Part());
   const auto has_room = [&](const std::string& node) {
     const Use& use = uses[node];
@@ -104,6 +104,15 @@ std::optional<std::string> FindRoom(const Placement& placement, const Allocation
       fullest = node;
   }
   return fullest;
+}
+
+// The Nodes that the members which run have been told of.
+std::vector<std::string> NodesAsTold(const Allocation& allocation) {
+  for (const auto& [uid, seat] : allocation.seats.All()) {
+    if (seat.pod && seat.MayRun() && seat.pod->annotations.contains(names::kNodes))
+      return text::Split(ValueOf(seat.pod->annotations, names::kNodes));
+  }
+  return {};
 }
 
 // Members may have nodeSelectors of their own. Those come before the order of the nodes.
@@ -155,16 +164,22 @@ std::vector<Assignment> AssignTogether(const Placement& placement, const Roster&
   for (const PodPtr& ordered : order.pods) pods.push_back(roster.Find(ordered->uid));
   std::vector<ManagedPod*> none;
   const auto ranks = GiveRanks(pods, std::vector(pods.size(), Holder::kNobody), none);
-  const std::vector<std::string>& nodes = allocation.Record().nodes;
-  // Members that share a node move together to one that they select.
-  const auto arranged =
-      order.parts.empty() ? std::nullopt : placement.Arrange(order.pods, nodes, order.Places());
-  std::vector<Assignment> assignments;
-  for (std::size_t i = 0; i < pods.size(); ++i) {
-    const auto part = order.parts.empty() ? std::nullopt : std::optional(order.parts[i]);
-    const std::size_t place = part ? part->place : *ranks[i];
-    const std::string& node = nodes[arranged ? (*arranged)[place] : place];
-    assignments.push_back({pods[i], node, &order.request, part, *ranks[i]});
+  std::map<PodUid, std::size_t> members;
+  for (std::size_t member = 0; member < pods.size(); ++member)
+    members[pods[member]->Uid()] = member;
+  std::vector<Assignment> assignments(pods.size());
+  for (const Job& granted : allocation.Record().Components()) {
+    const Order& own = order.Components()[granted.offset];
+    // Members that share a node move together to one that they select.
+    const auto arranged =
+        own.parts.empty() ? std::nullopt : placement.Arrange(own.pods, granted.nodes, own.Places());
+    for (std::size_t i = 0; i < own.pods.size(); ++i) {
+      const std::size_t member = members.at(own.pods[i]->uid);
+      const auto part = own.parts.empty() ? std::nullopt : std::optional(own.parts[i]);
+      const std::size_t place = part ? part->place : *ranks[member];
+      const std::string& node = granted.nodes[arranged ? (*arranged)[place] : place];
+      assignments[member] = {pods[member], node, &own.request, part, *ranks[member]};
+    }
   }
   HeedSelectors(placement, allocation, assignments);
   return assignments;
@@ -189,11 +204,12 @@ std::vector<Assignment> AssignLatecomers(const Placement& placement, const Roste
   const auto ranks = GiveRanks(pods, std::move(holders), surplus);
 
   std::vector<Assignment> ranked;
+  std::map<const ManagedPod*, std::span<const Job* const>> carriers;
   for (std::size_t i = 0; i < pods.size(); ++i) {
     if (!ranks[i]) continue;
     const Plan& plan = latecomers[i].plan;
-    const Order* order = allocation.Ordered();
-    ranked.push_back({pods[i], "", order ? &order->request : &plan.request, {}, *ranks[i]});
+    carriers[pods[i]] = latecomers[i].carriers;
+    ranked.push_back({pods[i], "", &plan.request, {}, *ranks[i]});
     if (allocation.SharesNodes()) ranked.back().part = {plan.portion, plan.request.gpus};
   }
   // A small member must not take the only room that would do for a large one.
@@ -202,8 +218,13 @@ std::vector<Assignment> AssignLatecomers(const Placement& placement, const Roste
   });
   std::vector<Assignment> assignments;
   for (Assignment& latecomer : ranked) {
-    if (const auto node = FindRoom(placement, allocation, latecomer, assignments)) {
+    std::optional<std::string> node;
+    for (const Job* carrier : carriers.at(latecomer.pod)) {
+      if (!node) node = FindRoom(placement, allocation, *carrier, latecomer, assignments);
+    }
+    if (node) {
       latecomer.slurm_node = *node;
+      if (const JobRequest* ordered = allocation.RequestOn(*node)) latecomer.request = ordered;
       assignments.push_back(latecomer);
     } else if (!any_leaves) {
       surplus.push_back(latecomer.pod);
@@ -225,8 +246,13 @@ PlaceInGang DescribeGang(const Placement& placement, const Allocation& allocatio
   }
   for (const Assignment& assignment : assignments) note(assignment.slurm_node, assignment.rank);
   std::vector<std::string> nodes = allocation.Record().nodes;
-  for (std::size_t place = 0; place < nodes.size(); ++place)
-    lowest_ranks.emplace(nodes[place], place);
+  // A node with no member keeps its place. A heterogeneous job's are not in the order of the ranks.
+  const std::vector<std::string> told =
+      allocation.Record().IsHeterogeneous() ? NodesAsTold(allocation) : std::vector<std::string>();
+  for (std::size_t place = 0; place < nodes.size(); ++place) {
+    const auto as_told = std::ranges::find(told, placement.NodeOf(nodes[place]).value_or(""));
+    lowest_ranks.emplace(nodes[place], as_told == told.end() ? place : as_told - told.begin());
+  }
   std::ranges::stable_sort(nodes, {},
                            [&](const std::string& node) { return lowest_ranks.at(node); });
 

@@ -11,6 +11,7 @@ namespace berth::core {
 struct Latecomer {
   ManagedPod* pod;
   Plan plan;
+  std::vector<const Job*> carriers;  // As FindCarriers has them.
 };
 
 // How many members a gang's job has seats for.

@@ -35,10 +35,9 @@ std::vector<Time> ReservedFrom(const Dependencies& deps, const Order& order,
   return starts;
 }
 
-}  // namespace
-
-std::optional<Cutoff> FindCutoff(const Dependencies& deps, const Order& order,
-                                 const std::vector<std::string>& excluded, Duration waited) {
+std::optional<Cutoff> FindCutoffOfComponent(const Dependencies& deps, const Order& order,
+                                            const std::vector<std::string>& excluded,
+                                            Duration waited) {
   const JobRequest& request = order.request;
   const bool names_limit = request.implied_minutes || request.time_limit_minutes.value_or(
                                                           kUnlimitedMinutes) != kUnlimitedMinutes;
@@ -59,9 +58,24 @@ std::optional<Cutoff> FindCutoff(const Dependencies& deps, const Order& order,
                 static_cast<std::uint32_t>(std::chrono::floor<minutes>(left - spare).count())};
 }
 
+}  // namespace
+
+std::optional<Cutoff> FindCutoff(const Dependencies& deps, const Order& order,
+                                 const Feasibility& feasible, Duration waited) {
+  std::optional<Cutoff> first;
+  for (std::size_t offset = 0; offset < order.Components().size(); ++offset) {
+    const auto own = FindCutoffOfComponent(deps, order.Components()[offset],
+                                           feasible.ExcludedFor(offset), waited);
+    if (own && (!first || own->minutes < first->minutes)) first = own;
+  }
+  return first;
+}
+
 void ApplyCutoff(const std::optional<Cutoff>& cutoff, Order& order) {
   order.cutoff = cutoff ? std::optional(cutoff->reserved_from) : std::nullopt;
-  order.request.cut_minutes = cutoff ? std::optional(cutoff->minutes) : std::nullopt;
+  order.EditRequests([&](JobRequest& request) {
+    request.cut_minutes = cutoff ? std::optional(cutoff->minutes) : std::nullopt;
+  });
 }
 
 Time LimitHoldsUntil(const JobRequest& request, const std::optional<Cutoff>& cutoff) {

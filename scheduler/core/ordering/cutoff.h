@@ -18,7 +18,7 @@ struct Cutoff {
 // Empty if the job needs none, or would have too little time. The longer that it has `waited`, the
 // more it is given to spare, so that it is seldom amended.
 std::optional<Cutoff> FindCutoff(const Dependencies& deps, const Order& order,
-                                 const std::vector<std::string>& excluded, Duration waited);
+                                 const Feasibility& feasible, Duration waited);
 
 void ApplyCutoff(const std::optional<Cutoff>& cutoff, Order& order);
 

@@ -9,8 +9,14 @@
 #include "scheduler/core/ordering/terms.h"
 
 namespace berth::core {
+namespace {
+
+constexpr Seconds kTimeToEditNextMember{120};
+
+}  // namespace
 
 void Edits::ObservePod() {
+  last_edit_ = context_.Now();
   edited_at_ = context_.NextTicket();
   if (Allocation* live = roster_.Live()) live->amendments.AllowAtOnce();
 }
@@ -40,47 +46,71 @@ bool Edits::Confirm(Allocation& live) {
     }
     return false;
   }
-  if (NeedsNewJob(order->planned, **wanted) || IsOfAnotherKind(*order)) {
-    Replace(live, "Slurm cannot change a job in that way");
+  const auto& [requests, split] = **wanted;
+  if (!split.empty()) {
+    AwaitOtherMembers(live, split);
     return false;
   }
-  SettingSet settings = SettingsThatDiffer(order->planned, **wanted);
-  std::ranges::copy_if(live.amendments.InDoubt(), std::inserter(settings, settings.end()),
-                       [&](names::Setting setting) { return CanAmendTo(setting, **wanted); });
+  SettingSet settings;
+  for (std::size_t offset = 0; offset < requests.size(); ++offset) {
+    const JobRequest& planned = order->Components()[offset].planned;
+    const JobRequest& request = requests[offset];
+    if (NeedsNewJob(planned, request) || IsOfAnotherKind(order->Components()[offset])) {
+      Replace(live, "Slurm cannot change a job in that way");
+      return false;
+    }
+    settings.merge(SettingsThatDiffer(planned, request));
+    std::ranges::copy_if(live.amendments.InDoubt(), std::inserter(settings, settings.end()),
+                         [&](names::Setting setting) { return CanAmendTo(setting, request); });
+  }
   if (settings.empty()) {
     confirmed_at_ = context_.NextTicket();
     return true;
   }
-  is_queued ? Amend(live, **wanted, std::move(settings))
+  is_queued ? Amend(live, requests, std::move(settings))
             : Replace(live, "it started before it was changed");
   return false;
 }
 
 // Empty while a read is pending, or if the Wait says why.
 std::optional<Edits::Replan> Edits::PlanAgain(const Order& order) {
-  std::optional<JobRequest> wanted;
+  Wishes wishes;
+  std::optional<JobRequest> whole;
   const Pod* first = nullptr;
-  for (const PodPtr& ordered : order.pods) {
-    ManagedPod* member = roster_.Find(ordered->uid);
-    if (member == nullptr || !member->Waits()) continue;
-    const Pod& pod = *member->Object();
-    auto plan = planner_.PlanFor(*member, deps_.slurm.Listed(order.mark.parent));
-    if (!plan) return std::nullopt;
-    if (!*plan) {
-      return tl::unexpected(member->HasPeers() ? explain::InvalidMember(pod, plan->error())
-                                               : Reason{Cause::kInvalidPod, plan->error()});
+  for (const Order& component : order.Components()) {
+    std::optional<JobRequest> wanted;
+    for (const PodPtr& ordered : component.pods) {
+      ManagedPod* member = roster_.Find(ordered->uid);
+      if (member == nullptr || !member->Waits()) continue;
+      const Pod& pod = *member->Object();
+      const auto plan = planner_.PlanFor(*member, deps_.slurm.Listed(order.mark.parent));
+      if (!plan) return std::nullopt;
+      if (!*plan) {
+        return tl::unexpected(member->HasPeers() ? explain::InvalidMember(pod, plan->error())
+                                                 : Reason{Cause::kInvalidPod, plan->error()});
+      }
+      const JobRequest& request = (*plan)->request;
+      if (!whole) std::tie(whole, first) = std::pair(request, &pod);
+      if (const auto agreed = AgreeOnWholeJob(*whole, request); !agreed)
+        return tl::unexpected(explain::MembersDiffer(pod, *first, agreed.error()));
+      if (!wanted) wanted = request;
+      if (const auto alike = Accommodate(*wanted, request); !alike) wishes.split = alike.error();
     }
-    if (!wanted) {
-      wanted = std::move((*plan)->request);
-      first = &pod;
-    } else if (const auto shared = Accommodate(*wanted, (*plan)->request); !shared) {
-      return tl::unexpected(explain::MembersDiffer(pod, *first, shared.error()));
-    }
+    wishes.requests.push_back(wanted.value_or(component.planned));
   }
-  if (!wanted) return order.planned;
+  if (!whole) return wishes;
   // What is left of a parent's time changes by the minute.
-  if (order.mark.parent.value != 0) wanted->implied_minutes = order.planned.implied_minutes;
-  return *wanted;
+  if (order.mark.parent.value != 0) whole->implied_minutes = order.planned.implied_minutes;
+  for (JobRequest& request : wishes.requests) CopyWholeJobSettings(*whole, request);
+  return wishes;
+}
+
+// They could have a component each, but more likely they are being edited one by one.
+void Edits::AwaitOtherMembers(Allocation& live, const std::string& split) {
+  const Time deadline = last_edit_ + kTimeToEditNextMember;
+  if (live.Is(AllocationState::kQueued) && context_.WaitUntil(roster_.Key(), deadline))
+    return wait_.Say(explain::MembersAreBeingEdited(split, live.JobNumber(), deadline));
+  Replace(live, "members that were alike now differ");
 }
 
 // These settings decide which workload a pod is in, and are no part of its request.
@@ -96,25 +126,33 @@ bool Edits::IsOfAnotherKind(const Order& order) const {
   });
 }
 
-void Edits::Amend(Allocation& queued, const JobRequest& wanted, SettingSet settings) {
+void Edits::Amend(Allocation& queued, const std::vector<JobRequest>& wanted, SettingSet settings) {
   if (const std::string& refusal = queued.amendments.Refusal(); !refusal.empty())
     wait_.Say(explain::EditRefused(queued.JobNumber(), refusal));
   if (!queued.amendments.TryPrepare(roster_.Key())) return;
   Order revised = *queued.Ordered();
-  revised.planned = wanted;
-  revised.mark.terms = TermsOf(wanted);
-  JobRequest& request = revised.request;
-  CopySettings(settings, wanted, request);
-  const std::vector<PodPtr> pods = roster_.ObjectsOf(revised);
-  const Feasibility feasible = seeker_.Evaluate(pods, revised, request, /*heed_unsettled=*/false);
-  const bool changes_kind_of_node =
-      settings.contains(names::Setting::kPartition) &&
-      request.external != context_.placement.NeedsExternalJob(pods, request, revised.within);
+  bool changes_kind_of_node = false;
+  for (std::size_t offset = 0; offset < wanted.size(); ++offset) {
+    Order& component = revised.Components()[offset];
+    JobRequest& request = component.request;
+    const bool moves = request.partition != wanted[offset].partition;
+    component.planned = wanted[offset];
+    CopySettings(settings, component.planned, request);
+    changes_kind_of_node =
+        changes_kind_of_node ||
+        (moves && request.external != context_.placement.NeedsExternalJob(
+                                          roster_.ObjectsOf(component), request, revised.within));
+  }
+  revised.planned = revised.Components().front().planned;
+  revised.request = revised.Components().front().request;
+  revised.mark.terms = TermsOf(revised);
+  const Feasibility feasible =
+      seeker_.Evaluate(seeker_.DemandsOf(revised), revised, /*heed_unsettled=*/false);
   if (feasible.verdict == Feasibility::Verdict::kInfeasible || changes_kind_of_node)
     return Replace(queued, "no node that it could use would be left");
-  ApplyCutoff(planner_.MayChooseLimit() ? FindCutoff(deps_, revised, feasible.excluded, Duration(0))
-                                        : std::nullopt,
-              revised);
+  ApplyCutoff(
+      planner_.MayChooseLimit() ? FindCutoff(deps_, revised, feasible, Duration(0)) : std::nullopt,
+      revised);
   if (revised.cutoff || queued.Ordered()->cutoff) settings.insert(names::Setting::kTimeLimit);
   deps_.allocations.Amend(queued, std::move(revised), std::move(settings), feasible);
 }

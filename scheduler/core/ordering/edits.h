@@ -20,12 +20,17 @@ class Edits {
   bool Confirm(Allocation& live);
 
  private:
+  struct Wishes {
+    std::vector<JobRequest> requests;  // For each of the order's components.
+    std::string split;                 // How members of one of them now differ, if they do.
+  };
   // What the pods come to now, or why they can have no job.
-  using Replan = tl::expected<JobRequest, Reason>;
+  using Replan = tl::expected<Wishes, Reason>;
 
   std::optional<Replan> PlanAgain(const Order& order);
+  void AwaitOtherMembers(Allocation& live, const std::string& split);
   bool IsOfAnotherKind(const Order& order) const;
-  void Amend(Allocation& queued, const JobRequest& wanted, SettingSet settings);
+  void Amend(Allocation& queued, const std::vector<JobRequest>& wanted, SettingSet settings);
   void Replace(Allocation& live, const std::string& why);
 
   const Dependencies& deps_;
@@ -35,6 +40,7 @@ class Edits {
   Planner& planner_;
   JobSeeker& seeker_;
   Ticket edited_at_ = 0;
+  Time last_edit_;
   Ticket namespace_edited_at_ = 0;
   Ticket confirmed_at_ = 0;
 };

@@ -31,15 +31,20 @@ bool GrantJudge::AcceptsGrant(Allocation& allocation) {
         Seconds(1));
     return false;
   }
-  if (!AcceptsSize(allocation)) return false;
+  const std::span<const Order> ordered = allocation.Ordered()->Components();
+  if (job.Components().size() != ordered.size()) {
+    seeker_.GiveBack(allocation, "it has other components than were asked for", kRareRetry);
+    return false;
+  }
+  for (const Job& component : job.Components()) {
+    if (!AcceptsSize(allocation, component, ordered[component.offset])) return false;
+  }
   // The reply to a submission does not tell which of several partitions the job runs in.
   if (job.partition.find(',') != std::string::npos && AwaitRecord(allocation)) return false;
   return AcceptsTerms(allocation);
 }
 
-bool GrantJudge::AcceptsSize(Allocation& allocation) {
-  const Job& job = allocation.Record();
-  const Order& order = *allocation.Ordered();
+bool GrantJudge::AcceptsSize(Allocation& allocation, const Job& job, const Order& order) {
   const bool shares_nodes = !order.parts.empty();
   const std::size_t nodes = shares_nodes ? order.request.min_nodes : order.pods.size();
   for (std::size_t member = 0; member < order.pods.size(); ++member) {
@@ -69,12 +74,17 @@ bool GrantJudge::AcceptsTerms(Allocation& allocation) {
     seeker_.Refuse(allocation, "nothing would hold its nodes", explain::GrantUnheld(why));
     return false;
   }
-  for (const PodPtr& pod : allocation.Ordered()->pods) {
-    const auto judged =
-        JudgeGranted(context.config, *pod, context.NamespaceLabelsOf(*pod), allocation.Record());
-    if (judged) continue;
-    seeker_.Refuse(allocation, "policy does not allow it", explain::GrantForbidden(judged.error()));
-    return false;
+  const std::span<const Job> granted = allocation.Record().Components();
+  const std::span<const Order> ordered = allocation.Ordered()->Components();
+  for (std::size_t offset = 0; offset < std::min(granted.size(), ordered.size()); ++offset) {
+    for (const PodPtr& pod : ordered[offset].pods) {
+      const auto judged =
+          JudgeGranted(context.config, *pod, context.NamespaceLabelsOf(*pod), granted[offset]);
+      if (judged) continue;
+      seeker_.Refuse(allocation, "policy does not allow it",
+                     explain::GrantForbidden(judged.error()));
+      return false;
+    }
   }
   return true;
 }

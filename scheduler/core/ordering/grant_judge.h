@@ -16,7 +16,8 @@ class GrantJudge {
   bool AcceptsTerms(Allocation& allocation);
 
  private:
-  bool AcceptsSize(Allocation& allocation);
+  // Of one component.
+  bool AcceptsSize(Allocation& allocation, const Job& job, const Order& order);
 
   const Dependencies& deps_;
   const Roster& roster_;

@@ -1,6 +1,7 @@
 #include "scheduler/core/ordering/job_seeker.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -8,6 +9,7 @@
 #include "scheduler/core/allocations/job_endings.h"
 #include "scheduler/core/explain/waits.h"
 #include "scheduler/core/ordering/cutoff.h"
+#include "scheduler/core/ordering/demands.h"
 
 namespace berth::core {
 namespace {
@@ -22,19 +24,21 @@ constexpr int kMisfitsThatShowARule = 2;
 bool CanServe(const Allocation& orphan, const Order& order) {
   const Job& job = orphan.Record();
   const JobMark& mark = orphan.Mark();
-  const JobRequest& request = order.request;
   const bool running = job.state == JobState::kRunning;
   if (orphan.IsOver() || (!running && job.state != JobState::kPending)) return false;
   // The nodes of one that was requeued may still be held for its first run.
   if (WasWithdrawn(job) || job.requeued) return false;
   // Anybody can forge a mark, but not the owner.
-  if (job.user_id != request.user_id || mark.key != order.mark.key) return false;
+  if (job.user_id != order.request.user_id || mark.key != order.mark.key) return false;
   if (mark.parent != order.mark.parent || mark.grace_period < order.mark.grace_period) return false;
   if (mark.members != order.mark.members) return false;
   if (!mark.terms.empty() && mark.terms != order.mark.terms) return false;
-  const std::size_t nodes = running ? job.nodes.size() : job.node_count;
-  return nodes >= request.min_nodes && nodes <= request.max_nodes &&
-         Covers(job.per_node, order.least);
+  return std::ranges::equal(
+      job.Components(), order.Components(), [&](const Job& made, const Order& wanted) {
+        const std::size_t nodes = running ? made.nodes.size() : made.node_count;
+        return nodes >= wanted.request.min_nodes && nodes <= wanted.request.max_nodes &&
+               Covers(made.per_node, wanted.least);
+      });
 }
 
 }  // namespace
@@ -132,30 +136,34 @@ bool JobSeeker::RefuseUnknownUser(const Order& order) {
   return refusal.has_value();
 }
 
-Feasibility JobSeeker::Evaluate(std::vector<PodPtr> pods, const Order& order,
-                                const JobRequest& request, bool heed_unsettled) const {
-  if (order.crowd) pods.push_back(order.crowd);
-  return context_.placement.Evaluate(pods, request, order.within, heed_unsettled,
-                                     /*slurm_waits=*/misfits_ < kMisfitsThatShowARule,
-                                     order.Places());
+std::vector<Demand> JobSeeker::DemandsOf(const Order& order) const {
+  std::vector<Demand> demands;
+  for (const Order& component : order.Components())
+    demands.push_back(DemandOf(component, roster_.ObjectsOf(component)));
+  return demands;
+}
+
+Feasibility JobSeeker::Evaluate(const std::vector<Demand>& demands, const Order& order,
+                                bool heed_unsettled) const {
+  return context_.placement.Evaluate(demands, order.within, heed_unsettled,
+                                     /*slurm_waits=*/misfits_ < kMisfitsThatShowARule);
 }
 
 void JobSeeker::Submit(Order order) {
   const WorkloadKey& key = roster_.Key();
-  JobRequest& request = order.request;
-  if (request.prefer == unmet_wish_) request.prefer.clear();
-  if (request.dependency == met_dependency_) request.dependency.clear();
-  request.external = context_.placement.NeedsExternalJob(order.pods, request, order.within);
-  if (request.all_gpus && !request.external) {
-    request.gpus = request.node_gpus =
-        context_.placement.CountAllGpus(order.pods, request, order.within);
-  }
-  Feasibility feasible = Evaluate(order.pods, order, request, /*heed_unsettled=*/true);
+  const JobRequest& request = order.request;
+  order.EditRequests([&](JobRequest& it) {
+    if (unmet_wishes_.contains(it.prefer)) it.prefer.clear();
+    if (it.dependency == met_dependency_) it.dependency.clear();
+  });
+  ChooseKindOfNode(context_, order);
+  const std::vector<Demand> demands = DemandsOf(order);
+  Feasibility feasible = Evaluate(demands, order, /*heed_unsettled=*/true);
   if (feasible.verdict == Feasibility::Verdict::kContended)
     return shared_.line.JoinContended(key, request.user_id);
   if (feasible.verdict == Feasibility::Verdict::kInfeasible) {
     Reason reason =
-        AboutRequest(explain::NoNodeFits(feasible, DescribeUnavailable(request)), request);
+        AboutRequest(explain::NoNodeFits(feasible, DescribeUnavailable(demands)), request);
     if (RetryRefusedVolumes(order, reason)) return;
     wait_.Say(std::move(reason));
     return context_.agenda.TouchWhenPlacementChanges(key);
@@ -163,10 +171,10 @@ void JobSeeker::Submit(Order order) {
 
   if (sizer_ != nullptr) sizer_->Enlarge(order, feasible.excluded);
   if (planner_.MayChooseLimit())
-    ApplyCutoff(FindCutoff(shared_.deps, order, feasible.excluded, Duration(0)), order);
+    ApplyCutoff(FindCutoff(shared_.deps, order, feasible, Duration(0)), order);
   Allocations& allocations = shared_.deps.allocations;
   Submission submission = allocations.SubmissionFor(order, feasible);
-  const Likeness likeness = LikenessOf(request, submission.excluded);
+  const Likeness likeness = LikenessOf(submission);
   const Rejections::Advice advice = shared_.rejections.Advise(likeness);
   if (advice == Rejections::Advice::kWait)
     return Reject(order, shared_.rejections.RefusalOf(likeness), feasible.summary);
@@ -191,8 +199,8 @@ void JobSeeker::Reject(const Order& order, const SlurmError& refusal,
   if (DropWish(order, refusal.hindrance)) return;
   if (sizer_ != nullptr && sizer_->AskForLess(request, refusal.hindrance)) return;
   if (planner_.DropImpliedLimit(request, refusal.hindrance)) return;
-  Reason reason = AboutRequest(explain::Rejected(request, refusal, *slurm_.Settings(), exclusions,
-                                                 DescribeUnavailable(request)),
+  Reason reason = AboutRequest(explain::Rejected(order.Requests(), refusal, *slurm_.Settings(),
+                                                 exclusions, DescribeUnavailable(DemandsOf(order))),
                                request);
   if (!RetryRefusedVolumes(order, reason)) wait_.Postpone(std::move(reason));
 }
@@ -204,8 +212,8 @@ void JobSeeker::HandleFailure(const Allocation& submitted, const SlurmError& err
 }
 
 void JobSeeker::HandleEstimate(const Allocation& tested, const Job& estimate) {
-  wait_.Halt(explain::Observed(tested.Ordered()->request, estimate.start.value_or(context_.Now()),
-                               estimate.nodes));
+  wait_.Halt(explain::Observed(tested.Ordered()->Requests(),
+                               estimate.start.value_or(context_.Now()), estimate.nodes));
 }
 
 // Each such try is a job in Slurm, so they become rare.
@@ -266,11 +274,15 @@ void JobSeeker::SettleRevocation() {
 }
 
 bool JobSeeker::DropWish(const Order& order, const Hindrance& hindrance) {
-  if (order.request.prefer.empty() || !hindrance.Is(Hindrance::Kind::kNoSuchNodes)) return false;
-  unmet_wish_ = order.request.prefer;
-  if (ManagedPod* first = roster_.Find(order.pods.front()->uid)) {
+  const auto wishes = [](const Order& it) { return !it.request.prefer.empty(); };
+  const auto wishing = std::ranges::find_if(order.Components(), wishes);
+  if (wishing == order.Components().end() || !hindrance.Is(Hindrance::Kind::kNoSuchNodes))
+    return false;
+  const std::string& wish = wishing->request.prefer;
+  unmet_wishes_.insert(wish);
+  if (ManagedPod* first = roster_.Find(wishing->pods.front()->uid)) {
     first->Warn({fmt::format("prefer {} is ignored, since the pod can use no such node",
-                             text::Quote(unmet_wish_))});
+                             text::Quote(wish))});
   }
   context_.agenda.Touch(roster_.Key());
   return true;
@@ -280,9 +292,14 @@ void JobSeeker::NoteEnd(const Pod& pod) {
   if (submitted_at_) shared_.pauses.NoteEnd(pod, context_.Now() - *submitted_at_);
 }
 
-std::string JobSeeker::DescribeUnavailable(const JobRequest& request) const {
+std::string JobSeeker::DescribeUnavailable(const std::vector<Demand>& demands) const {
   // Berth reads the nodes as root, and the pod's user may not.
-  return slurm_.Settings()->hides_nodes ? "" : context_.placement.DescribeUnavailable(request);
+  if (slurm_.Settings()->hides_nodes) return "";
+  std::set<std::string> clauses;
+  for (const Demand& it : demands)
+    clauses.insert(context_.placement.DescribeUnavailable(it.request));
+  clauses.erase("");
+  return fmt::format("{}", fmt::join(clauses, ", "));
 }
 
 // The partition becomes a label of metrics, so a name that Slurm does not have is left out.

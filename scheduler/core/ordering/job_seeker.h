@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -60,10 +61,12 @@ class JobSeeker {
   // The pod has just finished, or been deleted.
   void NoteEnd(const Pod& pod);
 
-  Feasibility Evaluate(std::vector<PodPtr> pods, const Order& order, const JobRequest& request,
+  // What the order asks of nodes, for its pods as they are now.
+  std::vector<Demand> DemandsOf(const Order& order) const;
+  Feasibility Evaluate(const std::vector<Demand>& demands, const Order& order,
                        bool heed_unsettled) const;
-  // The drained and down nodes that the request could use, if its user may know of them.
-  std::string DescribeUnavailable(const JobRequest& request) const;
+  // The drained and down nodes that they could use, if their user may know of them.
+  std::string DescribeUnavailable(const std::vector<Demand>& demands) const;
 
  private:
   bool AwaitEndOf(const Allocation& earlier);
@@ -87,7 +90,7 @@ class JobSeeker {
   std::optional<Time> submitted_at_;
   Backoff waste_;  // Of the jobs that came to nothing.
   int misfits_ = 0;
-  std::string unmet_wish_;      // A `prefer` that Slurm has found no node for.
+  std::set<std::string> unmet_wishes_;  // Each `prefer` that Slurm has found no node for.
   std::string met_dependency_;  // Of a job that started. Slurm may since have forgotten the others.
 };
 

@@ -48,9 +48,13 @@ void Queueing::Advance(Allocation& queued) {
     return;
 
   // A plugin or an operator may have moved it.
-  JobRequest request = order.request;
-  if (!job.partition.empty()) request.partition = job.partition;
-  if (!UpdateExclusions(queued, request)) return;
+  std::vector<Demand> demands = seeker_.DemandsOf(order);
+  for (const Job& component : job.Components()) {
+    if (!component.partition.empty() && component.offset < demands.size())
+      demands[component.offset].request.partition = component.partition;
+  }
+  if (!UpdateExclusions(queued, demands)) return;
+  const JobRequest& request = demands.front().request;
   wait_.Say(explain::Queued(
       job,
       {.now = context_.Now(),
@@ -59,18 +63,16 @@ void Queueing::Advance(Allocation& queued) {
        .is_confined =
            !order.within.empty() || !request.required_nodes.empty() || !job.reservation.empty(),
        .exclusions = queued.exclusions.Summary(),
-       .unavailable = seeker_.DescribeUnavailable(request)}));
+       .unavailable = seeker_.DescribeUnavailable(demands)}));
 }
 
 // Returns false if no node is left for the job, and it has been given back.
-bool Queueing::UpdateExclusions(Allocation& queued, const JobRequest& request) {
+bool Queueing::UpdateExclusions(Allocation& queued, const std::vector<Demand>& demands) {
   const WorkloadKey& key = roster_.Key();
   queued.exclusions.Settle();
   context_.agenda.TouchWhenPlacementChanges(key);
   if (!queued.exclusions.TryPrepareUpdate(key)) return true;
-  const Order& order = *queued.Ordered();
-  Feasibility feasible =
-      seeker_.Evaluate(roster_.ObjectsOf(order), order, request, /*heed_unsettled=*/false);
+  Feasibility feasible = seeker_.Evaluate(demands, *queued.Ordered(), /*heed_unsettled=*/false);
   if (feasible.verdict != Feasibility::Verdict::kInfeasible) {
     unplaceable_since_.reset();
     if (UpdateCutoff(queued, feasible)) return true;
@@ -98,8 +100,7 @@ bool Queueing::UpdateCutoff(Allocation& queued, const Feasibility& feasible) {
   const WorkloadKey& key = roster_.Key();
   const Order& order = *queued.Ordered();
   if (!planner_.MayChooseLimit()) return false;
-  const auto cutoff =
-      FindCutoff(deps_, order, feasible.excluded, context_.Now() - queued.InStateSince());
+  const auto cutoff = FindCutoff(deps_, order, feasible, context_.Now() - queued.InStateSince());
   // Only a change of their number has the job looked at by itself.
   if (!deps_.slurm.Reservations().empty())
     context_.agenda.TouchAt(key, context_.Now() + kBetweenLooksAtReservations);

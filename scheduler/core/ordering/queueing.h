@@ -19,7 +19,7 @@ class Queueing {
   void Advance(Allocation& queued);
 
  private:
-  bool UpdateExclusions(Allocation& queued, const JobRequest& request);
+  bool UpdateExclusions(Allocation& queued, const std::vector<Demand>& demands);
   bool UpdateCutoff(Allocation& queued, const Feasibility& feasible);
   bool IsCrowdedOutByParent(const Allocation& allocation, const JobRequest& request) const;
 

@@ -11,23 +11,30 @@ constexpr Seconds kKeepRejections{120};
 
 }  // namespace
 
-Likeness LikenessOf(const JobRequest& request, const std::string& excluded) {
-  Likeness likeness{request, std::hash<std::string>()(excluded)};
-  // The usual name is NAMESPACE/POD.
-  likeness.request.name.resize(std::min(request.name.find('/'), request.name.size()));
-  // What is left of a parent's time, or until a reservation, changes by the minute.
-  if (request.cut_minutes) likeness.request.cut_minutes = 0;
-  if (request.implied_minutes) likeness.request.implied_minutes = 0;
-  likeness.request.not_before = {};
-  return likeness;
+Likeness LikenessOf(const Submission& submission) {
+  std::vector<JobRequest> requests{submission.request};
+  std::string excluded = submission.excluded;
+  for (const Submission& component : submission.further) {
+    requests.push_back(component.request);
+    excluded += " " + component.excluded;
+  }
+  for (JobRequest& request : requests) {
+    // The usual name is NAMESPACE/POD.
+    request.name.resize(std::min(request.name.find('/'), request.name.size()));
+    // What is left of a parent's time, or until a reservation, changes by the minute.
+    if (request.cut_minutes) request.cut_minutes = 0;
+    if (request.implied_minutes) request.implied_minutes = 0;
+    request.not_before = {};
+  }
+  return {std::move(requests), std::hash<std::string>()(excluded)};
 }
 
 Rejections::Advice Rejections::Advise(const Likeness& likeness) {
   auto found = all_.find(likeness);
   if (found == all_.end()) {
     // Exclusions can change all the time, so with other ones the request is tested first too.
-    const auto alike = all_.lower_bound({likeness.request, 0});
-    if (alike == all_.end() || alike->first.request != likeness.request) return Advice::kSubmit;
+    const auto alike = all_.lower_bound({likeness.requests, 0});
+    if (alike == all_.end() || alike->first.requests != likeness.requests) return Advice::kSubmit;
     found =
         all_.emplace(likeness, Rejection{alike->second.refusal, alike->second.test_words}).first;
   }

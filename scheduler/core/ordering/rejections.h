@@ -8,12 +8,12 @@ namespace berth::core {
 
 // What submissions that Slurm would judge alike have in common.
 struct Likeness {
-  JobRequest request;
-  std::size_t excluded = 0;  // A hash.
+  std::vector<JobRequest> requests;  // Of its components.
+  std::size_t excluded = 0;          // A hash.
   auto operator<=>(const Likeness&) const = default;
 };
 
-Likeness LikenessOf(const JobRequest& request, const std::string& excluded);
+Likeness LikenessOf(const Submission& submission);
 
 // What Slurm has refused. A refused submission can leave a FAILED job in Slurm's table, so equal
 // requests share the answer, and it is renewed with the will-run test, which leaves none.

@@ -49,9 +49,12 @@ bool Seating::AcceptsNew(Allocation& allocation) {
 // A device plugin and Slurm choose devices independently, so such a GPU pod must know of every
 // native job that was on its node when it was granted.
 bool Seating::AwaitNativeGpuJobs(const Allocation& allocation) {
-  const JobRequest& request = allocation.Ordered()->request;
-  awaits_list_ = request.gpus > 0 && !request.exact_gpus && !request.all_gpus &&
-                 request.sharing != Sharing::kNobody &&
+  const auto may_meet_one = [](const Order& component) {
+    const JobRequest& request = component.request;
+    return request.gpus > 0 && !request.exact_gpus && !request.all_gpus &&
+           request.sharing != Sharing::kNobody;
+  };
+  awaits_list_ = std::ranges::any_of(allocation.Ordered()->Components(), may_meet_one) &&
                  deps_.slurm.ListTicket() < allocation.GrantedAt();
   if (awaits_list_) deps_.slurm.ListJobsWithin(Duration(0));
   return awaits_list_;
@@ -62,7 +65,7 @@ void Seating::ObserveList() {
 }
 
 void Seating::AwaitReadiness(Allocation& allocation) {
-  if (allocation.Record().starting || allocation.Record().kind != PlaceholderKind::kBatch) {
+  if (allocation.Record().starting || !deps_.slurm.ScriptHolds(allocation.Record())) {
     return SayStarting(allocation, "Slurm is booting the node, or running the Prolog");
   }
   if (!deps_.slurm.Settings()->HasUnreportedProlog()) {

@@ -40,7 +40,7 @@ void SubmissionLine::JoinContended(const WorkloadKey& key, User user) {
 }
 
 void SubmissionLine::BeginCall(const WorkloadKey& key, Likeness asked) {
-  const User user = asked.request.user_id;
+  const User user = asked.requests.front().user_id;
   members_.emplace(key, user);
   flights_[key] = {user, context_.Now(), std::move(asked)};
   if (IsLimited(user)) context_.agenda.TouchAt(key, context_.Now() + kSleepingAfter);

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "bridge/policy/text.h"
 #include "bridge/protocol/mark.h"
 #include "scheduler/core/base/request_settings.h"
 
@@ -76,9 +77,47 @@ Result<void> Accommodate(JobRequest& shared, const JobRequest& member) {
   return {};
 }
 
+void CopyWholeJobSettings(const JobRequest& from, JobRequest& to) {
+  const auto settings = [](auto& it) {
+    return std::tie(it.name, it.user_id, it.group_id, it.account, it.wckey, it.comment, it.licenses,
+                    it.working_dir, it.priority, it.nice, it.dependency, it.begin, it.not_before,
+                    it.time_limit_minutes, it.implied_minutes);
+  };
+  settings(to) = settings(from);
+}
+
+Result<void> AgreeOnWholeJob(JobRequest& shared, const JobRequest& member) {
+  JobRequest on_same_nodes = shared;
+  CopyWholeJobSettings(member, on_same_nodes);
+  return Accommodate(shared, on_same_nodes);
+}
+
 std::string TermsOf(const JobRequest& shared) {
   return fmt::format("{}.{}.{}", DigestOfSettings(shared), static_cast<int>(shared.sharing),
                      Digest(shared.gpu_type, 4));
+}
+
+std::string TermsOf(const Order& order) {
+  if (order.components.empty()) return TermsOf(order.planned);
+  std::vector<std::string> shapes;
+  shapes.reserve(order.components.size());
+  for (const Order& it : order.components)
+    shapes.push_back(fmt::format("{}:{}", TermsOf(it.planned), DigestOfSize(it.parts.front())));
+  return fmt::format("{}", fmt::join(shapes, ","));
+}
+
+std::vector<ShapeTerms> ShapesIn(const std::string& terms) {
+  std::vector<ShapeTerms> shapes;
+  for (const std::string& shape : text::Split(terms)) {
+    const std::size_t colon = shape.find(':');
+    shapes.push_back({shape.substr(0, colon), colon == shape.npos ? "" : shape.substr(colon + 1)});
+  }
+  return shapes;
+}
+
+std::string DigestOfSize(const Part& member) {
+  return Digest(
+      fmt::format("{} {} {}", member.portion.millicpus, member.portion.bytes, member.gpus), 6);
 }
 
 bool AgreesToTerms(const std::string& terms, bool gang_has_gpus, const JobRequest& member) {

@@ -20,7 +20,7 @@ constexpr Seconds kLongestDoubt{90};
 Fit CheckSeat(const Placement& placement, const Pod& pod, const Allocation& allocation,
               const std::string& slurm_node, const JobRequest& request,
               const std::optional<Part>& part) {
-  const NodeGrant& grant = allocation.Record().per_node;
+  const NodeGrant& grant = allocation.Record().On(slurm_node).per_node;
   if (request.confinement != Confinement::kNone &&
       !ReachOf(pod, request.confinement).FitsIn(part ? part->portion : Portion::Of(grant))) {
     return {Fit::Verdict::kNo, "", "the pod's limits are more than the job holds for it"};
@@ -131,7 +131,7 @@ void Binder::Bind(Allocation& allocation, std::optional<Duration> limit,
                .terms = allocation.Mark().terms,
                .members = allocation.Mark().members,
                .replace_before_time_limit = pod_.replace_before_time_limit,
-               .granted = allocation.DescribeGrant(),
+               .granted = allocation.DescribeGrant(seat.slurm_node),
                .confinement = confinement_};
   if (IsPinnedOn(seat.node)) mark.pinning = allocation.devices.PinningOn(seat.slurm_node);
   pod_.limiter.Describe(*pod_.Object(), mark);

@@ -51,8 +51,8 @@ const std::string& NodeOf(const ManagedPod& pod, const Allocation& allocation) {
 const Maintenance::Notice* NoticeFor(const Dependencies& deps, const ManagedPod& pod,
                                      const Allocation& allocation) {
   if (!allocation.Is(AllocationState::kReady)) return nullptr;
-  const auto* notice =
-      deps.maintenance.On(NodeOf(pod, allocation), allocation.Record().reservation);
+  const std::string& node = NodeOf(pod, allocation);
+  const auto* notice = deps.maintenance.On(node, allocation.Record().On(node).reservation);
   if (notice == nullptr || deps.maintenance.ReadAt() > allocation.GrantedAt()) return notice;
   // Slurm has started the job there since, so most likely the node has just been resumed.
   deps.context.agenda.TouchAt(pod.Key(), deps.context.Now() + kBetweenLooksAtTurn);
@@ -86,7 +86,7 @@ std::optional<Occasion> FindOccasion(const Dependencies& deps, const Services& s
     return Occasion{*limit, explain::Replaced(allocation.JobNumber(), *limit)};
   const Maintenance::Notice* notice = NoticeFor(deps, pod, allocation);
   if (notice == nullptr) return std::nullopt;
-  if (HasSomewhereToGo(deps, pod, allocation.Record()))
+  if (HasSomewhereToGo(deps, pod, allocation.Record().On(NodeOf(pod, allocation))))
     return Occasion{notice->since, explain::Moved(NodeOf(pod, allocation))};
   deps.context.agenda.TouchAt(pod.Key(), deps.context.Now() + kBetweenLooksAtSize);
   return std::nullopt;

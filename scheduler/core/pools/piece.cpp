@@ -107,7 +107,7 @@ bool Piece::CouldStartSmaller(const Allocation& queued) {
   context_.agenda.TouchAt(roster.Key(), context_.Now() + kWaitForRoom);
   const Order& order = *queued.Ordered();
   return pools_.pieces.CouldStartSmaller(
-      order, seeker.Evaluate(order.pods, order, order.request, /*heed_unsettled=*/false).excluded);
+      order, seeker.Evaluate(seeker.DemandsOf(order), order, /*heed_unsettled=*/false).excluded);
 }
 
 void Piece::SeekJob() {

@@ -12,6 +12,19 @@ namespace {
 // Only a list shows that a job was suspended or forgotten, so their cost cannot delay them longer.
 constexpr Duration kLongestRest{2000};
 
+std::map<JobId, Job> JoinHeterogeneous(const std::vector<Job>& jobs) {
+  std::map<JobId, std::vector<Job>> by_leader;
+  for (const Job& job : jobs) {
+    if (job.leader.value != 0) by_leader[job.leader].push_back(job);
+  }
+  std::map<JobId, Job> joined;
+  for (auto& [leader, components] : by_leader) {
+    Job whole = JoinComponents(std::move(components));
+    joined.emplace(whole.id, std::move(whole));
+  }
+  return joined;
+}
+
 }  // namespace
 
 void SlurmView::Advance() {
@@ -78,6 +91,7 @@ bool SlurmView::Handle(const JobsListed& event) {
   job_poll_.due = std::max(job_poll_.due, now + std::min(took * 19, kLongestRest));
   job_poll_.call.Delay(now + std::min(took * 4, kLongestRest));
   if (event.ticket < list_needed_after_) job_poll_.due = now;
+  if (jobs_ != *event.jobs) heterogeneous_ = JoinHeterogeneous(**event.jobs);
   jobs_ = *event.jobs;
   list_ticket_ = event.ticket;
   list_asked_at_ = job_poll_.asked_at;
@@ -168,6 +182,17 @@ const Job* SlurmView::Listed(JobId id) const {
   if (!jobs_) return nullptr;
   const auto found = std::ranges::lower_bound(*jobs_, id, {}, &Job::id);
   return found != jobs_->end() && found->id == id ? &*found : nullptr;
+}
+
+const Job* SlurmView::ListedWhole(JobId id) const {
+  const auto found = heterogeneous_.find(id);
+  return found == heterogeneous_.end() ? Listed(id) : &found->second;
+}
+
+// A heterogeneous job is a batch job on any site.
+bool SlurmView::ScriptHolds(const Job& job) const {
+  return job.kind == PlaceholderKind::kBatch &&
+         (!job.IsHeterogeneous() || kind_ == PlaceholderKind::kBatch);
 }
 
 const std::string& SlurmView::Problem() const {

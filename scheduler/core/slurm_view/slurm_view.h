@@ -34,6 +34,8 @@ class SlurmView {
   const std::optional<Time>& RecoveredAt() const { return recovered_at_; }
   const std::optional<SlurmSettings>& Settings() const { return settings_; }
   PlaceholderKind Kind() const { return kind_; }
+  // Whether it is the job's script that holds its nodes, and not the guard.
+  bool ScriptHolds(const Job& job) const;
   Seconds KillWait() const;
   // No pod that Berth admits takes longer to stop.
   Seconds LongestStop() const;
@@ -48,6 +50,8 @@ class SlurmView {
   Ticket PartitionRulesChangedAt(const std::string& name) const;
   const std::vector<Job>& Jobs() const { return *jobs_; }
   const Job* Listed(JobId id) const;
+  // The same, but for the leader of a heterogeneous job it is that job, joined.
+  const Job* ListedWhole(JobId id) const;
   Ticket ListTicket() const { return list_ticket_; }
   Time ListAskedAt() const { return list_asked_at_; }
   // Empty while Slurm answers.
@@ -78,6 +82,7 @@ class SlurmView {
 
   Poll job_poll_;
   JobList jobs_;
+  std::map<JobId, Job> heterogeneous_;  // Among those, by their leaders.
   Ticket list_ticket_ = 0;
   Time list_asked_at_;
   Ticket list_needed_after_ = 0;  // A list that was asked for before this is followed at once.
