@@ -45,6 +45,31 @@ TEST_F(Frameworks, ALauncherAndTwoWholeGpuWorkersUseTwoNodes) {
   EXPECT_THAT(job["AllocTRES"], HasSubstr("gres/gpu=8"));
 }
 
+// KubeRay is not installed: its pods are made here, from the example's templates.
+TEST_F(Frameworks, TheExampleRayClusterHasItsHeadAndItsWorkersInTheirOwnPartitions) {
+  InstallCrds();
+  const auto objects =
+      Object::Parse("[" +
+                    Exec({"sh", "-c",
+                          "kubectl patch --local -f examples/ray-cluster.yaml --type merge -p {} "
+                          "-o json | jq -sc '.[]' | paste -sd,"}) +
+                    "]")
+          .Items("");
+  Apply(objects.at(0)[""]);
+  const auto make = [&](const std::string& name, const std::string& group) {
+    const Object from = objects.at(1).At("/spec/" + group + "/template");
+    return Pod(name)
+        .Set("/metadata/labels", from["/metadata/labels"])
+        .Set("/metadata/annotations", from["/metadata/annotations"])
+        .Set("/spec/containers/0/resources", from["/spec/containers/0/resources"])
+        .Label("app", "ray");
+  };
+  Create({make("head", "headGroupSpec"), make("worker-a", "workerGroupSpecs/0"),
+          make("worker-b", "workerGroupSpecs/0")});
+  EXPECT_THAT(Each(AwaitPods("ray", 3), NodeOf),
+              ElementsAre(testing::AnyOf("n1", "n2"), "n3", "n4"));
+}
+
 TEST_F(Frameworks, UnderMaxNodesMembersShareANodeAndItsGpus) {
   MakeJob("packed", 4, GangTemplate().Gpus(2).Slinky("max-nodes", "2"));
   const std::vector<Object> pods = AwaitPods("packed", 4);
