@@ -50,6 +50,7 @@ Claim DecodeClaim(const nlohmann::json& object);
 Volume DecodeVolume(const nlohmann::json& object);
 StorageClass DecodeStorageClass(const nlohmann::json& object);
 ResourceSlice DecodeResourceSlice(const nlohmann::json& object);
+DeviceTaintRule DecodeDeviceTaintRule(const nlohmann::json& object);
 DeviceClass DecodeDeviceClass(const nlohmann::json& object);
 ResourceClaim DecodeResourceClaim(const nlohmann::json& object);
 

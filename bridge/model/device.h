@@ -51,6 +51,21 @@ struct ResourceSlice {
   std::vector<Device> devices;
 };
 
+// An operator's way to take devices out of use. An empty field selects any.
+struct DeviceTaintRule {
+  std::string name;
+  DeviceId selector;
+  bool has_effect = false;
+
+  bool Taints(const DeviceId& device) const {
+    const auto selects = [&](auto field) {
+      return (selector.*field).empty() || selector.*field == device.*field;
+    };
+    return has_effect && selects(&DeviceId::driver) && selects(&DeviceId::pool) &&
+           selects(&DeviceId::name);
+  }
+};
+
 // Parameters for a driver, which Berth only copies.
 struct DeviceConfig {
   bool from_class = false;
@@ -112,6 +127,7 @@ struct ResourceClaim {
   std::uint64_t resource_version = 0;
   std::vector<std::string> finalizers;
   PodUid owner;
+  std::string pod_group;  // The PodGroup that is its owner, if one is.
   bool deleting = false;
 
   std::vector<DeviceRequest> requests;

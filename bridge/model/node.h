@@ -25,6 +25,7 @@ struct Node {
   std::vector<std::string> addresses;  // Of every type, host names too.
   std::string provider_id;
   std::string kubelet_version;
+  std::vector<std::string> declared_features;
   std::string gpu_order;  // See names::kGpuOrder.
   std::string internal_ip;
   std::string external_partitions;  // See names::kExternalPartitions.

@@ -137,6 +137,7 @@ struct Pod {
   StringMap node_selector;
   std::optional<NodeSelector> required_node_affinity;
   std::vector<Toleration> tolerations;
+  std::vector<std::string_view> node_features;  // What its Node must declare. Few pods need any.
   std::vector<HostPort> host_ports;
   std::vector<PodAffinityTerm> required_affinity;
   std::vector<PodAffinityTerm> required_anti_affinity;

@@ -143,8 +143,8 @@ void WarnOfUnmappedPriorityClass(const Config& config, const Profile& profile, c
   }
   findings.warnings.push_back(
       fmt::format("priorityClassName {} has no effect on the pod's place in Slurm's queue: set "
-                  "annotation {} or "
-                  "{}, or have an operator add the class to Berth's priorityClasses",
+                  "annotation {} or {}, or have an operator add the class to Berth's "
+                  "priorityClasses",
                   text::Quote(pod.priority_class), KeyOf(Setting::kQos), names::kNice));
 }
 

@@ -86,6 +86,8 @@ class Core::Parts {
         return context.placement.RemoveStorageClass(name);
       case ObjectDeleted::Kind::kDeviceClass:
         return context.placement.RemoveDeviceClass(name);
+      case ObjectDeleted::Kind::kDeviceTaintRule:
+        return context.placement.SetDeviceTaintRule({name});
       case ObjectDeleted::Kind::kResourceSlice:
         return context.placement.RemoveResourceSlice(name);
       case ObjectDeleted::Kind::kResourceClaim:
@@ -121,6 +123,7 @@ class Core::Parts {
   void Set(const Volume& volume) { context.placement.SetVolume(volume); }
   void Set(const StorageClass& storage_class) { context.placement.SetStorageClass(storage_class); }
   void Set(const DeviceClass& device_class) { context.placement.SetDeviceClass(device_class); }
+  void Set(const DeviceTaintRule& rule) { context.placement.SetDeviceTaintRule(rule); }
   void Set(const ResourceSlice& slice) { context.placement.SetResourceSlice(slice); }
   void Set(const ResourceClaim& claim) {
     context.placement.SetResourceClaim(claim);

@@ -43,6 +43,7 @@ class Examiner {
     for (const PodPtr& pod : *facts.pods) placement_.SetPod(pod);
     for (const DeviceClass& it : facts.device_classes) placement_.SetDeviceClass(it);
     for (const ResourceSlice& slice : facts.slices) placement_.SetResourceSlice(slice);
+    for (const ResourceClaim& claim : facts.claims) placement_.SetResourceClaim(claim);
   }
 
   Finding Reachable() const {
@@ -228,6 +229,7 @@ class Examiner {
       const auto host = placement_.NodeOf(node.name);
       if (!host) continue;
       ++mapped;
+      if (auto claimed = GpusClaimedBy(others[*host], node)) cramped.push_back(std::move(*claimed));
       for (const auto& [resource, least] : LeastUseful(node)) {
         auto shortage = Shortage(*placement_.FindNode(*host), others[*host], resource, least);
         if (!shortage) continue;
@@ -238,8 +240,8 @@ class Examiner {
     }
     if (cramped.empty()) return {kOk, "the other pods in sight leave room on each node"};
     return {full == mapped ? kFailure : kWarning, FirstFew(cramped),
-            "give slurmd pods small requests and no GPU request: Slurm, not the kubelet, divides "
-            "the node"};
+            "give slurmd pods small requests and no GPU request or claim: Slurm, not the kubelet, "
+            "divides the node"};
   }
 
   Finding Confined() const {
@@ -290,6 +292,24 @@ class Examiner {
     if (largest == nullptr || needed <= allocatable) return std::nullopt;
     return fmt::format("on Node {}, pod {} requests {} of {} {}", node.name, largest->FullName(),
                        FormatQuantity(most), FormatQuantity(allocatable), resource);
+  }
+
+  // Slurm would grant them all the same, so even one is in the way.
+  std::optional<std::string> GpusClaimedBy(const std::vector<const Pod*>& pods,
+                                           const SlurmNode& node) const {
+    const auto is_gpu = [&](const AllocatedDevice& it) {
+      return ValueOf(config_.gpus.device_classes, it.id.driver) == kGpuGres;
+    };
+    for (const Pod* pod : pods) {
+      for (const ResourceClaim* claim : placement_.ClaimsReservedFor(pod->uid)) {
+        const auto gpus =
+            claim->allocation ? std::ranges::count_if(claim->allocation->devices, is_gpu) : 0;
+        if (gpus == 0 || node.gpus == 0) continue;
+        return fmt::format("on Node {}, pod {} claims {} of {} GPUs", pod->node_name,
+                           pod->FullName(), gpus, node.gpus);
+      }
+    }
+    return std::nullopt;
   }
 
   // libslurm gives the same kind of error either way; only its words tell the two apart.

@@ -306,6 +306,13 @@ const std::vector<Case> kCases = {
      }},
     {"room", kWarning, "slurmd-n1 requests 2 of 2 nvidia.com/gpu",
      [](Site& s) { s.AddPod("n1", "nvidia.com/gpu", "2"); }},
+    {"room", kWarning, "slurmd-n1 claims 1 of 2 GPUs",
+     [](Site& s) {
+       s.AddPod("n1", "cpu", "100m");
+       s.facts.claims = {{.name = "gpus",
+                          .allocation = {{.devices = {{"all", {"gpu.nvidia.com", "n1", "gpu-0"}}}}},
+                          .reserved_for = {{.resource = "pods", .uid = {"n1"}}}}};
+     }},
     {"room", kFailure, "7500m of 8 cpu",
      [](Site& s) {
        s.AddPod("n1", "cpu", "7500m");

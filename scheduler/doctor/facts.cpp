@@ -180,6 +180,7 @@ class Inspector {
                                  {"", "", "persistentvolumes", "list,watch"},
                                  {"", "storage.k8s.io", "storageclasses", "list,watch"},
                                  {"", "resource.k8s.io", "deviceclasses", "list,watch"},
+                                 {"", "resource.k8s.io", "devicetaintrules", "list,watch"},
                                  {"", "resource.k8s.io", "resourceslices", "list,watch"},
                                  {"", "resource.k8s.io", "resourceclaims", "list,watch"}};
     for (const std::string& ns : scope_) {
@@ -296,6 +297,7 @@ Facts Gather(const Config& config, kube::Client& client, slurm::Slurm& slurm,
   facts.pods = inspector.Pods();
   facts.device_classes = inspector.OfDra("deviceclasses", kube::DecodeDeviceClass);
   facts.slices = inspector.OfDra("resourceslices", kube::DecodeResourceSlice);
+  facts.claims = inspector.OfDra("resourceclaims", kube::DecodeResourceClaim);
   return facts;
 }
 

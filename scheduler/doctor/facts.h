@@ -37,6 +37,7 @@ struct Facts {
   // Both are empty where Kubernetes has no DRA, or Berth may not see it.
   std::vector<DeviceClass> device_classes;
   std::vector<ResourceSlice> slices;
+  std::vector<ResourceClaim> claims;
 };
 
 Facts Gather(const Config& config, kube::Client& client, slurm::Slurm& slurm,

@@ -54,6 +54,18 @@ Objection Untolerated(const Taint& taint) {
   return {"node(s) had untolerated taint {{{}: {}}}", taint.key, taint.value};
 }
 
+// Kubelets declare a feature only while it is new, so one that none declares is left to them.
+std::vector<std::string_view> FeaturesToCheck(const Cluster& cluster, const Pod& pod) {
+  std::vector<std::string_view> features = pod.node_features;
+  std::erase_if(features, [&](std::string_view feature) {
+    return std::ranges::none_of(cluster.hosts, [&](const auto& entry) {
+      const std::optional<Node>& node = entry.second.node;
+      return node && std::ranges::count(node->declared_features, feature) > 0;
+    });
+  });
+  return features;
+}
+
 }  // namespace
 
 bool FullInSlurm(const Slot& slot, const Share& share) {
@@ -82,6 +94,7 @@ Filter::Filter(const Cluster& cluster, const Pod& pod, const JobRequest& request
       holds_all_gpus_(request.all_gpus),
       most_node_gpus_(request.node_gpus),
       needs_pod_limits_(request.confinement != Confinement::kNone && pod.pod_limits != Portion()),
+      features_(FeaturesToCheck(cluster, pod)),
       volumes_(cluster, pod),
       devices_(cluster, pod, request),
       pod_rules_(cluster, pod) {
@@ -140,6 +153,10 @@ std::optional<Objection> Filter::JudgeAdmission(const Host& host) const {
   if (node.cordoned && !Tolerates(pod_, kCordon)) return {{"node(s) were unschedulable"}};
   if (const Taint* taint = UntoleratedTaint(pod_, node)) return Untolerated(*taint);
   if (!Selects(pod_, node)) return kNotSelected;
+  for (const std::string_view feature : features_) {
+    if (std::ranges::count(node.declared_features, feature) == 0)
+      return {{"node(s) didn't declare the feature {}", feature}};
+  }
   if (needs_pod_limits_ && !TakesPodLimits(node))
     return {{"node(s) had a kubelet too old for limits on a whole pod"}};
   if (pod_.host_ports.empty()) return std::nullopt;
@@ -232,10 +249,9 @@ bool Filter::Repeats(const Filter& other) const {
   };
   const Pod& theirs = other.pod_;
   return plain(*this) && plain(other) && pod_.requests == theirs.requests &&
-         pod_.node_selector == theirs.node_selector && pod_.tolerations == theirs.tolerations &&
-         pod_.required_node_affinity == theirs.required_node_affinity &&
-         pod_.host_ports == theirs.host_ports && needs_pod_limits_ == other.needs_pod_limits_ &&
-         devices_.Repeats(other.devices_);
+         SelectAlike(pod_, theirs) && pod_.tolerations == theirs.tolerations &&
+         features_ == other.features_ && pod_.host_ports == theirs.host_ports &&
+         needs_pod_limits_ == other.needs_pod_limits_ && devices_.Repeats(other.devices_);
 }
 
 }  // namespace berth::placement

@@ -58,6 +58,7 @@ class Filter {
   const bool holds_all_gpus_;
   const std::uint32_t most_node_gpus_;  // 0 for any.
   const bool needs_pod_limits_;
+  const std::vector<std::string_view> features_;
   const Host* own_host_ = nullptr;  // Where the pod is counted already.
   Amounts own_;
   const VolumeRules volumes_;

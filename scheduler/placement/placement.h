@@ -126,6 +126,8 @@ class Placement {
   void RemoveStorageClass(const std::string& name);
   void SetDeviceClass(DeviceClass device_class);
   void RemoveDeviceClass(const std::string& name);
+  // One with no effect is as good as none.
+  void SetDeviceTaintRule(DeviceTaintRule rule);
   void SetResourceSlice(ResourceSlice slice);
   void RemoveResourceSlice(const std::string& name);
   void SetResourceClaim(ResourceClaim claim);

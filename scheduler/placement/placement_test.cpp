@@ -399,5 +399,16 @@ TEST_F(Sites, MembersWithSelectorsOfTheirOwnEachGetANode) {
   EXPECT_EQ(placement.Arrange(pods, {"n1", "n3", "n4"}), std::nullopt);
 }
 
+TEST_F(Filters, APodGoesWhereItsFeatureIsDeclaredIfItIsAnywhere) {
+  Pod pod = MakePod("pod");
+  pod.node_features = {"Novelty"};
+  EXPECT_THAT(Evaluate(pod).excluded, testing::IsEmpty());
+  Node node = MakeNode("n1");
+  node.declared_features = {"Novelty"};
+  placement.SetNode(node);
+  EXPECT_EQ(Evaluate(pod).excluded.size(), slurm.size() - 1);
+  EXPECT_THAT(Evaluate(pod).summary, testing::HasSubstr("didn't declare the feature Novelty"));
+}
+
 }  // namespace
 }  // namespace berth::placement

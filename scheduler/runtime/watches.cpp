@@ -64,6 +64,8 @@ Watches::Watches(const TermResources& resources, Deliver deliver)
        Removing(Kind::kStorageClass), true},
       {"/apis/resource.k8s.io/v1/deviceclasses", NameOf, Setting(kube::DecodeDeviceClass),
        Removing(Kind::kDeviceClass), true},
+      {"/apis/resource.k8s.io/v1/devicetaintrules", NameOf, Setting(kube::DecodeDeviceTaintRule),
+       Removing(Kind::kDeviceTaintRule), true},
       {"/apis/resource.k8s.io/v1/resourceslices", NameOf, Setting(kube::DecodeResourceSlice),
        Removing(Kind::kResourceSlice), true},
       // Whatever Berth's scope, a claim of any namespace can have a device.

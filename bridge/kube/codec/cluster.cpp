@@ -38,6 +38,7 @@ Node DecodeNode(const json& object) {
             .allocatable = ResourcesOf(Field(status, "allocatable")),
             .provider_id = TextOf(Field(spec, "providerID")),
             .kubelet_version = TextOf(Field(status, "nodeInfo", "kubeletVersion")),
+            .declared_features = TextsOf(Field(status, "declaredFeatures")),
             .gpu_order = TextOf(Annotation(object, names::kGpuOrder.data())),
             .external_partitions = TextOf(Annotation(object, names::kExternalPartitions.data())),
             .topology = TextOf(Annotation(object, names::kTopologySpec.data())),

@@ -36,6 +36,9 @@ TEST(DecodePod, CountsRequestsAsKubernetesDoes) {
   const std::string infeasible =
       "'conditions':[{'type':'PodResizePending','reason':'Infeasible'}],";
   const std::vector<Case> cases = {
+      {"a whole pod holds its old size until it has shrunk", one + "," + Cpu("2"), Cpu("3"), 3000},
+      {"and does not get one that is infeasible", one + "," + Cpu("9"), infeasible + Cpu("3"),
+       3000},
       {"containers add up", "'containers':[" + Container("1") + "," + Container("500m") + "]", "",
        1500},
       {"the largest init container counts",
@@ -227,6 +230,33 @@ TEST(DecodeResourceSlice, QualifiesNamesAndMarksWhatBerthCannotAllocate) {
   EXPECT_EQ(plain.unusable, "");
   EXPECT_EQ(slice.devices.at(1).unusable, "taints");
   EXPECT_EQ(slice.devices.at(2).unusable, "consumesCounters");
+}
+
+TEST(DecodePod, InfersTheFeaturesThatItsNodeMustDeclare) {
+  const auto features = [](const std::string& spec) {
+    return DecodePod(Json("{'spec':{" + spec + "}}")).node_features;
+  };
+  using Features = std::vector<std::string_view>;
+  EXPECT_EQ(features("'hostNetwork':true,'containers':[{'volumeMounts':[{'name':'v'}]}]"),
+            Features());
+  EXPECT_EQ(features("'hostNetwork':true,'hostUsers':false"),
+            Features{"UserNamespacesHostNetworkSupport"});
+  EXPECT_EQ(
+      features("'initContainers':[{'restartPolicyRules':[{'action':'RestartAllContainers'}]}],"
+               "'containers':[{'volumeMounts':[{'bindMountOptions':['noexec']}]}]"),
+      (Features{"RestartAllContainersOnContainerExits", "VolumeBindMountOptions"}));
+}
+
+TEST(DecodeDeviceTaintRule, TaintsWhatItSelectsUnlessItHasNoEffect) {
+  const auto taints = [](const std::string& spec) {
+    return DecodeDeviceTaintRule(Json("{'spec':{" + spec + "}}")).Taints({"d", "n1", "gpu-0"});
+  };
+  const std::string taint = "'taint':{'effect':'NoSchedule'}";
+  EXPECT_TRUE(taints("'deviceSelector':{}," + taint));
+  EXPECT_TRUE(taints("'deviceSelector':{'driver':'d','pool':'n1','device':'gpu-0'}," + taint));
+  EXPECT_FALSE(taints("'deviceSelector':{'device':'gpu-1'}," + taint));
+  EXPECT_FALSE(taints("'deviceSelector':{},'taint':{'effect':'None'}"));
+  EXPECT_FALSE(taints(taint));
 }
 
 }  // namespace

@@ -131,6 +131,15 @@ ResourceSlice DecodeResourceSlice(const json& object) {
   return slice;
 }
 
+DeviceTaintRule DecodeDeviceTaintRule(const json& object) {
+  const json& spec = Field(object, "spec");
+  const json& selector = Field(spec, "deviceSelector");
+  return {.name = TextOf(Field(object, "metadata", "name")),
+          .selector = {TextOf(Field(selector, "driver")), TextOf(Field(selector, "pool")),
+                       TextOf(Field(selector, "device"))},
+          .has_effect = selector.is_object() && TextOf(Field(spec, "taint", "effect")) != "None"};
+}
+
 DeviceClass DecodeDeviceClass(const json& object) {
   const json& metadata = Field(object, "metadata");
   const json& spec = Field(object, "spec");
@@ -143,12 +152,14 @@ DeviceClass DecodeDeviceClass(const json& object) {
 
 ResourceClaim DecodeResourceClaim(const json& object) {
   const json& metadata = Field(object, "metadata");
+  const OwnerReference owner = ControllerOf(metadata).value_or(OwnerReference());
   ResourceClaim claim{.ns = TextOf(Field(metadata, "namespace")),
                       .name = TextOf(Field(metadata, "name")),
                       .uid = TextOf(Field(metadata, "uid")),
                       .resource_version = ResourceVersionOf(object),
                       .finalizers = TextsOf(Field(metadata, "finalizers")),
-                      .owner = {ControllerOf(metadata).value_or(OwnerReference()).uid},
+                      .owner = {owner.uid},
+                      .pod_group = owner.kind == "PodGroup" ? owner.name : "",
                       .deleting = Field(metadata, "deletionTimestamp").is_string()};
   DecodeClaimSpec(Field(object, "spec", "devices"), claim);
   DecodeClaimStatus(Field(object, "status"), claim);

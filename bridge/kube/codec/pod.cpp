@@ -37,9 +37,13 @@ Resources RunningRequests(const json& container, const json& statuses, bool resi
   return requests;
 }
 
-Resources ContainerRequests(const json& spec, const json& status) {
+bool IsResizeInfeasible(const json& status) {
   const json& resize = FindBy(Field(status, "conditions"), "type", "PodResizePending");
-  const bool infeasible = TextOf(Field(resize, "reason")) == "Infeasible";
+  return TextOf(Field(resize, "reason")) == "Infeasible";
+}
+
+Resources ContainerRequests(const json& spec, const json& status) {
+  const bool infeasible = IsResizeInfeasible(status);
   Resources running;
   Resources peak;
   for (const json& container : ItemsOf(Field(spec, "initContainers"))) {
@@ -62,7 +66,14 @@ Resources ContainerRequests(const json& spec, const json& status) {
 Resources WorkloadRequests(const json& spec, const json& status) {
   Resources requests = ContainerRequests(spec, status);
   const Resources explicit_requests = ResourcesOf(Field(spec, "resources", "requests"));
-  for (const auto& [name, amount] : DeclaredRequests(spec)) {
+  Resources whole = DeclaredRequests(spec);
+  // A whole pod that is being resized counts as a container does.
+  if (!explicit_requests.empty() && Field(status, "resources").is_object()) {
+    if (IsResizeInfeasible(status)) whole.clear();
+    Raise(whole, ResourcesOf(Field(status, "resources", "requests")));
+    Raise(whole, ResourcesOf(Field(status, "allocatedResources")));
+  }
+  for (const auto& [name, amount] : whole) {
     const bool huge_pages = name.starts_with("hugepages-");
     if (name != "cpu" && name != "memory" && !huge_pages) continue;
     if (explicit_requests.contains(name) || huge_pages || !requests.contains(name)) {
@@ -327,6 +338,7 @@ Pod DecodePod(const json& object) {
   Add(pod.requests, ResourcesOf(Field(spec, "overhead")));
   pod.beside_containers = BesideIdleContainers(spec, pod.requests);
   DecodeConstraints(spec, pod);
+  DecodeNodeFeatures(spec, pod);
   DecodeLimits(spec, status, pod);
   DecodeDevices(spec, status, pod);
   DecodeStatus(status, pod);

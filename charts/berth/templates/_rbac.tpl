@@ -64,7 +64,7 @@ subjects:
 - {apiGroups: [""], resources: [nodes, namespaces, persistentvolumes], verbs: [get, list, watch]}
 - {apiGroups: [""], resources: [persistentvolumes], verbs: [patch]}
 - {apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [get, list, watch]}
-- {apiGroups: [resource.k8s.io], resources: [deviceclasses, resourceslices, resourceclaims], verbs: [list, watch]}
+- {apiGroups: [resource.k8s.io], resources: [deviceclasses, devicetaintrules, resourceslices, resourceclaims], verbs: [list, watch]}
 - {apiGroups: [admissionregistration.k8s.io], resources: [mutatingwebhookconfigurations], verbs: [list]}
 {{- if ne (.Values.scheduler.config.mode | default "") "observe" }}
 {{- /* Kubernetes asks for this right in the whole cluster. It allows nothing without that on a claim's status. */}}

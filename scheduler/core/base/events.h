@@ -33,8 +33,8 @@ struct PodDeleted {
 
 // What only placement needs. A pod here is out of Berth's scope: it takes room, and no more.
 struct ObjectChanged {
-  std::variant<Node, Namespace, Claim, Volume, StorageClass, DeviceClass, ResourceSlice,
-               ResourceClaim, PodPtr>
+  std::variant<Node, Namespace, Claim, Volume, StorageClass, DeviceClass, DeviceTaintRule,
+               ResourceSlice, ResourceClaim, PodPtr>
       object;
 };
 
@@ -46,6 +46,7 @@ struct ObjectDeleted {
     kVolume,
     kStorageClass,
     kDeviceClass,
+    kDeviceTaintRule,
     kResourceSlice,
     kResourceClaim,
     kPod

@@ -99,7 +99,7 @@ bool Growth::CutMemory(const JobRequest& asked, const Pooling& pod, Time now) {
 }
 
 bool Growth::CutTime(const JobRequest& asked, const Pooling& pod) {
-  const auto minutes = asked.time_limit_minutes ? asked.time_limit_minutes : asked.implied_minutes;
+  const auto minutes = asked.Minutes();
   if (!pod.minutes || minutes <= pod.minutes) return false;
   longest_minutes_ = *pod.minutes + (*minutes - *pod.minutes) / 2;
   return true;

@@ -54,6 +54,13 @@ void Catalog::RemoveClass(const std::string& name) {
   kinds_by_request.clear();
 }
 
+void Catalog::SetTaintRule(DeviceTaintRule rule) {
+  std::erase_if(taint_rules_, [&](const DeviceTaintRule& it) { return it.name == rule.name; });
+  if (rule.has_effect) taint_rules_.push_back(std::move(rule));
+  inventories_.clear();
+  kinds_by_request.clear();
+}
+
 void Catalog::SetSlice(ResourceSlice slice) {
   RemoveSlice(slice.name);
   ResourceSlice& kept = slices_[slice.name];
@@ -160,7 +167,10 @@ void Catalog::AddDevices(const ResourceSlice& slice, Inventory& inventory) const
     const DeviceId id{slice.driver, slice.pool, device.name};
     const auto twin = std::ranges::find(inventory.devices, id, &Published::id);
     if (twin == inventory.devices.end()) {
-      inventory.devices.push_back({id, &device, &slice, "", device.unusable});
+      const bool is_tainted = std::ranges::any_of(
+          taint_rules_, [&](const DeviceTaintRule& it) { return it.Taints(id); });
+      inventory.devices.push_back(
+          {id, &device, &slice, "", is_tainted ? "taints" : std::string_view(device.unusable)});
     } else {
       twin->unusable = "a name that its pool has twice";
     }

@@ -51,13 +51,15 @@ using DeviceKinds = std::set<std::pair<std::string, std::string>>;
 [[nodiscard]] Result<bool> MatchesAll(const std::vector<cel::Selector>& selectors,
                                       const Published& device);
 
-// The cluster's DeviceClasses and ResourceSlices. What it returns is valid until it is changed.
+// The cluster's DeviceClasses, taint rules and slices. What it returns is valid until it is
+// changed.
 class Catalog {
  public:
   explicit Catalog(const Config& config) : config_(config) {}
 
   void SetClass(DeviceClass device_class);
   void RemoveClass(const std::string& name);
+  void SetTaintRule(DeviceTaintRule rule);
   void SetSlice(ResourceSlice slice);
   void RemoveSlice(const std::string& name);
   void NoteNodeChange(const std::string& name);
@@ -83,6 +85,7 @@ class Catalog {
 
   const Config& config_;
   std::map<std::string, KnownClass, std::less<>> classes_;
+  std::vector<DeviceTaintRule> taint_rules_;
   std::unordered_map<std::string, ResourceSlice> slices_;
   std::map<std::pair<std::string, std::string>, Slices> by_pool_;
   std::unordered_map<std::string, Slices> by_node_;  // Those of no one Node are under "".

@@ -134,6 +134,15 @@ std::string DeviceRules::FindObjection(const Slot& slot, bool slurm_waits, bool 
   std::vector<bool> usable(inventory.devices.size(), true);
   if (!offer.Choose(usable)) return offer.ExplainShortage();
   if (!SuitsEveryGrant(offer, usable, offer.counted())) {
+    const auto unusable = std::ranges::find_if(inventory.devices, [&](const Published& it) {
+      return !it.unusable.empty() && offer.counted().contains(it.gres);
+    });
+    if (unusable != inventory.devices.end()) {
+      return fmt::format(
+          "had a device with {}, which Slurm knows nothing of and may grant (under "
+          "exclusive: none, Berth chooses among the others)",
+          unusable->unusable);
+    }
     return "had devices of which only some suit the pod's claims, which cannot be told to Slurm "
            "(ask for all of them, for a GPU type, or for exclusive: none)";
   }

@@ -265,5 +265,26 @@ TEST_F(Devices, WhatADevicePluginLeftInANodesStatusKeepsPodsFromAnOldKubelet) {
   EXPECT_EQ(evaluate("v1.35.0"), "");
 }
 
+TEST_F(Devices, ATaintRuleKeepsPodsOffItsDevicesUntilItGoes) {
+  placement.SetDeviceTaintRule({"rule", {.pool = "n1", .name = "gpu-0"}, true});
+  EXPECT_THAT(Evaluate(WithGpus(1)).excluded, testing::Contains("n1"));
+  EXPECT_THAT(Evaluate(WithGpus(1)).summary,
+              HasSubstr("1 node(s) had a device with taints, which Slurm knows nothing of"));
+  EXPECT_THAT(Grant(WithGpus(1), "n1", {0}).why, HasSubstr("taints"));
+  request.sharing = Sharing::kNobody;
+  EXPECT_THAT(NamesIn(Grant(WithGpus(3), "n1", {0, 1, 2, 3})),
+              ElementsAre("gpu-1", "gpu-2", "gpu-3"));
+  placement.SetDeviceTaintRule({"rule"});
+  EXPECT_THAT(NamesIn(Grant(WithGpus(1), "n1", {0})), ElementsAre("gpu-0"));
+}
+
+TEST_F(Devices, AClaimFromATemplateIsThePodsOwnOrItsGroups) {
+  Pod pod = Claiming({.owner = {"group"}, .pod_group = "trainers", .requests = {kNic}});
+  pod.resource_claims[0].claim_template = "template";
+  EXPECT_THAT(ProblemOf(pod), HasSubstr("was not made for this pod"));
+  pod.scheduling_group = std::make_shared<SchedulingGroup>(SchedulingGroup{"trainers"});
+  EXPECT_THAT(NamesIn(placement.Check(pod, request, "n1")), ElementsAre("nic-0"));
+}
+
 }  // namespace
 }  // namespace berth::placement

@@ -19,6 +19,11 @@ void Placement::RemoveDeviceClass(const std::string& name) {
   ++world_->generation;
 }
 
+void Placement::SetDeviceTaintRule(DeviceTaintRule rule) {
+  world_->catalog.SetTaintRule(std::move(rule));
+  ++world_->generation;
+}
+
 void Placement::SetResourceSlice(ResourceSlice slice) {
   world_->catalog.SetSlice(std::move(slice));
   ++world_->generation;

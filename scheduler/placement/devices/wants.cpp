@@ -70,7 +70,10 @@ void Wants::AddClaim(const PodClaim& entry) {
     return Refuse(fmt::format("{} not found. If it exists: {}", name, kWhatBerthNeeds), true);
   }
   if (claim->deleting) return Refuse(name + " is being deleted", true);
-  if (!entry.claim_template.empty() && claim->owner != pod_.uid) {
+  // The pods of a PodGroup share the claim that was made for it.
+  const bool is_its_groups = !claim->pod_group.empty() && pod_.scheduling_group &&
+                             pod_.scheduling_group->name == claim->pod_group;
+  if (!entry.claim_template.empty() && claim->owner != pod_.uid && !is_its_groups) {
     return Refuse(name + " was not made for this pod");
   }
   if (!claim->unsupported.empty()) {
