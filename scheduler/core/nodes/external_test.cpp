@@ -307,5 +307,15 @@ TEST(OwnHold, HoldNeedsNoGuardAndAPodThatOutlastsItGetsTheNodeDrained) {
   s.AwaitEvent(pod, "SlurmNodeDrained");
 }
 
+TEST(Registration, ANodeThatLosesItsLabelStaysInSlurmWhileItsKubeletIsOutOfTouch) {
+  OneNode s;
+  s.kubernetes.CutOffKubelet("n4");
+  EditNode(s, "n4", [](Node& node) { node.labels.erase(std::string(names::kExternalNode)); });
+  s.Wait(Seconds(120));
+  EXPECT_TRUE(s.IsDrained("n4"));
+  s.kubernetes.ReconnectKubelet("n4");
+  AwaitNodes(s, 0);
+}
+
 }  // namespace
 }  // namespace berth::sim

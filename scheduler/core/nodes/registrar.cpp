@@ -128,7 +128,7 @@ void Registrar::Maintain(const SlurmNode& listed, const Applicant* applicant, En
   if (applicant) Complain(listed.name, entry, applicant->problem);
   nodes_.SetUnavailable(listed.name, unavailable);
 
-  const bool may_go = node == nullptr || unavailable == "changed";
+  const bool may_go = (node == nullptr && !MayStillRunAPod(listed)) || unavailable == "changed";
   if (!may_go || listed.busy || !listed.OutOfService() || !TryBeginWrite(entry, ticket)) return;
   entry.is_creating = false;
   if (entry.write.Failures() == 0) {
@@ -136,6 +136,13 @@ void Registrar::Maintain(const SlurmNode& listed, const Applicant* applicant, En
                  {{"node", listed.name}, {"reason", std::string(unavailable)}});
   }
   context_.Ask(DeleteNode{listed.name, listed.reason, feature_});
+}
+
+// Of a Node that has only lost its label. If it got that back, a new node would lack the drain.
+bool Registrar::MayStillRunAPod(const SlurmNode& listed) const {
+  const Node* node =
+      context_.placement.FindNode(context_.placement.NodeOf(listed.name).value_or(""));
+  return node != nullptr && (!node->ready || nodes_.HasClaims(listed.name));
 }
 
 bool Registrar::TryBeginWrite(Entry& entry, Ticket ticket) const {

@@ -34,6 +34,7 @@ class Registrar {
   void Register(const Applicant& applicant, Entry& entry, Ticket ticket);
   void Maintain(const SlurmNode& listed, const Applicant* applicant, Entry& entry, Ticket ticket);
   bool IsDueForChange(const SlurmNode& listed, const Applicant& applicant, Entry& entry) const;
+  bool MayStillRunAPod(const SlurmNode& listed) const;
   bool TryBeginWrite(Entry& entry, Ticket ticket) const;
   void Complain(const std::string& node, Entry& entry, std::string problem);
 
