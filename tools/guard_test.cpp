@@ -120,7 +120,7 @@ TEST_F(Guard, RunsNothingThatTheJobNames) {
 }
 
 TEST_F(Guard, AsABatchScriptFindsSrunBesideThePlugins) {
-  EXPECT_THAT(Run("/bin/bash", {"SLURM_JOB_NUM_NODES=2",
+  EXPECT_THAT(Run("/bin/bash", {"SLURM_JOB_NUM_NODES=2", "SPANK_BERTH_START=start",
                                 "SPANK_BERTH_PLUGINS=" + prefix_.Path() + "/lib64/slurm"}),
               testing::StartsWith("srun --overlap"));
 }
@@ -132,6 +132,43 @@ TEST_F(Guard, AsABatchScriptProvesItsStartUntilBerthItselfHasHeardEnough) {
   };
   const Process script(Command("/bin/bash", {"SPANK_BERTH_START=start"}));
   Await("the script to say it again", [this] { return proven_ >= 2; });
+}
+
+class GuardOfALoan : public Guard {
+ protected:
+  std::string RunWithComment(const std::string& before,
+                             const Words& more = {"SPANK_BERTH_HOLD="}) const {
+    return RunAsEpilog(
+        Concat(more, {"SLURM_JOB_COMMENT=" + before +
+                      "[berth-inside/1 key=inside-7-1 by=berth wait=1 nonce=0b release=" +
+                      DigestOfLine("lent") + "] epoch 7"}));
+  }
+};
+
+TEST_F(GuardOfALoan, HoldsUntilBerthProvesTheReleaseOfTheLastMark) {
+  answer_ = [this](const HoldQuery& query) {
+    return requests_ > 2 && query.nonce == "0b" ? "released\nlent\n" : "wait\n";
+  };
+  EXPECT_EQ(RunWithComment("mine [berth-inside/1 key=$(reboot)] "), "");
+  EXPECT_EQ(requests_, 3);
+}
+
+TEST_F(GuardOfALoan, DrainsOnlyForAMarkThatBerthMade) {
+  answer_ = [](auto&) { return "released\nguess\n"; };
+  SetSession("");
+  EXPECT_EQ(RunWithComment(""), "");
+  SetSession("'[berth-inside/1]'");
+  EXPECT_THAT(RunWithComment(""), HasSubstr("scontrol update State=DRAIN"));
+}
+
+TEST_F(GuardOfALoan, IsNotCutShortByAPlaceholdersVariablesThatTheUserMadeUp) {
+  SetSession("4711");
+  answer_ = [this](const HoldQuery& query) {
+    proven_ += query.nonce == "0b" ? 1 : 0;
+    return "released\nlent\n";
+  };
+  EXPECT_EQ(RunWithComment("", {}), "");
+  EXPECT_EQ(proven_, 1);
 }
 
 }  // namespace

@@ -59,6 +59,7 @@ inline constexpr std::string_view kSuccessor = "berth.slurm/successor";
 // Annotations that users set, beyond the two dialects.
 inline constexpr std::string_view kGang = "berth.slurm/gang";
 inline constexpr std::string_view kParentJob = "berth.slurm/parent-job";
+inline constexpr std::string_view kParentPlacement = "berth.slurm/parent-placement";
 inline constexpr std::string_view kPool = "berth.slurm/pool";
 inline constexpr std::string_view kBeforeTimeLimit = "berth.slurm/before-time-limit";
 inline constexpr std::string_view kNice = "berth.slurm/nice";
@@ -94,6 +95,7 @@ enum class Setting {
   kMaxNodes,
   kGang,
   kParentJob,
+  kParentPlacement,
   kPool,
   kBeforeTimeLimit,
   kNice,
@@ -146,6 +148,7 @@ inline constexpr Spelling kSpellings[] = {
     {"slurmjob.slinky.slurm.net/max-nodes", Setting::kMaxNodes},
     {kGang, Setting::kGang},
     {kParentJob, Setting::kParentJob},
+    {kParentPlacement, Setting::kParentPlacement},
     {kPool, Setting::kPool},
     {kBeforeTimeLimit, Setting::kBeforeTimeLimit},
     {kNice, Setting::kNice},

@@ -24,6 +24,7 @@ using WorkloadKey = Id<struct WorkloadKeyTag, std::string>;
 // Keys are stored in marks and sent by guards, so a key's text has to tell its kind.
 inline constexpr std::string_view kGangKeyPrefix = "gang-";
 inline constexpr std::string_view kPoolKeyPrefix = "pool-";
+inline constexpr std::string_view kLoanKeyPrefix = "inside-";
 
 }  // namespace berth
 

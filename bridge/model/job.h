@@ -72,6 +72,7 @@ struct JobRequest {
   bool all_gpus = false;
   std::uint32_t node_gpus = 0;  // With that, once it is submitted: it goes to no node with more.
   bool external = false;        // It is for nodes with no slurmd.
+  bool leaves_parent = false;   // It follows a job, and need not be on that one's nodes.
   Confinement confinement = Confinement::kNone;
 
   // The time limit to ask for. Empty leaves it to Slurm.
@@ -99,6 +100,13 @@ struct Amendment {
   Submission submission;
   std::set<names::Setting> settings;
   std::uint32_t minutes = 0;  // For the time limit, since an update cannot ask for the default.
+};
+
+// A change that Berth makes as Slurm's root. What is absent stays as it is.
+struct Adjustment {
+  std::optional<std::string> comment;
+  std::optional<std::string> admin_comment;
+  std::optional<std::uint32_t> minutes;  // The time limit.
 };
 
 enum class JobState {
@@ -153,6 +161,7 @@ struct Job {
   std::string qos;
   std::string reservation;
   std::string comment;
+  std::string admin_comment;  // Its user cannot write this one.
   // Slurm's system comment. In the reply to a submission: what the site's plugin told the user.
   std::string remark;
   std::uint32_t tag = 0;           // The session id that it was submitted with.

@@ -35,7 +35,8 @@ void ForEachAmendable(Visit visit) {
 
 auto FixedPartOf(const JobRequest& it) {
   return std::tie(it.user_id, it.group_id, it.working_dir, it.segment, it.sharing, it.min_nodes,
-                  it.max_nodes, it.gpus, it.gpu_type, it.other_gres, it.confinement);
+                  it.max_nodes, it.gpus, it.gpu_type, it.other_gres, it.confinement,
+                  it.leaves_parent);
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include "bridge/model/hostlist.h"
 #include "bridge/policy/grace_period.h"
 #include "bridge/policy/gres.h"
+#include "bridge/policy/inside.h"
 #include "bridge/policy/pinned_spec.h"
 #include "bridge/policy/pooling.h"
 #include "bridge/policy/queue_control.h"
@@ -53,6 +54,8 @@ JobRequest Describe(const Pod& pod, const Settings& settings) {
       .begin = TextOf(settings, Setting::kBegin),
       .time_limit_minutes = NumberOf(settings, Setting::kTimeLimit),
       .segment = NumberOf(settings, Setting::kSegment).value_or(0),
+      .leaves_parent = settings.contains(Setting::kParentJob) &&
+                       TextOf(settings, Setting::kParentPlacement) == "anywhere",
   };
 }
 
@@ -189,6 +192,7 @@ Result<Plan> PlanPlaceholder(const Config& config, const Pod& pod,
   }
   CheckGracePeriod(config, profile, pod, surroundings, findings);
   CheckPinnedSpec(profile, pod, findings);
+  const Inside inside = PlanInside(pod, settings, surroundings, request, findings);
   if (!findings.problems.empty()) return Fail(text::Join(findings.problems, "; "));
 
   Advise(config, pod, request, findings);
@@ -203,6 +207,7 @@ Result<Plan> PlanPlaceholder(const Config& config, const Pod& pod,
   return Plan{.request = std::move(request),
               .warnings = std::move(findings.warnings),
               .pooling = pooling,
+              .inside = inside,
               .portion = size.booked,
               .max_nodes = NumberOf(settings, Setting::kMaxNodes),
               .replace_before_time_limit = replaces,

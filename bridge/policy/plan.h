@@ -78,10 +78,14 @@ struct PodSize {
   std::string DescribeDefaults() const;
 };
 
+// Whether a pod that follows a job runs in that job's own allocation.
+enum class Inside { kNever, kIfPossible, kOnly };
+
 struct Plan {
   JobRequest request;  // For a pooled pod, the least that would hold it alone.
   std::vector<std::string> warnings;
   std::optional<Pooling> pooling;
+  Inside inside = Inside::kNever;
   Portion portion;                         // The request's amounts, before they were rounded.
   std::optional<std::uint32_t> max_nodes;  // If it is given. The request's has a default.
   bool replace_before_time_limit = false;

@@ -11,21 +11,12 @@ bool IsSetTo(const Settings& settings, Setting setting, std::string_view value) 
   return settings.contains(setting) && settings.at(setting) == value;
 }
 
-// Empty if nothing keeps the pod out of a pool. `for_gpus`: it would share a node's GPUs.
+// Empty if nothing keeps the pod out of a pool.
 std::string ObstacleToPooling(const Profile& profile, const Pod& pod, const Settings& settings,
                               const Surroundings& surroundings, const JobRequest& request,
                               bool for_gpus) {
-  if (request.gpus > 0 && !for_gpus) return "it has GPUs";
-  if ((surroundings.uses_dra && !for_gpus) || !pod.resource_claims.empty())
-    return "it has resource claims";
-  if (surroundings.in_gang || IsSetTo(settings, Setting::kGang, "true") || request.segment > 0) {
-    return "it is in a gang";
-  }
-  if (request.sharing != Sharing::kAnyone && !for_gpus) return "it sets exclusive";
-  if (!request.other_gres.empty()) return "it asks for GRES";
-  if (!request.licenses.empty()) return "it asks for licences";
-  if (!request.dependency.empty() || !request.begin.empty()) return "it sets dependency or begin";
-  if (request.max_nodes > 1) return "it asks for several nodes";
+  std::string obstacle = ObstacleToSharing(pod, settings, surroundings, request, for_gpus);
+  if (!obstacle.empty()) return obstacle;
   if (request.cpus <= profile.pool.max_cpus || for_gpus) return "";
   return fmt::format("it needs {} CPUs, and the pool's maxCpus is {}", request.cpus,
                      profile.pool.max_cpus);
@@ -41,6 +32,23 @@ std::string DescribeGpuHold(std::uint32_t gpus, bool is_shared) {
 }
 
 }  // namespace
+
+std::string ObstacleToSharing(const Pod& pod, const Settings& settings,
+                              const Surroundings& surroundings, const JobRequest& request,
+                              bool for_gpus) {
+  if (request.gpus > 0 && !for_gpus) return "it has GPUs";
+  if ((surroundings.uses_dra && !for_gpus) || !pod.resource_claims.empty())
+    return "it has resource claims";
+  if (surroundings.in_gang || IsSetTo(settings, Setting::kGang, "true") || request.segment > 0) {
+    return "it is in a gang";
+  }
+  if (request.sharing != Sharing::kAnyone && !for_gpus) return "it sets exclusive";
+  if (!request.other_gres.empty()) return "it asks for GRES";
+  if (!request.licenses.empty()) return "it asks for licences";
+  if (!request.dependency.empty() || !request.begin.empty()) return "it sets dependency or begin";
+  if (request.max_nodes > 1) return "it asks for several nodes";
+  return "";
+}
 
 bool AsksForPool(const Profile& profile, const Settings& settings) {
   return settings.contains(Setting::kPool) ? IsSetTo(settings, Setting::kPool, "true")

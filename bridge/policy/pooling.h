@@ -6,6 +6,11 @@
 
 namespace berth {
 
+// Why the pod needs a job to itself, if it does. `for_gpus`: it would share a node's GPUs.
+std::string ObstacleToSharing(const Pod& pod, const Settings& settings,
+                              const Surroundings& surroundings, const JobRequest& request,
+                              bool for_gpus);
+
 // By its annotations or its profile.
 bool AsksForPool(const Profile& profile, const Settings& settings);
 

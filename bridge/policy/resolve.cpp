@@ -70,7 +70,7 @@ Names AllowlistOf(const Config& config) {
 constexpr std::string_view kAllowlistAuthority = "Berth's partitionAllowlist";
 
 // The group and the account go with the user, so a pod that is pinned to another takes neither.
-Source ReadParent(const Job& parent, bool same_user) {
+Source ReadParent(const Job& parent, bool same_user, bool leaves_its_nodes) {
   Source source;
   const auto inherit = [&](Setting setting, std::string_view what, const std::string& value) {
     if (value.empty()) return;
@@ -78,7 +78,7 @@ Source ReadParent(const Job& parent, bool same_user) {
                                CanonicalValue(KeyOf(setting), value)});
   };
   inherit(Setting::kUserId, "user", std::to_string(parent.user_id));
-  inherit(Setting::kPartition, "partition", parent.partition);
+  if (!leaves_its_nodes) inherit(Setting::kPartition, "partition", parent.partition);
   if (!same_user) return source;
   inherit(Setting::kGroupId, "group", std::to_string(parent.group_id));
   inherit(Setting::kAccount, "account", parent.account);
@@ -121,7 +121,9 @@ class Resolver {
     const bool as_parent = parent && !IsPinnedToAnotherUser(parent->user_id, around);
     Source client = std::move(pod);
     client.merge(owners);
-    for (const auto& [setting, inherited] : parent ? ReadParent(*parent, as_parent) : Source()) {
+    const bool leaves = parent && LeavesParent(*parent, client);
+    for (const auto& [setting, inherited] :
+         parent ? ReadParent(*parent, as_parent, leaves) : Source()) {
       for (const Given& own : client[setting]) {
         if (own.value == inherited[0].value || IsProfilesOwn(setting, own)) continue;
         findings_.warnings.push_back(fmt::format("{} is ignored: the pod takes {}, {}", own.origin,
@@ -132,7 +134,8 @@ class Resolver {
     for (const auto& [setting, givens] : client) Take(setting, givens);
     for (const auto& [setting, pin] : pins_) chosen_.insert_or_assign(setting, pin[0]);
     for (const auto& [setting, mapped] : of_class) chosen_.emplace(setting, mapped[0]);
-    if (as_parent) {
+    if (leaves) Assume(Setting::kParentPlacement, "the placement", "anywhere");
+    if (as_parent && !leaves) {
       Offer(Setting::kQos, text::Lower(parent->qos), profile_.allow.qos);
       Offer(Setting::kReservation, parent->reservation, profile_.allow.reservations);
     }
@@ -214,6 +217,17 @@ class Resolver {
   bool IsPinnedToAnotherUser(std::uint32_t uid, const Surroundings& around) const {
     const auto pin = pins_.find(Setting::kUserId);
     return pin != pins_.end() && IdOfName({*pin->second[0].value}, around) != uid;
+  }
+
+  bool LeavesParent(const Job& parent, const Source& client) const {
+    for (const Source* source : {&pins_, &client, &defaults_}) {
+      if (const auto given = source->find(Setting::kParentPlacement); given != source->end())
+        return given->second[0].value == "anywhere";
+    }
+    const auto named = client.find(Setting::kPartition);
+    if (named == client.end() || pins_.contains(Setting::kPartition)) return false;
+    return !text::Contains(text::Split(named->second[0].value.value_or(parent.partition)),
+                           parent.partition);
   }
 
   // The parent's value, unless the pod has its own or may not have this one.

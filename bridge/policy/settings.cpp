@@ -162,7 +162,11 @@ Value Canonical(std::string_view key, std::string_view value) {
       return ParseBegin(value, Time()).map([&](const Begin&) { return text::Lower(value); });
     case Setting::kParentJob:
       if (Value id = Whole(value, 1, kMostId)) return id;
-      return Fail("use a job's numeric id, the value of $SLURM_JOB_ID");
+      return Fail("use a job's numeric id, the value of $SLURM_JOB_ID, or \"\" for no job");
+    case Setting::kParentPlacement:
+      if (text::Contains({"beside", "inside", "anywhere"}, text::Lower(value)))
+        return text::Lower(value);
+      return Fail("use beside, inside or anywhere");
   }
   return Fail("Berth does not read it");
 }

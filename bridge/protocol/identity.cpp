@@ -1,5 +1,7 @@
 #include "bridge/protocol/identity.h"
 
+#include "bridge/protocol/loan.h"
+
 namespace berth {
 namespace {
 
@@ -15,9 +17,9 @@ std::uint32_t DigestBits(std::string_view text, int bits) {
   return std::stoul(Digest(text, 8), nullptr, 16) >> (32 - bits);
 }
 
-bool HasTag(const Job& job) { return job.tag >> 30 == kTagFlag >> 30; }
-
 }  // namespace
+
+bool HasTag(const Job& job) { return job.tag >> 30 == kTagFlag >> 30; }
 
 std::uint32_t TagOf(std::string_view installation, const WorkloadKey& key) {
   return kTagFlag | DigestBits(installation, 18) << kKeyBits | DigestBits(key.value, kKeyBits);
@@ -29,6 +31,7 @@ OwnJobs::OwnJobs(std::string installation)
 std::optional<JobMark> OwnJobs::MarkOf(const Job& job) const {
   auto mark = ReadJobMark(job.comment);
   if (!mark || mark->installation != installation_) return std::nullopt;
+  if (IsLoan(mark->key) && (HasTag(job) || mark->parent != job.id)) return std::nullopt;
   if (HasTag(job) && job.tag != TagOf(installation_, mark->key)) return std::nullopt;
   return mark;
 }
@@ -46,7 +49,7 @@ bool BearsSignOf(const JobIdentity& identity, const Job& job) {
   const auto mark = ReadJobMark(job.comment);
   const bool named =
       mark && mark->installation == identity.installation && mark->key == identity.key;
-  if (!HasTag(job)) return named;
+  if (!HasTag(job)) return named || (IsLoan(identity.key) && identity.key == LoanKeyOf(job));
   if (job.tag != TagOf(identity.installation, identity.key)) return false;
   // Workloads share tags too.
   return named || !mark || job.tag != TagOf(mark->installation, mark->key);

@@ -14,6 +14,9 @@ namespace berth {
 // scontrol nor a Lua plugin can change that field, so the tag outlives the comment.
 std::uint32_t TagOf(std::string_view installation, const WorkloadKey& key);
 
+// Of any installation.
+bool HasTag(const Job& job);
+
 // Tells one installation's jobs from all others.
 class OwnJobs {
  public:

@@ -112,7 +112,9 @@ std::string PinningFields(const Pinning& pinning) {
 // The text between the mark's brackets. The last one counts, so a mark within the user's own
 // comment is only text.
 std::string_view MarkIn(std::string_view comment) {
-  const std::size_t start = comment.rfind(kOpening);
+  // One past npos is 0, which loses to any place.
+  const std::size_t start =
+      std::max(comment.rfind(kOpening) + 1, comment.rfind(kLoanOpening) + 1) - 1;
   const std::size_t end = comment.find(']', start);
   return end == comment.npos ? "" : comment.substr(start + 1, end - start - 1);
 }
@@ -121,8 +123,10 @@ std::string_view MarkIn(std::string_view comment) {
 
 std::string MarkComment(std::string_view user_comment, const JobMark& mark) {
   return fmt::format("{}{}{}by={} key={} ns={} pod={} grace={} parent={}{}{}{}{}]", user_comment,
-                     user_comment.empty() ? "" : " ", kOpening, mark.installation, mark.key.value,
-                     mark.ns, mark.pod, mark.grace_period.count(), mark.parent.value,
+                     user_comment.empty() ? "" : " ",
+                     mark.key.value.starts_with(kLoanKeyPrefix) ? kLoanOpening : kOpening,
+                     mark.installation, mark.key.value, mark.ns, mark.pod,
+                     mark.grace_period.count(), mark.parent.value,
                      mark.terms.empty() ? "" : " terms=", mark.terms,
                      NumberField("members", mark.members), mark.withdrawn ? " withdrawn=1" : "");
 }
@@ -139,6 +143,7 @@ std::optional<JobMark> ReadJobMark(std::string_view comment) {
                .withdrawn = NumberFieldOf(text, "withdrawn") != 0,
                .members = NumberFieldOf(text, "members")};
   if (mark.installation.empty() || mark.key.value.empty() || mark.ns.empty()) return std::nullopt;
+  if (text.starts_with(kVersion) == mark.key.value.starts_with(kLoanKeyPrefix)) return std::nullopt;
   return mark;
 }
 
@@ -193,11 +198,12 @@ std::optional<PodMark> ReadPodMark(const Pod& pod) {
   mark.pinning = PinningIn(text);
   // The format gives some fields only to keys with these prefixes.
   const bool of_gang = mark.key.value.starts_with(kGangKeyPrefix);
-  const bool of_piece = mark.key.value.starts_with(kPoolKeyPrefix);
+  const bool is_shared =
+      mark.key.value.starts_with(kPoolKeyPrefix) || mark.key.value.starts_with(kLoanKeyPrefix);
   if (of_gang) mark.members = NumberFieldOf(text, "members");
-  if (of_piece || mark.members != 0) mark.seat = SeatIn(text);
+  if (is_shared || mark.members != 0) mark.seat = SeatIn(text);
   const bool own_uid = mark.pod.value.empty() || mark.pod == pod.uid;
-  const bool own_key = of_gang || of_piece || mark.key.value == pod.uid.value;
+  const bool own_key = of_gang || is_shared || mark.key.value == pod.uid.value;
   if (mark.job.value == 0 || !own_uid || !own_key) return std::nullopt;
   return mark;
 }

@@ -65,7 +65,7 @@ struct PodMark {
   std::optional<Time> submitted;  // The job's, if Slurm had said by then.
   JobId parent;
   std::string terms;
-  std::optional<SharedSeat> seat;  // Present exactly if the key is a pool's, or it has `members`.
+  std::optional<SharedSeat> seat;  // Present for a pool, a loan, or a gang with `members`.
   std::uint32_t members = 0;
   bool replace_before_time_limit = false;
   std::optional<Granted> granted;
@@ -74,6 +74,9 @@ struct PodMark {
   std::optional<Pinning> pinning;
   bool operator==(const PodMark&) const = default;
 };
+
+// A release that knows no loans must not take such a job for a placeholder, which it would end.
+inline constexpr std::string_view kLoanOpening = "[berth-inside/1 ";
 
 std::string MarkComment(std::string_view user_comment, const JobMark& mark);
 // The last mark in the comment, whatever has been written around it.

@@ -174,9 +174,12 @@ class LibSlurm final : public Slurm {
     return UpdateAsOwner(job, update);
   }
 
-  SlurmResult<void> SetComment(JobId id, const std::string& comment) override {
+  SlurmResult<void> Adjust(JobId id, const Adjustment& adjustment) override {
     Description update;
-    update.message.comment = update.Keep(comment);
+    if (adjustment.comment) update.message.comment = update.Keep(*adjustment.comment);
+    if (adjustment.admin_comment)
+      update.message.admin_comment = update.Keep(*adjustment.admin_comment);
+    update.message.time_limit = adjustment.minutes.value_or(NO_VAL);
     return Update(id, update);
   }
 

@@ -183,6 +183,7 @@ Job DecodeJob(const slurm_job_info_t& record) {
       .qos = Text(record.qos),
       .reservation = Text(record.resv_name),
       .comment = Text(record.comment),
+      .admin_comment = Text(record.admin_comment),
       .remark = Tidy(Text(record.system_comment)),
       .tag = record.alloc_sid,
       .nodes = NodesIn(record.nodes),

@@ -53,7 +53,9 @@ TEST_F(Why, PromisesNothingToAPodThatIsOverALimitByItself) {
 
 TEST_F(Why, PromisesNothingToASandboxWhoseParentHoldsTheWholeNode) {
   const std::string parent = Occupy("n1");
-  Create(Pod("sandbox").Annotate("berth.slurm/parent-job", parent));
+  Create(Pod("sandbox")
+             .Annotate("berth.slurm/parent-job", parent)
+             .Annotate("berth.slurm/parent-placement", "beside"));
   EXPECT_THAT(AwaitAnswer("why", {"sandbox"}, "its parent, job " + parent + ", leaves no room"),
               AllOf(HasSubstr("Waiting will not start it"), HasSubstr("--exclusive=user"),
                     Not(HasSubstr("next in line")), Not(HasSubstr("expected start"))));

@@ -16,6 +16,8 @@ core::ParentRead Perform(slurm::Slurm& slurm, const core::ReadParent& action);
 core::JobsListed Perform(slurm::Slurm& slurm, const core::ListJobs& action);
 core::ClusterRead Perform(slurm::Slurm& slurm, const core::ReadCluster& action);
 core::JobEnded Perform(slurm::Slurm& slurm, const core::EndJob& action);
+core::LoanMarked Perform(slurm::Slurm& slurm, const core::MarkLoan& action);
+core::JobExtended Perform(slurm::Slurm& slurm, const core::ExtendJob& action);
 core::JobAmended Perform(slurm::Slurm& slurm, const core::AmendJob& action);
 core::NodesExcluded Perform(slurm::Slurm& slurm, const core::ExcludeNodes& action);
 core::DrainChanged Perform(slurm::Slurm& slurm, const core::DrainNode& action);

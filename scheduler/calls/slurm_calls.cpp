@@ -1,4 +1,5 @@
 #include "bridge/policy/text.h"
+#include "bridge/protocol/loan.h"
 #include "scheduler/calls/perform.h"
 #include "scheduler/node/batch_script.h"
 
@@ -39,7 +40,7 @@ SlurmResult<void> End(Slurm& slurm, const core::EndJob& action, const Job& job) 
     if (!IsRefusal(completed)) return completed;
   }
   if (const auto mark = ReadJobMark(job.comment); action.withdrawn && mark && !mark->withdrawn) {
-    auto noted = slurm.SetComment(job.id, WithdrawnComment(job.comment));
+    auto noted = slurm.Adjust(job.id, {WithdrawnComment(job.comment)});
     if (!noted && !IsRefusal(noted)) return noted;
   }
   return slurm.Cancel(job.id);
@@ -89,7 +90,26 @@ core::ClusterRead Perform(Slurm& slurm, const core::ReadCluster& action) {
 
 core::JobEnded Perform(Slurm& slurm, const core::EndJob& action) {
   return {action.allocation, WithLiveJob(slurm, action.job, [&](const Job& job) {
+            if (IsLoan(action.job.key)) return slurm.Adjust(job.id, WithoutLoanMarks(job));
             return WithLiveComponents(job, [&](const Job& it) { return End(slurm, action, it); });
+          })};
+}
+
+core::LoanMarked Perform(Slurm& slurm, const core::MarkLoan& action) {
+  return {action.job.key, WithLiveJob(slurm, action.job, [&](const Job& job) {
+            return slurm.Adjust(job.id, action.marks);
+          })};
+}
+
+// Slurm lets no user raise a limit, so Berth does it as root, to one that they could have asked
+// for.
+core::JobExtended Perform(Slurm& slurm, const core::ExtendJob& action) {
+  return {action.job.key, slurm.Test(action.like).and_then([&](const Job&) {
+            return WithLiveJob(slurm, action.job, [&](const Job& job) {
+              return WithLiveComponents(job, [&](const Job& it) {
+                return slurm.Adjust(it.id, {.minutes = action.like.request.Minutes()});
+              });
+            });
           })};
 }
 
@@ -103,7 +123,7 @@ core::JobAmended Perform(Slurm& slurm, const core::AmendJob& action) {
     // The mark comes last, so that it never has terms that the job lacks.
     if (!amended || !amendments.front().settings.contains(names::Setting::kComment)) return amended;
     return WithLiveComponents(job, [&](const Job& it) {
-      return slurm.SetComment(it.id, amendments[it.offset].submission.comment);
+      return slurm.Adjust(it.id, {amendments[it.offset].submission.comment});
     });
   });
   std::vector<std::string> excluded;

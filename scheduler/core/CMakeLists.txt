@@ -1,5 +1,5 @@
 # Each folder may include only itself and those after it. Those joined by + know nothing of each other.
-set(layers workloads lone+gangs+pools ordering pods allocations explain nodes slurm_view base)
+set(layers workloads lone+gangs+pools+inside ordering pods allocations explain nodes slurm_view base)
 string(REPLACE "+" ";" folders "${layers}")
 
 berth_library(berth_core FOLDERS ${folders}

@@ -89,7 +89,7 @@ TEST(Outlook, WaitingDoesNotHelpAPodWhoseParentLeavesNoRoom) {
     const JobPtr parent = s.Sbatch(kNodeSize.cpus - left, 1);
     if (left > 0) s.Sbatch(left, 1);
     const LifePtr pod = s.Create(
-        PodBuilder("pod").Annotate(names::kParentJob, std::to_string(parent->job.id.value)));
+        PodBuilder("pod").Following(parent->job.id).Annotate(names::kParentPlacement, "beside"));
     EXPECT_EQ(
         s.AwaitTold(pod, left > 0 ? "is pending (Resources)" : "leaves no room").waiting_helps,
         left > 0);

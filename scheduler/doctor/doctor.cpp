@@ -1,12 +1,13 @@
 #include "scheduler/doctor/doctor.h"
 
-#include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
 #include <thread>
 
 #include "bridge/protocol/identity.h"
+#include "bridge/protocol/loan.h"
 #include "scheduler/doctor/checks.h"
 
 namespace berth {
@@ -15,6 +16,7 @@ namespace {
 // The ids of this instance's jobs that have not ended, and whether an ended one still holds a node.
 struct Remaining {
   std::vector<JobId> live;
+  std::vector<std::uint32_t> lent;  // Users' own jobs with sandboxes inside, which are never ended.
   bool completing = false;
 };
 
@@ -23,7 +25,9 @@ Remaining RemainingOf(const std::string& installation, const std::vector<Job>& j
   const OwnJobs own(installation);
   for (const Job& job : jobs) {
     if (!own.Include(job)) continue;
-    if (!job.Ended()) remaining.live.push_back(job.id);
+    const bool is_lent = IsLoan(own.MarkOf(job).value_or(JobMark()).key);
+    if (!job.Ended())
+      is_lent ? remaining.lent.push_back(job.id.value) : remaining.live.push_back(job.id);
     remaining.completing |= job.completing;
   }
   return remaining;
@@ -66,7 +70,7 @@ int RunVacate(const std::string& installation, slurm::Slurm& slurm, bool evict) 
       return 1;
     }
     const Remaining remaining = RemainingOf(installation, **jobs);
-    if (remaining.live.empty() && !remaining.completing) break;
+    if (remaining.live.empty() && remaining.lent.empty() && !remaining.completing) break;
     const bool refusing = !evict && !remaining.live.empty();
     if (std::chrono::steady_clock::now() - started > (refusing ? moment : patience)) {
       fmt::print(
@@ -75,6 +79,8 @@ int RunVacate(const std::string& installation, slurm::Slurm& slurm, bool evict) 
           "them), then try again.\nTo leave them for the next installation of this name, use helm "
           "uninstall --no-hooks.\n",
           remaining.live.size());
+      if (!remaining.lent.empty())
+        fmt::print("Sandboxes also run inside jobs {}.\n", fmt::join(remaining.lent, ", "));
       return 1;
     }
     for (const JobId id : evict ? remaining.live : std::vector<JobId>()) {

@@ -80,8 +80,9 @@ SlurmResult<void> MeteredSlurm::Exclude(const Job& job, const std::string& host_
       "exclude", 1, [&] { return slurm_.Exclude(job, host_list); }, MaySleep(job.user_id));
 }
 
-SlurmResult<void> MeteredSlurm::SetComment(JobId id, const std::string& comment) {
-  return Call("comment", 1, [&] { return slurm_.SetComment(id, comment); });
+SlurmResult<void> MeteredSlurm::Adjust(JobId id, const Adjustment& adjustment) {
+  return Call(adjustment.minutes ? "extend" : "comment", 1,
+              [&] { return slurm_.Adjust(id, adjustment); });
 }
 
 SlurmResult<SlurmSettings> MeteredSlurm::ReadSettings() {

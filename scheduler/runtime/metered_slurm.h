@@ -23,7 +23,7 @@ class MeteredSlurm final : public slurm::Slurm {
   SlurmResult<void> Cancel(JobId id) override;
   SlurmResult<void> Amend(const Job& job, const Amendment& amendment) override;
   SlurmResult<void> Exclude(const Job& job, const std::string& host_list) override;
-  SlurmResult<void> SetComment(JobId id, const std::string& comment) override;
+  SlurmResult<void> Adjust(JobId id, const Adjustment& adjustment) override;
   std::optional<PosixIds> LookUp(const PosixName& name) override { return slurm_.LookUp(name); }
   SlurmResult<SlurmSettings> ReadSettings() override;
   SlurmResult<std::vector<SlurmNode>> ListNodes() override;

@@ -113,7 +113,7 @@ class RunningTerm final : public Term {
     if (kIsOneOf<Action, LookUpName>) return look_ups_;
     if (kIsOneOf<Action, ListJobs, ReadCluster>) return slurm_polls_;
     if (kIsOneOf<Action, RegisterNode, DeleteNode>) return registrations_;
-    if (kIsOneOf<Action, ReadJob, ReadParent, EndJob, DrainNode, UndrainNode>)
+    if (kIsOneOf<Action, ReadJob, ReadParent, EndJob, MarkLoan, DrainNode, UndrainNode>)
       return slurm_control_;
     if (kIsOneOf<Action, BindPod, LimitPod, PrepareDevices>) return bindings_;
     if (kIsOneOf<Action, ExplainPod, ReplacePod, SetNodeCondition, CheckOrphan>) return conditions_;
@@ -136,6 +136,7 @@ class RunningTerm final : public Term {
   }
 
   void Dispatch(core::ExcludeNodes action) { UpdateAsOwner(std::move(action)); }
+  void Dispatch(core::ExtendJob action) { UpdateAsOwner(std::move(action)); }
   void Dispatch(core::AmendJob action) { UpdateAsOwner(std::move(action)); }
 
   // Slurm may throttle the job's owner.

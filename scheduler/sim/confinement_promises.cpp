@@ -60,7 +60,8 @@ void CheckNoCoreHasTwoHolders(const World& world) {
     }
     for (const auto& [id, job] : world.slurm.jobs) {
       const bool is_native = !job->mark || job->mark->installation != kInstallation;
-      if (is_native && job->held.contains(node) && Overlap(job->cores.at(node), life->cores))
+      if (is_native && job != life->job && job->held.contains(node) &&
+          Overlap(job->cores.at(node), life->cores))
         throw broken(fmt::format("job {}", id.value));
     }
     pinned.push_back(life.get());

@@ -7,6 +7,7 @@
 #include "bridge/policy/text.h"
 #include "scheduler/sim/external_promises.h"
 #include "scheduler/sim/gang_promises.h"
+#include "scheduler/sim/parent_promises.h"
 #include "scheduler/sim/pool_promises.h"
 
 namespace berth::sim {
@@ -88,7 +89,7 @@ void CheckDevicesAtBinding(const World& world, const PodLife& life, const std::s
   const auto asked = AmountOf(pod.requests, kNvidiaGpu).RoundedUp() +
                      std::ranges::count(pod.resource_claims, kGpuClass, &PodClaim::name);
   std::vector<std::uint32_t> indexes = life.job->gpus.at(node);
-  if (SharesNodes(*life.job) || IsPieceOfPool(*life.job)) {
+  if (SharesNodes(*life.job) || IsPieceOfPool(*life.job) || IsInside(life)) {
     indexes = OwnIndexesAmong(indexes, world, life, node);
     if (std::ssize(indexes) != asked) throw broken("with GPUs that are not its own");
   }

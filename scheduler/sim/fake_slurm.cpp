@@ -7,6 +7,7 @@
 #include "bridge/model/hostlist.h"
 #include "bridge/policy/amendable.h"
 #include "bridge/protocol/hold_proof.h"
+#include "bridge/protocol/loan.h"
 #include "bridge/slurm/words/words.h"
 
 namespace berth::sim {
@@ -25,7 +26,22 @@ bool KeepsOut(const SlurmJob& job, const SlurmJob& other) {
 }
 
 std::optional<std::uint32_t> LimitOf(const JobRequest& request) {
-  return request.cut_minutes ? request.cut_minutes : request.time_limit_minutes;
+  const auto minutes = request.Minutes();
+  return minutes == kUnlimitedMinutes ? std::nullopt : minutes;
+}
+
+// As the guard reads it from the comment of a job that has just ended.
+void ReadLoan(SlurmJob& record) {
+  const std::string& comment = record.job.comment;
+  const auto mark = ReadJobMark(comment);
+  record.held_for = mark && IsLoan(mark->key) ? mark->key : WorkloadKey();
+  if (record.held_for.value.empty()) return;
+  const auto field = [&](const std::string& name) {
+    const std::size_t start = comment.rfind(name) + name.size();
+    return comment.substr(start, comment.find_first_of(" ]", start) - start);
+  };
+  record.submission.environment = {"SPANK_BERTH_NONCE=" + field(" nonce="),
+                                   "SPANK_BERTH_RELEASE=" + field(" release=")};
 }
 
 }  // namespace
@@ -113,6 +129,7 @@ JobPtr FakeSlurm::Record(const Submission& submission) {
   if (job_submit) job_submit(job);
   const JobPtr added = jobs[job.id] = history.emplace_back(
       std::make_shared<SlurmJob>(SlurmJob{job, submission, ReadJobMark(submission.comment)}));
+  if (added->mark && added->mark->installation == kInstallation) added->held_for = added->mark->key;
   timeline_.Trace("slurm: job {} submitted {}", job.id.value, job.comment);
   return added;
 }
@@ -233,20 +250,31 @@ void FakeSlurm::Launch(const JobPtr& record, const std::vector<std::string>& cho
   record->held = {chosen.begin(), chosen.end()};
   record->was_ready = !has_prolog;
   timeline_.Trace("slurm: job {} starts on {}", job.id.value, fmt::join(chosen, ","));
-  if (const auto minutes = LimitOf(record->submission.request)) {
-    job.end = *job.start + std::chrono::minutes(*minutes);
-    timeline_.After(*job.end - timeline_.Now(), [=, this] {
-      if (record->job.state != JobState::kPending && record->job.end <= timeline_.Now())
-        End(record, JobState::kTimedOut);
-    });
-  }
+  if (const auto minutes = LimitOf(record->submission.request)) SetTimeLimit(record, *minutes);
   timeline_.After(timeline_.UpTo(Seconds(3)) + site_.least_prolog, [this, record] {
     if (record->job.Ended() || record->job.state == JobState::kPending) return;
     record->job.starting = false;
     record->was_ready = true;
-    if (!record->mark || !record->HoldsByScript()) return;
+    if (!record->HoldsByScript()) return;
     for (const std::string& node : std::set(record->held)) SayStarted(record, node);
   });
+}
+
+void FakeSlurm::SetTimeLimit(const JobPtr& record, std::uint32_t minutes) {
+  Job& job = record->job;
+  job.end = *job.start + std::chrono::minutes(minutes);
+  timeline_.After(std::max(*job.end - timeline_.Now(), Duration(0)), [=, this] {
+    if (record->job.state != JobState::kPending && record->job.end <= timeline_.Now())
+      End(record, JobState::kTimedOut);
+  });
+}
+
+void FakeSlurm::Adjust(const JobPtr& record, const Adjustment& adjustment) {
+  Job& job = record->job;
+  job.comment = adjustment.comment.value_or(job.comment);
+  job.admin_comment = adjustment.admin_comment.value_or(job.admin_comment);
+  timeline_.Trace("slurm: job {} is adjusted: {}", job.id.value, job.comment);
+  if (adjustment.minutes && !job.preempting) SetTimeLimit(record, *adjustment.minutes);
 }
 
 void FakeSlurm::SayStarted(const JobPtr& record, const std::string& node) {
@@ -320,10 +348,13 @@ void FakeSlurm::PutBack(const JobPtr& record) {
 void FakeSlurm::BeginHolds(const JobPtr& record) {
   record->job.completing = !record->held.empty();
   NoteTakenBack(*record);
+  if (!record->mark && site_.guarded) ReadLoan(*record);
+  // Its user has rubbed the mark out, and Berth has yet to put it back.
+  if (record->held_for.value.empty() && record->comment_was_rewritten)
+    record->freed_unheld = timeline_.Now();
   for (const std::string& node : record->held) {
     timeline_.After(timeline_.UpTo(Duration(50)), [=, this] {
-      const bool holds = record->mark && record->mark->installation == kInstallation;
-      holds ? Hold(record, node, timeline_.Now()) : Free(record, node);
+      record->held_for.value.empty() ? Free(record, node) : Hold(record, node, timeline_.Now());
     });
   }
 }

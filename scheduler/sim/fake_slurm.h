@@ -21,9 +21,11 @@ struct SlurmJob {
   std::set<std::string> held;        // The nodes on which its resources are not free.
   UnitsByNode gpus;
   UnitsByNode cores;
+  WorkloadKey held_for;  // What its guard or its script asks about, if that is Berth's.
   bool is_forgotten = false;
   bool was_ready = false;
   bool ended_by_berth = false;
+  bool comment_was_rewritten = false;
   bool failed_to_start = false;
   bool had_a_binding_refused = false;
   int exit_code = 0;
@@ -72,6 +74,7 @@ class FakeSlurm {
   // The answer to its submission has nobody to go to.
   void Undeliverable(const JobPtr& job);
   void Amend(const JobPtr& job, const Amendment& amendment);
+  void Adjust(const JobPtr& job, const Adjustment& adjustment);
   void Exclude(const JobPtr& job, const std::string& host_list);
   JobPtr Find(JobId id) const;
   Job Read(const SlurmJob& job) const;
@@ -111,6 +114,7 @@ class FakeSlurm {
   JobPtr Record(const Submission& submission);
   std::vector<std::string> ChooseNodes(const SlurmJob& job,
                                        const std::set<std::string>& used) const;
+  void SetTimeLimit(const JobPtr& job, std::uint32_t minutes);
   void NoteTakenBack(const SlurmJob& job);
   void EndWithLeader(const SlurmJob& leader);
   void BeginHolds(const JobPtr& job);

@@ -33,11 +33,11 @@ void CheckPlaceInGang(const World& world, const PodLife& life, const std::string
     return BrokenPromise(1, fmt::format("{} is bound to {} on job {}, {}", pod.uid.value, node,
                                         life.job->job.id.value, why));
   };
-  if (life.job->mark->key != gang) {
+  if (life.job->held_for != gang) {
     if (IsOfGang(*life.job) || IsPieceOfPool(*life.job)) throw broken("which is not for its gang");
     const auto has_run = [&](const auto& entry) {
       const PodLife& other = *entry.second;
-      return other.job && other.job->mark->key == gang;
+      return other.job && other.job->held_for == gang;
     };
     const auto& owner = world.kubernetes.owners.at(GroupOf(pod)->name);
     if (owner.quorum.size == 1 || std::ranges::any_of(world.kubernetes.all_pods, has_run)) return;

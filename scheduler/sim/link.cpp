@@ -5,6 +5,7 @@
 #include "scheduler/sim/device_promises.h"
 #include "scheduler/sim/external_promises.h"
 #include "scheduler/sim/gang_promises.h"
+#include "scheduler/sim/parent_promises.h"
 #include "scheduler/sim/pool_promises.h"
 #include "scheduler/sim/promises.h"
 #include "scheduler/sim/service_promises.h"
@@ -98,8 +99,10 @@ SlurmResult<void> Link::Exclude(const Job& job, const std::string& host_list) {
   });
 }
 
-SlurmResult<void> Link::SetComment(JobId id, const std::string& comment) {
-  return ReachSlurm(Write::kComment).map([&] { world_.slurm.Find(id)->job.comment = comment; });
+SlurmResult<void> Link::Adjust(JobId id, const Adjustment& adjustment) {
+  return ReachSlurm(Write::kComment).map([&] {
+    world_.slurm.Adjust(world_.slurm.Find(id), adjustment);
+  });
 }
 
 std::optional<PosixIds> Link::LookUp(const PosixName& name) {
@@ -180,8 +183,10 @@ ApiResult<void> Link::Bind(const Pod& pod, const std::string& node, const String
   return ReachPod(pod, Write::kBind, true).map([&](const LifePtr& life) {
     life->job = on_node;
     CheckBinding(world_, *life, node);
+    if (IsInside(*life)) CheckSeatInside(world_, *life, node);
     if (IsPieceOfPool(*named_)) CheckSeatInPool(world_, *life, annotations);
     for (const auto& [key, value] : annotations) life->pod.annotations[key] = value;
+    CheckPlacementByParent(*life, node);
     CheckEarlierPodsHaveStopped(world_, *life, node);
     CheckPlaceInGang(world_, *life, node);
     if (const auto pinning = ReadPodMark(life->pod)->pinning) life->cores = pinning->cores;

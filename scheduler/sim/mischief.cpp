@@ -51,6 +51,13 @@ void AskForDevices(Timeline& chance, PodBuilder& pod) {
     chance.Percent(70) ? pod.ClaimFrom(kChannelClass) : pod.UseClaim(kChannelClass);
 }
 
+void Follow(World& world, const SlurmJob& parent, PodBuilder& pod) {
+  constexpr const char* kPlacements[] = {"beside", "inside", "anywhere"};
+  pod.Following(parent.job.id);
+  if (world.timeline.Percent(50))
+    pod.Annotate(names::kParentPlacement, kPlacements[world.timeline.Between(0, 2)]);
+}
+
 // A few at once, so that they wait in line. Now and then one of them cannot pool.
 void CreatePooledPods(World& world, const JobPtr& parent) {
   Timeline& chance = world.timeline;
@@ -58,7 +65,7 @@ void CreatePooledPods(World& world, const JobPtr& parent) {
   PodBuilder shape = PodBuilder("").Grace(Seconds(chance.Percent(80) ? 10 : 20));
   shape.InPool(kMillicpus[chance.Between(0, 3)]).Mebibytes(chance.Percent(20) ? 1500 : 100);
   if (parent) {
-    shape.Following(parent->job.id);
+    Follow(world, *parent, shape);
   } else if (chance.Percent(20)) {
     chance.Percent(50) ? shape.User(1000) : shape.Account("research");
   }
@@ -103,11 +110,17 @@ void CreatePod(World& world, Replica&) {
 }
 
 void CreateSandbox(World& world, Replica&) {
-  const JobPtr parent = AnyLiveJob(world);
-  if (!parent || parent->mark || parent->job.state != JobState::kRunning) return;
+  std::vector<JobPtr> natives;
+  for (const auto& [id, job] : world.slurm.jobs) {
+    if (!job->mark && job->job.state == JobState::kRunning) natives.push_back(job);
+  }
+  if (natives.empty()) return;
+  const JobPtr parent = world.timeline.OneOf(natives);
   if (world.site.pools && world.timeline.Percent(75)) return CreatePooledPods(world, parent);
   const std::string name = fmt::format("sandbox-{}", world.kubernetes.history.size());
-  Create(world, NewPod(world, name).Following(parent->job.id))->parent = parent;
+  PodBuilder pod = NewPod(world, name);
+  Follow(world, *parent, pod);
+  Create(world, pod)->parent = parent;
 }
 
 void FillGang(World& world, Replica&) { FillAnyGang(world); }
@@ -168,7 +181,11 @@ void PlaceObstacle(World& world, Replica&) { PlaceAnyObstacle(world); }
 // An sbatch job, or the placeholder of another Berth.
 void SubmitForeignJob(World& world, Replica&) {
   Submission submission{.kind = PlaceholderKind::kBatch};
-  submission.request.cpus = world.timeline.Between(1, kNodeSize.cpus - 1);
+  // Sandboxes can run inside one that fills its nodes.
+  const bool fills = world.timeline.Percent(40);
+  submission.request.cpus = fills ? kNodeSize.cpus : world.timeline.Between(1, kNodeSize.cpus - 1);
+  if (fills) submission.request.memory_mib = 2048;
+  if (fills && world.timeline.Percent(20)) submission.request.min_nodes = 2;
   submission.request.gpus = world.timeline.Percent(70) ? 1 : 0;
   if (world.timeline.Percent(30)) {
     const LifePtr life = AnyPod(world);
@@ -223,7 +240,10 @@ void Rewrite(World& world, Job& job) {
 }
 
 void RewriteComment(World& world, Replica&) {
-  if (const JobPtr job = AnyLiveJob(world)) Rewrite(world, job->job);
+  const JobPtr job = AnyLiveJob(world);
+  if (!job) return;
+  job->comment_was_rewritten = true;
+  Rewrite(world, job->job);
 }
 
 void InstallPlugin(World& world, Replica&) {

@@ -1,6 +1,7 @@
 #include "scheduler/sim/pool_promises.h"
 
 #include "bridge/model/number.h"
+#include "scheduler/sim/parent_promises.h"
 
 namespace berth::sim {
 namespace {
@@ -56,7 +57,8 @@ void CheckSeatInPool(const World& world, const PodLife& life, const StringMap& a
 }
 
 std::optional<Time> EndOfTimeInPool(const PodLife& life) {
-  if (!life.job || !IsPieceOfPool(*life.job) || LimitOf(life.pod).count() == 0) return std::nullopt;
+  if (!life.job || !(IsPieceOfPool(*life.job) || IsInside(life)) || LimitOf(life.pod).count() == 0)
+    return std::nullopt;
   return ReadPodMark(life.pod)->seat->since + LimitOf(life.pod);
 }
 

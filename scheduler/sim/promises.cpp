@@ -5,6 +5,7 @@
 #include "scheduler/sim/confinement_promises.h"
 #include "scheduler/sim/device_promises.h"
 #include "scheduler/sim/gang_promises.h"
+#include "scheduler/sim/parent_promises.h"
 #include "scheduler/sim/pool_promises.h"
 #include "scheduler/sim/service_promises.h"
 
@@ -121,7 +122,8 @@ void CheckBinding(const World& world, const PodLife& life, const std::string& no
   const bool pooled = IsPieceOfPool(*job) && (life.pod.annotations.contains(names::kPool) ||
                                               life.pod.labels.contains(names::kProfile) ||
                                               GpusAmong(life.pod.requests) > 0);
-  if (!pooled && !Serves(*job, life)) throw broken("which is not its placeholder");
+  if (!pooled && !IsInside(life) && !Serves(*job, life))
+    throw broken("which is not its placeholder");
   if (std::ranges::count(job->granted, node) == 0) throw broken("which lacks that node");
   if (!std::ranges::all_of(job->Components(), &SlurmJob::was_ready))
     throw broken("which is not ready");
@@ -136,7 +138,7 @@ void CheckBinding(const World& world, const PodLife& life, const std::string& no
   // An edit may be on its way to Berth.
   if (!life.accounts.contains(job->submission.request.account))
     throw broken("which is for another account");
-  if (pooled || SharesNodes(*job)) return;
+  if (pooled || IsInside(life) || SharesNodes(*job)) return;
   for (const auto& [uid, other] : world.kubernetes.pods) {
     if (other->running && other->job == job && other->pod.node_name == node) {
       throw broken(fmt::format("where {} still runs", uid.value));

@@ -194,7 +194,7 @@ void Replica::AskHold(const SlurmJob& job, const std::string& started_on,
   hold_answer.reset();
   if (core_ && core_->Recovered() && !world_.Faulty()) {
     Deliver(core::HoldAsked{++last_hold_,
-                            job.mark->key,
+                            job.held_for,
                             job.job.id,
                             {job.Variable("SPANK_BERTH_NONCE"), started_on,
                              ProofOfStart(start_secret, job.job.id, started_on)}});

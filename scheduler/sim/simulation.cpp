@@ -4,6 +4,7 @@
 #include "scheduler/sim/economy.h"
 #include "scheduler/sim/gang_promises.h"
 #include "scheduler/sim/mischief.h"
+#include "scheduler/sim/parent_promises.h"
 #include "scheduler/sim/pool_promises.h"
 #include "scheduler/sim/progress.h"
 #include "scheduler/sim/promises.h"
@@ -111,8 +112,15 @@ class Simulation {
       if (life->job && life->job->job.external) ++coverage.external_bindings;
       if (life->job && SharesNodes(*life->job)) ++coverage.sharing_members;
       if (life->job && life->job->whole.size() > 1) ++coverage.unlike_members;
+      if (life->job && life->parent) {
+        const bool may_leave =
+            ValueOf(life->pod.annotations, names::kParentPlacement) == "anywhere";
+        ++(IsInside(*life) ? coverage.sandboxes_inside
+           : may_leave     ? coverage.sandboxes_anywhere
+                           : coverage.sandboxes_beside);
+      }
       if (life->job && life->pod.labels.contains(names::kPodGroup) &&
-          life->job->mark->key.value == uid.value) {
+          life->job->held_for.value == uid.value) {
         ++coverage.members_beyond_minimum;
       }
       const auto has_event = [&](std::string_view words) {

@@ -18,6 +18,9 @@ struct Coverage {
   int external_bindings = 0;
   int sharing_members = 0;
   int unlike_members = 0;  // Bound to a heterogeneous job.
+  int sandboxes_inside = 0;
+  int sandboxes_beside = 0;
+  int sandboxes_anywhere = 0;
   int members_beyond_minimum = 0;
   int gangs_started_anew = 0;
   int edited_bindings = 0;

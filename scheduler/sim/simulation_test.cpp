@@ -26,6 +26,9 @@ TEST(Simulation, ThePromisesHoldForEachSeed) {
     total.external_bindings += outcome->external_bindings;
     total.sharing_members += outcome->sharing_members;
     total.unlike_members += outcome->unlike_members;
+    total.sandboxes_inside += outcome->sandboxes_inside;
+    total.sandboxes_beside += outcome->sandboxes_beside;
+    total.sandboxes_anywhere += outcome->sandboxes_anywhere;
     total.members_beyond_minimum += outcome->members_beyond_minimum;
     total.gangs_started_anew += outcome->gangs_started_anew;
     total.edited_bindings += outcome->edited_bindings;
@@ -41,6 +44,9 @@ TEST(Simulation, ThePromisesHoldForEachSeed) {
   EXPECT_GT(total.external_bindings, 2 * kSeeds);
   EXPECT_GT(total.sharing_members, kSeeds / 2);
   EXPECT_GT(total.unlike_members, kSeeds / 2);
+  EXPECT_GT(total.sandboxes_inside, kSeeds / 10);
+  EXPECT_GT(total.sandboxes_beside, kSeeds / 10);
+  EXPECT_GT(total.sandboxes_anywhere, kSeeds / 10);
   EXPECT_GT(total.members_beyond_minimum, kSeeds / 2);
   EXPECT_GT(total.gangs_started_anew, kSeeds / 100);
   EXPECT_GT(total.edited_bindings, kSeeds / 2);

@@ -28,6 +28,17 @@ Job WithoutIndexes(Job job) {
   return job;
 }
 
+// A job that has its nodes to itself, as room for sandboxes: the guard holds it, and it has no GPU
+// for them.
+Job AsLoan(const Job& parent) {
+  Job loan = parent.Components().front();
+  const std::uint64_t nodes = std::max(loan.node_count, 1U);
+  loan.kind = PlaceholderKind::kAllocation;
+  loan.per_node = {static_cast<std::uint32_t>(loan.total.cpus / nodes),
+                   loan.per_node.memory_mib == 0 ? 0 : loan.total.memory_mib / nodes};
+  return loan;
+}
+
 }  // namespace
 
 Allocation::Allocation(Context& context, SlurmView& slurm, Nodes& nodes, SeatRulesOf rules_of,
@@ -92,8 +103,8 @@ void Allocation::Discover(const Job& job, bool inherited) {
   origin_ = inherited ? Origin::kEarlierLeader : Origin::kFoundLater;
   identity_ = {job.id,      context_.installation, Key(), JobIdentity::Basis::kRecord,
                job.user_id, job.submitted};
-  Remember(job);
-  if (!inherited || !MayHaveLeftAPod(job)) return;
+  Remember(Rules().is_loan ? AsLoan(job) : job);
+  if (!inherited || !(Rules().is_loan || MayHaveLeftAPod(job))) return;
   for (const std::string& node : job.nodes) seats.TakeForUnseenPod(node);
 }
 
@@ -110,6 +121,13 @@ void Allocation::Adopt(Order order) {
   // The list may be old, and the guard may have been let go since. Only a new read can tell.
   if (job_.state == JobState::kRunning) WantRead();
   Log("adopted placeholder");
+}
+
+void Allocation::Borrow(const PodPtr& first) {
+  witness_ = first;
+  Enter(State::kQueued);
+  WantRead();
+  Log("entering parent job");
 }
 
 void Allocation::HandTo(const PodPtr& pod) {
@@ -202,6 +220,8 @@ void Allocation::ObserveList() {
 
 void Allocation::Observe(const Job* job, Ticket ticket, Source source) {
   if (presence_ == Presence::kLost || ticket < known_at_) return;
+  const auto loan = job && Rules().is_loan ? std::make_unique<Job>(AsLoan(*job)) : nullptr;
+  if (loan) job = loan.get();
   const bool outdated = ticket < changed_at_;
   const bool changed = job == nullptr || *job != job_;
   if (job == nullptr || (changed && source != Source::kReply && !IsSameJob(identity_, *job))) {
@@ -230,8 +250,8 @@ void Allocation::Observe(const Job* job, Ticket ticket, Source source) {
   if (Is(State::kUnconfirmed)) Confirm();
   if (!IsLive()) return;
   // What the scripts of a requeued job have said of their start may be of its first run.
-  const bool is_restarting = job_.requeued && Is(State::kQueued, State::kStarting);
-  const bool is_queued = job_.state == JobState::kPending && Is(State::kQueued);
+  const bool is_restarting = job_.requeued && !loan && Is(State::kQueued, State::kStarting);
+  const bool is_queued = job_.state == JobState::kPending && !loan && Is(State::kQueued);
   if (unmarked) {
     Revoke(explain::JobUnmarked(identity_.id));
   } else if (is_restarting || (!running && !is_queued)) {
@@ -383,7 +403,7 @@ void Allocation::Handle(const JobRead& event) {
   context_.agenda.Touch(Key());
   if (!event.job) return;
   if (!*event.job) return Observe(nullptr, event.asked.ticket, Source::kRead);
-  const Job& job = **event.job;
+  const Job& job = Rules().is_loan ? (*event.job)->Components().front() : **event.job;
   // A list has no indexes, which must not look like a change.
   const Job as_listed = WithoutIndexes(job);
   Observe(&as_listed, event.asked.ticket, Source::kRead);
@@ -407,7 +427,9 @@ void Allocation::Revoke(Reason reason) {
   const bool by_berth = cause == Cause::kJobWithdrawn || cause == Cause::kParentEnded ||
                         cause == Cause::kGangNotBound || cause == Cause::kReplaced ||
                         cause == Cause::kMoved || cause == Cause::kJobUnmarked;
-  if (!by_berth) Log("Slurm ended placeholder", {{"reason", revocation_->message}});
+  if (by_berth) return;
+  Log(Rules().is_loan ? "parent job ended" : "Slurm ended placeholder",
+      {{"reason", revocation_->message}});
 }
 
 void Allocation::Withdraw(const std::string& why) {
@@ -471,7 +493,7 @@ bool Allocation::IsNeeded() const {
 }
 
 void Allocation::BeginEnding(std::string why) {
-  Log("ending placeholder", {{"reason", std::move(why)}});
+  Log(Rules().is_loan ? "leaving parent job" : "ending placeholder", {{"reason", std::move(why)}});
   if (!revocation_) {
     revocation_ = explain::EndedByBerth(identity_.id);
   }

@@ -31,6 +31,8 @@ class Allocation {
   void Forget();
   void Discover(const Job& job, bool inherited);
   void Adopt(Order order);
+  // For a loan, which is ordered for nobody.
+  void Borrow(const PodPtr& first);
   // A queued job passes to another pod with the same needs.
   void HandTo(const PodPtr& pod);
   void Handle(const JobAmended& event);

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "bridge/model/hostlist.h"
+#include "bridge/protocol/loan.h"
 #include "scheduler/core/allocations/holds.h"
 #include "scheduler/core/allocations/upkeep.h"
 
@@ -84,6 +85,13 @@ Allocation& Allocations::Submit(Order order, Feasibility feasible, Submission su
   submitting_[allocation.Id()] = submission.tag;
   allocation.Submit(std::move(order), std::move(feasible), std::move(submission));
   return allocation;
+}
+
+Allocation& Allocations::AddLoan(const Job& parent, JobMark mark) {
+  Allocation& loan = Add(AllocationState::kUnclaimed, std::move(mark));
+  loan.Discover(parent, /*inherited=*/false);
+  by_job_[parent.id].push_back(&loan);
+  return loan;
 }
 
 void Allocations::Amend(Allocation& queued, Order revised, SettingSet settings,
@@ -178,7 +186,8 @@ void Allocations::Handle(const HoldAsked& event) {
 std::map<Tenant, Use> Allocations::CloseLedger() {
   for (const auto& [id, allocation] : all_) {
     ledger.Follow(allocation);
-    if (!allocation.Rules().takes_any_pod || !allocation.Is(AllocationState::kReady)) continue;
+    const SeatRules rules = allocation.Rules();
+    if (!rules.takes_any_pod || rules.is_loan || !allocation.Is(AllocationState::kReady)) continue;
     const Job& job = allocation.Record();
     Use& use = ledger.Of({allocation.Namespace(), job.partition, job.account});
     const Portion seated = allocation.seats.Load();
@@ -227,12 +236,17 @@ void Allocations::NoteNativeGpus() {
     if (!holds || (job.per_node.gpus == 0 && !job.shares_gpus)) continue;
     // Only a placeholder that Berth really has counts as one: anybody can forge a mark.
     const auto is_claimed = [&](const Allocation* allocation) {
+      if (allocation->Rules().is_loan) return false;
       if (!allocation->Is(AllocationState::kUnclaimed)) return !allocation->IsOver();
       return MayBeSubmitting(*allocation);
     };
     const JobId known_as = job.leader.value != 0 ? job.leader : job.id;
     if (std::ranges::any_of(WithJob(known_as), is_claimed)) continue;
-    if ((job.Ended() || just_ended_.contains(known_as)) && context_.own_jobs.Include(job)) continue;
+    const bool has_ended = job.Ended() || just_ended_.contains(known_as);
+    if (has_ended && context_.own_jobs.Include(job) &&
+        !IsLoan(context_.own_jobs.MarkOf(job).value_or(JobMark()).key)) {
+      continue;
+    }
     for (const std::string& node : job.nodes) {
       holdings.push_back({node, job.user_id, job.per_node.gpus, job.id});
     }

@@ -24,6 +24,8 @@ class Allocations {
 
   Submission SubmissionFor(const Order& order, const Feasibility& feasible) const;
   Allocation& Submit(Order order, Feasibility feasible, Submission submission);
+  // An orphan that stands for a parent job, which has no mark yet.
+  Allocation& AddLoan(const Job& parent, JobMark mark);
   // Has Slurm give the queued job those settings of the revised order.
   void Amend(Allocation& queued, Order revised, SettingSet settings, const Feasibility& feasible);
   // The allocation that a bound pod's mark names. The pod has a seat on it, unless it has stopped.

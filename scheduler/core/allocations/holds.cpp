@@ -16,11 +16,15 @@ bool MayNeedHold(const Allocation& allocation) {
 
 }  // namespace
 
+// A guard must outwait a change of leader before it concludes that Berth is down.
+Seconds PatienceOfGuard(const SlurmSettings& settings) {
+  return std::max(settings.kill_wait, Seconds(10));
+}
+
 std::vector<std::string> HoldVariablesOf(const Context& context, const SlurmSettings& settings,
                                          const WorkloadKey& key, const std::string& nonce,
                                          PlaceholderKind holder) {
-  // A guard must outwait a change of leader before it concludes that Berth is down.
-  const Seconds patience = std::max(settings.kill_wait, Seconds(10));
+  const Seconds patience = PatienceOfGuard(settings);
   const HoldKey& hold_key = context.hold_key;
   std::vector<std::string> variables{
       fmt::format("SPANK_BERTH_HOLD={}", fmt::join(context.config.placeholder.hold_endpoints, " ")),

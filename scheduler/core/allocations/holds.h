@@ -8,6 +8,8 @@
 // What Berth tells a placeholder's nodes: by the job's variables, and in answer to their requests.
 namespace berth::core {
 
+Seconds PatienceOfGuard(const SlurmSettings& settings);
+// `holder` is the kind of placeholder whose way of holding the nodes applies.
 std::vector<std::string> HoldVariablesOf(const Context& context, const SlurmSettings& settings,
                                          const WorkloadKey& key, const std::string& nonce,
                                          PlaceholderKind holder);

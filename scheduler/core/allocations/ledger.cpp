@@ -13,6 +13,8 @@ constexpr Seconds kClockMargin{2};
 void Ledger::Follow(const Allocation& allocation) {
   // Only a pod's mark speaks of one with no record.
   if (allocation.Record().id.value == 0 || allocation.Namespace().empty()) return;
+  // A loan is its user's own use.
+  if (allocation.Rules().is_loan) return;
   for (const Job& job : allocation.Record().Components()) {
     jobs_[job.id] = {allocation.Namespace(), context_.NextTicket(),
                      allocation.IsDescribed() ? std::optional(job.submitted) : std::nullopt};

@@ -34,6 +34,8 @@ struct Order {
   std::optional<Time> parent_end;
   std::optional<Time> cutoff;  // The start of the reservation for which its time limit is cut.
   std::optional<Pooling> pooling;
+  Inside inside = Inside::kNever;
+  Portion portion;          // What its one pod would have there.
   std::vector<Part> parts;  // For each of `pods`, if the mark has `members`.
   PodPtr crowd;             // Stands for the members that share the fullest node, if any do.
   // For a heterogeneous job: an order for each shape of member, with its pods, requests and layout.

@@ -1,5 +1,6 @@
 #include "scheduler/core/allocations/seat_checks.h"
 
+#include <algorithm>
 #include <map>
 
 #include "scheduler/core/explain/endings.h"
@@ -44,6 +45,25 @@ std::optional<Reason> FindOverload(const Allocation& allocation) {
     if (!load.FitsIn(Portion::Of(job.per_node))) return explain::PodsNotCovered(job, load);
   }
   return std::nullopt;
+}
+
+std::vector<PodUid> SurplusOfSharers(std::vector<const Seat*> seats, Portion grant) {
+  std::map<std::string_view, Portion> loads;
+  for (const Seat* seat : seats)
+    loads[seat->slurm_node] = loads[seat->slurm_node] + seat->portion.value_or(Portion());
+  std::erase_if(seats, [&](const Seat* seat) { return loads[seat->slurm_node].FitsIn(grant); });
+  std::ranges::sort(seats, std::greater(), [](const Seat* seat) {
+    return std::tuple(seat->is_surplus, seat->IsLeaving(), seat->since, seat->pod->created,
+                      seat->pod->uid);
+  });
+  std::vector<PodUid> surplus;
+  for (const Seat* seat : seats) {
+    Portion& load = loads[seat->slurm_node];
+    if (load.FitsIn(grant)) continue;
+    load = load - seat->portion.value_or(Portion());
+    surplus.push_back(seat->pod->uid);
+  }
+  return surplus;
 }
 
 }  // namespace berth::core

@@ -16,4 +16,7 @@ std::optional<Reason> FindMisfit(const Allocation& allocation, const Seat& seat)
 // For pods that share a node, less those that are surplus.
 std::optional<Reason> FindOverload(const Allocation& allocation);
 
+// For a job that takes any pod: the newest, of each node that is overfull.
+std::vector<PodUid> SurplusOfSharers(std::vector<const Seat*> seats, Portion grant);
+
 }  // namespace berth::core

@@ -13,6 +13,7 @@ struct SeatRules {
   // Pods come and go. So the job outlives them, has no outcome of theirs, and after a restart may
   // have any number that Berth has not seen.
   bool takes_any_pod = false;
+  bool is_loan = false;  // The job is a user's own: see bridge/protocol/loan.h.
   // A pod that Berth took for stopped can turn out to be running, after another has got its seat.
   // This says which pods must then go, so that the rest can stay.
   std::vector<PodUid> (*surplus)(std::vector<const Seat*> in_use, Portion grant) = nullptr;

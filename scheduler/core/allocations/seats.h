@@ -84,6 +84,10 @@ class Seats {
   bool AnyTaken() const;
   // The most that the portions on one node add up to.
   Portion Load() const;
+  Portion LoadOn(const std::string& slurm_node) const {
+    const auto load = loads_.find(slurm_node);
+    return load == loads_.end() ? Portion() : load->second;
+  }
   // Whether the portions on each node fit in what the job has there.
   bool FitIn(const Job& job) const;
 

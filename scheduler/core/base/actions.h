@@ -78,6 +78,19 @@ struct EndJob {
   bool withdrawn = false;        // Its pods wait on, so its mark must first say who cancels it.
 };
 
+// Gives a user's job the marks of a loan, unless it has ended. Answered by LoanMarked.
+struct MarkLoan {
+  JobIdentity job;
+  Adjustment marks;
+};
+
+// Raises a running job's time limit, if Slurm would take `like` from its user. Answered by
+// JobExtended.
+struct ExtendJob {
+  JobIdentity job;
+  Submission like;
+};
+
 // Only while the job waits. Answered by JobAmended.
 struct AmendJob {
   AllocationId allocation;
@@ -239,9 +252,9 @@ struct Report {
 
 using Action =
     std::variant<SubmitJob, TestJob, RetestJob, LookUpName, ReadJob, ReadParent, ListJobs,
-                 ReadCluster, EndJob, AmendJob, ExcludeNodes, DrainNode, UndrainNode, RegisterNode,
-                 DeleteNode, BindPod, ExplainPod, LimitPod, EvictPod, ReplacePod, PrepareVolumes,
-                 PrepareDevices, ReadOwner, CheckOrphan, RecordEvent, SetNodeCondition,
-                 PublishStatus, CountUse, AnswerHold, Report>;
+                 ReadCluster, EndJob, MarkLoan, ExtendJob, AmendJob, ExcludeNodes, DrainNode,
+                 UndrainNode, RegisterNode, DeleteNode, BindPod, ExplainPod, LimitPod, EvictPod,
+                 ReplacePod, PrepareVolumes, PrepareDevices, ReadOwner, CheckOrphan, RecordEvent,
+                 SetNodeCondition, PublishStatus, CountUse, AnswerHold, Report>;
 
 }  // namespace berth::core

@@ -119,6 +119,16 @@ struct JobEnded {
   SlurmResult<void> result;
 };
 
+struct LoanMarked {
+  WorkloadKey key;
+  SlurmResult<void> result;
+};
+
+struct JobExtended {
+  WorkloadKey key;
+  SlurmResult<void> result;
+};
+
 struct JobAmended {
   AllocationId allocation;
   std::vector<std::string> excluded;  // The host lists that went with it.
@@ -190,11 +200,11 @@ struct OrphanChecked {
   ApiResult<bool> in_use;
 };
 
-using Event =
-    std::variant<Tick, Synced, PodChanged, PodDeleted, ObjectChanged, ObjectDeleted, HoldAsked,
-                 JobSubmitted, JobTested, JobRetested, NameLookedUp, JobRead, ParentRead,
-                 JobsListed, ClusterRead, SlurmStalled, JobEnded, JobAmended, NodesExcluded,
-                 DrainChanged, NodeWritten, BindAnswered, PodExplained, PodLimited, PodEvicted,
-                 PodReplaced, VolumesPrepared, DevicesPrepared, OwnerRead, OrphanChecked>;
+using Event = std::variant<Tick, Synced, PodChanged, PodDeleted, ObjectChanged, ObjectDeleted,
+                           HoldAsked, JobSubmitted, JobTested, JobRetested, NameLookedUp, JobRead,
+                           ParentRead, JobsListed, ClusterRead, SlurmStalled, JobEnded, LoanMarked,
+                           JobExtended, JobAmended, NodesExcluded, DrainChanged, NodeWritten,
+                           BindAnswered, PodExplained, PodLimited, PodEvicted, PodReplaced,
+                           VolumesPrepared, DevicesPrepared, OwnerRead, OrphanChecked>;
 
 }  // namespace berth::core

@@ -186,8 +186,9 @@ Reason Queued(const Job& job, const QueueFacts& facts) {
   if (facts.crowded_out_by) {
     message += fmt::format(
         "; its parent, job {}, leaves no room for it, and the pod is deleted when that ends. "
-        "Submit the parent with --exclusive=user, not --exclusive, and leave CPUs and memory free",
-        facts.crowded_out_by->value);
+        "Set {}: anywhere, or submit the parent with --exclusive=user, not --exclusive, and leave "
+        "CPUs and memory free",
+        facts.crowded_out_by->value, names::kParentPlacement);
   }
   if (!job.remark.empty()) message += "; Slurm says: " + job.remark;
   if (!facts.exclusions.empty()) message += "; " + facts.exclusions;

@@ -81,6 +81,7 @@ std::optional<Order> Gang::MakeOrder() {
     AddTo(order, pod);
   }
   if (awaits_limits) return std::nullopt;
+  if (plans.front().request.leaves_parent) order.within.clear();
   auto made = OrderForShapes(context_, *deps_.slurm.Settings(), order, plans);
   if (!made) return refuse(std::move(made.error()));
   return std::move(*made);

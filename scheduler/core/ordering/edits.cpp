@@ -118,7 +118,7 @@ bool Edits::IsOfAnotherKind(const Order& order) const {
   return std::ranges::any_of(order.pods, [&](const PodPtr& ordered) {
     const ManagedPod* member = roster_.Find(ordered->uid);
     return member != nullptr &&
-           std::ranges::any_of(std::array{names::kParentJob, names::kPool},
+           std::ranges::any_of(std::array{names::kParentJob, names::kParentPlacement, names::kPool},
                                [&](std::string_view key) {
                                  return ValueOf(ordered->annotations, key) !=
                                         ValueOf(member->Object()->annotations, key);

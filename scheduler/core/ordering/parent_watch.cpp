@@ -21,6 +21,7 @@ std::optional<ParentStanding> ParentWatch::Look(JobId id, std::optional<Time> su
   }
   standing.alive = IsAlive(standing.job ? &*standing.job : nullptr);
   last_seen_alive_ = standing.alive ? id : JobId();
+  last_seen_end_ = standing.alive ? standing.job->end : std::nullopt;
   return standing;
 }
 
@@ -33,9 +34,10 @@ void ParentWatch::Handle(const ParentRead& event) {
 void ParentWatch::ObserveList() {
   // An answer that has not been used by now is too old to act on.
   answer_.reset();
-  if (last_seen_alive_.value != 0 && !IsAlive(slurm_.Listed(last_seen_alive_))) {
+  if (last_seen_alive_.value == 0) return;
+  const Job* listed = slurm_.Listed(last_seen_alive_);
+  if (!IsAlive(listed) || std::exchange(last_seen_end_, listed->end) != listed->end)
     context_.agenda.Touch(key_);
-  }
 }
 
 }  // namespace berth::core

@@ -23,7 +23,8 @@ class ParentWatch {
   // after `submitted_by` is another job.
   std::optional<ParentStanding> Look(JobId id, std::optional<Time> submitted_by);
   void Handle(const ParentRead& event);
-  // Has the workload reconciled if the parent, last seen alive, is not so in the latest list.
+  // Has the workload reconciled if the parent, last seen alive, is not so in the latest list, or
+  // has another end there.
   void ObserveList();
 
  private:
@@ -33,6 +34,7 @@ class ParentWatch {
   const SlurmView& slurm_;
   const WorkloadKey& key_;
   JobId last_seen_alive_;
+  std::optional<Time> last_seen_end_;
   std::optional<Time> submitted_by_;
   Call read_;
   std::unique_ptr<ParentRead> answer_;

@@ -120,12 +120,14 @@ std::optional<Result<Plan>> Planner::PlanFor(ManagedPod& member, const Job* pare
     AwaitDevices(member, device_gres.error());
     return std::nullopt;
   }
-  const std::vector<std::string> within = parent ? parent->nodes : std::vector<std::string>();
+  const auto within = [&](const JobRequest& request) {
+    return parent && !request.leaves_parent ? parent->nodes : std::vector<std::string>();
+  };
   const auto gets_exact_gpus = [&](const JobRequest& request) {
-    return context_.placement.GetsGpusByDra(pod, request, within);
+    return context_.placement.GetsGpusByDra(pod, request, within(request));
   };
   const auto most_plugin_gpus = [&](const JobRequest& request) {
-    return context_.placement.MostPluginGpus(pod, request, within);
+    return context_.placement.MostPluginGpus(pod, request, within(request));
   };
   const SlurmSettings& settings = *slurm_.Settings();
   const auto look_up = [this](const PosixName& name) {
@@ -192,7 +194,10 @@ std::optional<Planner::Planned> Planner::PlanAlone(ManagedPod& pod) {
   order.mark.pod = pod.Object()->name;
   order.request = order.planned = (*plan)->request;
   order.mark.terms = TermsOf(order.planned);
+  if (order.request.leaves_parent) order.within.clear();
   order.pooling = (*plan)->pooling;
+  order.inside = (*plan)->inside;
+  order.portion = Widest((*plan)->portion, ReachOf(*pod.Object(), order.request.confinement));
   order.least = NeedsOf(*pod.Object());
   return Planned{std::move(order), std::move(**plan)};
 }

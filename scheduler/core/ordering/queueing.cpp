@@ -116,7 +116,8 @@ bool Queueing::UpdateCutoff(Allocation& queued, const Feasibility& feasible) {
 // The pod goes when its parent ends, so the room that the parent holds will never be its own.
 bool Queueing::IsCrowdedOutByParent(const Allocation& allocation, const JobRequest& request) const {
   const Job* parent = deps_.slurm.Listed(allocation.Mark().parent);
-  if (parent == nullptr || !allocation.Record().hindrance.WaitsForNodes()) return false;
+  if (parent == nullptr || request.leaves_parent || !allocation.Record().hindrance.WaitsForNodes())
+    return false;
   if (request.sharing == Sharing::kNobody) return true;
   const NodeGrant needs = NeedsOf(request);
   const auto has_room = [&](const Tres& size, const Tres& held, bool counts_memory) {

@@ -233,7 +233,9 @@ TEST(Autoscalers, OnlyWantOfRoomIsCalledUnschedulableUnlessTheSiteSaysOtherwise)
     Scenario s(spares ? Site() : Site{.config = {.scheduler = {.spares_autoscalers = false}}});
     const JobPtr parent = s.FillCluster();
     const LifePtr queued = s.Create(PodBuilder("queued"));
-    const LifePtr sandbox = s.Create(PodBuilder("sandbox").Following(parent->job.id));
+    const LifePtr sandbox = s.Create(PodBuilder("sandbox")
+                                         .Following(parent->job.id)
+                                         .Annotate(names::kParentPlacement, "beside"));
     const LifePtr invalid = s.Create(PodBuilder("invalid").Grace(Seconds(99)));
     for (const LifePtr& pod : {queued, sandbox}) s.AwaitTold(pod, "is pending");
     s.AwaitTold(invalid, "is 99");

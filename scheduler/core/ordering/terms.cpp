@@ -25,6 +25,7 @@ std::vector<NamedSetting> SettingsOf(const JobRequest& request) {
   settings.emplace_back("timeout", number(request.time_limit_minutes));
   settings.emplace_back("segment", number(request.segment));
   settings.emplace_back("gres", fmt::format("{}", fmt::join(request.other_gres, ",")));
+  settings.emplace_back("parent-placement", request.leaves_parent ? "anywhere" : "");
   return settings;
 }
 
@@ -81,7 +82,7 @@ void CopyWholeJobSettings(const JobRequest& from, JobRequest& to) {
   const auto settings = [](auto& it) {
     return std::tie(it.name, it.user_id, it.group_id, it.account, it.wckey, it.comment, it.licenses,
                     it.working_dir, it.priority, it.nice, it.dependency, it.begin, it.not_before,
-                    it.time_limit_minutes, it.implied_minutes);
+                    it.time_limit_minutes, it.implied_minutes, it.leaves_parent);
   };
   settings(to) = settings(from);
 }

@@ -16,6 +16,7 @@ Workload::Workload(SharedOrdering& shared, WorkloadKey key, OrderSizer* sizer)
       seeker(shared, roster, wait, planner, sizer),
       seating(shared.deps, roster, wait, seeker),
       edits(shared.deps, roster, wait, planner, seeker),
+      extension(shared.deps, roster, planner),
       shared_(shared) {}
 
 void Workload::Reconcile() {
@@ -30,6 +31,7 @@ void Workload::Reconcile() {
   if (Allocation* live = roster.Live(); live && !live->Is(AllocationState::kUnconfirmed)) {
     seeker.Follow(*live);
     AdvanceJob(*live);
+    extension.Advance(*live);
   }
   seeker.SettleRevocation();
   // 3. Jobs that nobody needs are ended.

@@ -3,6 +3,7 @@
 #include <string_view>
 
 #include "scheduler/core/ordering/edits.h"
+#include "scheduler/core/ordering/extension.h"
 #include "scheduler/core/ordering/queueing.h"
 #include "scheduler/core/ordering/seating.h"
 
@@ -33,6 +34,7 @@ class Workload {
   JobSeeker seeker;
   Seating seating;
   Edits edits;
+  Extension extension;
 
  protected:
   // Reconcile calls these in turn: after the pods have moved on;

@@ -51,22 +51,6 @@ bool HasRoomFor(const Allocation& piece, const Pod& pod, const Booking& booking)
   return (piece.seats.Load() + added).FitsIn(Portion::Of(piece.Record().per_node));
 }
 
-std::vector<PodUid> SurplusOfPiece(std::vector<const Seat*> seats, Portion grant) {
-  Portion load;
-  for (const Seat* seat : seats) load = load + seat->portion.value_or(Portion());
-  if (load.FitsIn(grant)) return {};
-  std::ranges::sort(seats, std::greater(), [](const Seat* seat) {
-    return std::tuple(seat->is_surplus, seat->IsLeaving(), seat->since, seat->pod->created,
-                      seat->pod->uid);
-  });
-  std::vector<PodUid> surplus;
-  for (auto seat = seats.begin(); !load.FitsIn(grant); ++seat) {
-    load = load - (*seat)->portion.value_or(Portion());
-    surplus.push_back((*seat)->pod->uid);
-  }
-  return surplus;
-}
-
 // As a new job of the pod's own, on the piece's node.
 bool Pieces::WouldSlurmStartIt(const Allocation& piece, const Booking& booking) const {
   const Job& job = piece.Record();

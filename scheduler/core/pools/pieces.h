@@ -13,9 +13,6 @@ namespace berth::core {
 // Whether a pod's seat is, or would be, within what Slurm granted.
 bool HasRoomFor(const Allocation& piece, const Pod& pod, const Booking& booking);
 
-// Those that are leaving anyway, and then the newest, until the others fit.
-std::vector<PodUid> SurplusOfPiece(std::vector<const Seat*> seats, Portion grant);
-
 // The placeholders of all pools that have a node, and which of them a pod is seated on.
 class Pieces {
  public:

@@ -346,6 +346,7 @@ TEST(Pools, SandboxesPoolOnTheirParentsNodesAndEndWithIt) {
   Scenario s;
   s.Sbatch(3, 1);
   const JobPtr parent = s.Sbatch(2, 1);
+  s.Wait(Seconds(2));  // Until Berth has listed the parent, pods may pass each other.
   const Lives pods = s.CreateMany(10, Sandbox().Following(parent->job.id));
   for (const LifePtr& pod : pods) pod->parent = parent;
   for (int i = 0; i < 8; ++i) s.AwaitBound(pods[i]);

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "scheduler/core/gangs/gang_rolls.h"
+#include "scheduler/core/inside/loans.h"
 #include "scheduler/core/ordering/workload.h"
 #include "scheduler/core/pools/pools.h"
 
@@ -15,6 +16,6 @@ WorkloadKey HomeOf(const Config& config, const Pod& pod);
 SeatRules SeatRulesFor(const WorkloadKey& key);
 
 std::unique_ptr<Workload> MakeWorkload(const WorkloadKey& key, SharedOrdering& shared,
-                                       GangRolls& gangs, Pools& pools);
+                                       GangRolls& gangs, Pools& pools, Loans& loans);
 
 }  // namespace berth::core

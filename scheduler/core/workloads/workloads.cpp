@@ -15,7 +15,7 @@ Workloads::Workloads(const Dependencies& deps, PodTable& pods)
 
 Workload& Workloads::For(const WorkloadKey& key) {
   std::unique_ptr<Workload>& workload = all_[key];
-  if (!workload) workload = MakeWorkload(key, shared_, gangs_, pools_);
+  if (!workload) workload = MakeWorkload(key, shared_, gangs_, pools_, loans_);
   return *workload;
 }
 
@@ -56,6 +56,10 @@ void Workloads::Handle(const ParentRead& event) {
   if (Workload* workload = Visit(event.asked.key)) workload->planner.Handle(event);
 }
 
+void Workloads::Handle(const JobExtended& event) {
+  if (Workload* workload = Visit(event.key)) workload->extension.Handle(event);
+}
+
 void Workloads::Handle(const JobRetested& event) {
   shared_.rejections.HandleTest(shared_.line.FinishCall(event.key), event.job);
   // Its pod may have gone meanwhile, and others wait for it to make way.
@@ -71,7 +75,7 @@ void Workloads::Handle(const PodReplaced& event) {
 
 void Workloads::Reconsider(const ManagedPod& pod) {
   For(pod.Key()).wait.Reconsider();
-  pools_.Forget(pod.Uid());
+  loans_.Forget(pod.Uid());
   context_.agenda.Touch(pod.Key());
 }
 
@@ -89,7 +93,7 @@ void Workloads::Remove(const ManagedPod& pod) {
   const WorkloadKey key{pod.Key().value};  // A copy, since the pod is about to go.
   if (pod.HasPeers()) gangs_.Forget(pod.Home(), pod.Uid());
   shared_.services.Forget(pod.Uid());
-  pools_.Forget(pod.Uid());
+  loans_.Forget(pod.Uid());
   pods_.Remove(pod);
   // The same key may next be for another kind of workload.
   DropIfOver(key);

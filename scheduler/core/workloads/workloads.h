@@ -20,6 +20,8 @@ class Workloads {
   void Handle(const ParentRead& event);
   void Handle(const OwnerRead& event) { shared_.owners.Answer(event.name, event.owner); }
   void Handle(const NameLookedUp& event) { shared_.directory.Answer(event.name, event.ids); }
+  void Handle(const LoanMarked& event) { loans_.Handle(event); }
+  void Handle(const JobExtended& event);
   void Handle(const PodReplaced& event);
   void Handle(const OrphanChecked& event) { sweep_.Handle(event); }
   // After the allocations have taken in a list of jobs. `first`: the one that a recovery begins
@@ -60,6 +62,7 @@ class Workloads {
   SharedOrdering shared_{deps_, pods_, sweep_};
   GangRolls gangs_;
   Pools pools_{shared_};
+  Loans loans_{shared_, pools_};
   std::unordered_map<WorkloadKey, std::unique_ptr<Workload>> all_;
 };
 
