@@ -2,6 +2,7 @@
 
 #include <cerrno>
 #include <memory>
+#include <vector>
 
 #include "bridge/slurm/errors.h"
 #include "bridge/slurm/messages.h"
@@ -13,6 +14,17 @@ namespace berth::slurm {
 
 template <typename T>
 using Owned = std::unique_ptr<T, void (*)(T*)>;
+
+// One of Slurm's own lists, which may be null.
+template <typename T>
+std::vector<const T*> ItemsIn(auto* list) {
+  std::vector<const T*> all;
+  if (list == nullptr) return all;
+  auto* const iterator = slurm_list_iterator_create(list);
+  while (const void* item = slurm_list_next(iterator)) all.push_back(static_cast<const T*>(item));
+  slurm_list_iterator_destroy(iterator);
+  return all;
+}
 
 // Some calls return the error; others return -1 and set errno.
 inline int ErrorOf(int rc) { return rc == SLURM_ERROR && errno != 0 ? errno : rc; }

@@ -10,6 +10,7 @@
 #include "bridge/slurm/acting_as.h"
 #include "bridge/slurm/call.h"
 #include "bridge/slurm/directory.h"
+#include "bridge/slurm/max_wall.h"
 #include "bridge/slurm/memory_rules.h"
 #include "bridge/slurm/messages.h"
 #include "bridge/slurm/node_line.h"
@@ -175,6 +176,9 @@ class LibSlurm final : public Slurm {
   }
 
   SlurmResult<void> Adjust(JobId id, const Adjustment& adjustment) override {
+    if (adjustment.minutes) {
+      if (auto allowed = CheckMaxWall(id, *adjustment.minutes); !allowed) return allowed;
+    }
     Description update;
     if (adjustment.comment) update.message.comment = update.Keep(*adjustment.comment);
     if (adjustment.admin_comment)
@@ -262,6 +266,20 @@ class LibSlurm final : public Slurm {
   }
 
  private:
+  SlurmResult<void> CheckMaxWall(JobId id, std::uint32_t minutes) {
+    const auto job = ReadJob(id);
+    if (!job) return tl::unexpected(job.error());
+    if (!*job) return Failure(ESLURM_INVALID_JOB_ID);
+    return LoadPartitions()
+        .and_then([&](const auto& partitions) {
+          return ReadMaxWall((*job)->Components().front(), *partitions);
+        })
+        .and_then([&](std::uint32_t most) -> SlurmResult<void> {
+          if (minutes > most) return Refused("the time limit is over the user's MaxWall");
+          return {};
+        });
+  }
+
   // What the last reads of the configuration and the nodes showed.
   struct SiteFacts {
     std::string cluster;

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "bridge/slurm/call.h"
+
 // The library exports these, but its headers do not declare them.
 extern "C" int slurm_bit_test(bitstr_t* bits, std::int64_t bit);
 extern "C" std::int64_t slurm_bit_size(bitstr_t* bits);
@@ -17,17 +19,6 @@ bool GangSchedules(const slurm_conf_t& conf) {
 
 bool PreemptsBy(const slurm_conf_t& conf, std::string_view plugin) {
   return versions::Text(conf.preempt_type).ends_with(plugin);
-}
-
-std::vector<const slurmdb_qos_rec_t*> QosIn(const assoc_mgr_info_msg_t& info) {
-  std::vector<const slurmdb_qos_rec_t*> all;
-  if (info.qos_list == nullptr) return all;
-  auto* const iterator = slurm_list_iterator_create(info.qos_list);
-  while (const void* qos = slurm_list_next(iterator)) {
-    all.push_back(static_cast<const slurmdb_qos_rec_t*>(qos));
-  }
-  slurm_list_iterator_destroy(iterator);
-  return all;
 }
 
 }  // namespace
@@ -50,7 +41,7 @@ bool MaySuspendByQos(const slurm_conf_t& conf) {
 
 std::vector<std::string> SuspendableQos(const slurm_conf_t& conf,
                                         const assoc_mgr_info_msg_t& info) {
-  const std::vector<const slurmdb_qos_rec_t*> all = QosIn(info);
+  const std::vector<const slurmdb_qos_rec_t*> all = ItemsIn<slurmdb_qos_rec_t>(info.qos_list);
   std::vector<std::string> names;
   for (const slurmdb_qos_rec_t* qos : all) {
     const auto preempts_it = [&](const slurmdb_qos_rec_t* other) {

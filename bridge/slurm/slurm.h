@@ -37,6 +37,7 @@ class Slurm {
   // that is refused may have been made in part.
   virtual SlurmResult<void> Amend(const Job& job, const Amendment& amendment) = 0;
   virtual SlurmResult<void> Exclude(const Job& job, const std::string& host_list) = 0;
+  // As root. A time limit over the MaxWall of the job's own user is refused all the same.
   virtual SlurmResult<void> Adjust(JobId id, const Adjustment& adjustment) = 0;
 
   // Not the controller's word, but that of the name service which Berth's credentials come from.

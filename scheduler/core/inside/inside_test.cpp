@@ -184,6 +184,14 @@ TEST_F(Parents, OneWithAJobFollowsAnExtensionAsFarAsItsUserMay) {
   EXPECT_LT(s_.Count<core::ExtendJob>(), 15);
 }
 
+TEST_F(Parents, APooledOneFollowsAnExtensionWithItsPiece) {
+  Start(2, 1, 10);
+  const LifePtr pod = Run(PodBuilder("").InPool(100));
+  s_.slurm.Adjust(parent_, {.minutes = 30});
+  s_.Wait(Seconds(25 * 60));
+  EXPECT_FALSE(pod->pod.Ending());
+}
+
 TEST_F(Parents, AnExtensionStopsShortOfAReservation) {
   Start(2, 1, 10);
   const LifePtr pod = Run();
