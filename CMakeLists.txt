@@ -7,7 +7,8 @@ include(cmake/Precompiled.cmake)
 include(cmake/Targets.cmake)
 
 foreach(part bridge/model bridge/protocol bridge/policy bridge/log bridge/http bridge/kube
-             bridge/slurm/words bridge/slurm bridge/threads scheduler webhook agent cli)
+             bridge/directory bridge/slurm/words bridge/slurm bridge/threads issuer scheduler webhook
+             agent cli)
   add_subdirectory(${part})
 endforeach()
 if(BERTH_TESTS)

@@ -11,6 +11,7 @@ RUN install-dependencies build
 COPY CMakeLists.txt LICENSE /src/
 COPY cmake /src/cmake
 COPY bridge /src/bridge
+COPY issuer /src/issuer
 COPY scheduler /src/scheduler
 COPY webhook /src/webhook
 COPY agent /src/agent

@@ -105,8 +105,8 @@ class Sandbox {
         stop_(std::move(stop)) {}
 
   // The policy comes first, so that the pod never runs without it.
-  Result<void> Create(const json& pod, const json& policy, bool create_namespace) {
-    create_namespace_ = create_namespace;
+  Result<void> Create(const json& pod, const json& policy, std::string new_namespaces_profile) {
+    new_namespaces_profile_ = std::move(new_namespaces_profile);
     if (!policy.is_null()) {
       if (auto made = Post(policies_path_, policy, has_policy_); !made) return made;
     }
@@ -213,12 +213,14 @@ class Sandbox {
   }
 
   Result<void> CreateNamespace() {
-    if (!std::exchange(create_namespace_, false)) {
+    const std::string profile = std::exchange(new_namespaces_profile_, "");
+    if (profile.empty()) {
       return Fail("namespace " + ns_ + " does not exist: have it created, or give another with -n");
     }
-    const json ns{
-        {"metadata",
-         {{"name", ns_}, {"labels", {{"app.kubernetes.io/managed-by", "kubectl-berth"}}}}}};
+    const json labels{{"app.kubernetes.io/managed-by", "kubectl-berth"},
+                      {names::kProfile, profile},
+                      {names::kPodSecurity, "baseline"}};
+    const json ns{{"metadata", {{"name", ns_}, {"labels", labels}}}};
     const auto response = session_.client->Send({"POST", "/api/v1/namespaces", kube::DumpJson(ns)});
     if (!response.Ok() && response.status != 409) return Fail(response.Problem());
     if (response.Ok()) Progress("created namespace " + ns_);
@@ -302,8 +304,8 @@ class Sandbox {
   const std::stop_token stop_;
   json pod_;
   LogCursor log_;
-  std::string output_;  // Only with -o json.
-  bool create_namespace_ = false;
+  std::string output_;                  // Only with -o json.
+  std::string new_namespaces_profile_;  // Empty if no namespace is to be made.
   bool has_pod_ = false;
   bool has_policy_ = false;
   bool output_closed_ = false;
@@ -335,7 +337,9 @@ Result<int> RunSandbox(const Session& session, const SandboxFlags& flags,
 
   Sandbox sandbox(session, flags, *ns, name, stop);
   Result<int> status =
-      sandbox.Create(*pod, *policy, profile.create_namespace && !session.ns_is_explicit)
+      sandbox
+          .Create(*pod, *policy,
+                  profile.create_namespace && !session.ns_is_explicit ? profile.name : "")
           .and_then([&] { return sandbox.AwaitStart(timeout); })
           .and_then([&] { return sandbox.Follow(); });
   sandbox.CleanUp();

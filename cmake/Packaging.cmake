@@ -23,8 +23,9 @@ set(CPACK_DEBIAN_CLI_DESCRIPTION "The kubectl plugin.")
 set(CPACK_DEBIAN_CLI_PACKAGE_SHLIBDEPS ON)
 
 set(CPACK_DEBIAN_GUARD_PACKAGE_NAME berth-guard)
-set(CPACK_DEBIAN_GUARD_DESCRIPTION "The Epilog that holds a node until its pod has stopped.")
-set(CPACK_DEBIAN_GUARD_PACKAGE_ARCHITECTURE all)
+set(CPACK_DEBIAN_GUARD_DESCRIPTION
+    "The Epilog that holds a node until its pod has stopped, and the command berth.")
+set(CPACK_DEBIAN_GUARD_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_GUARD_PACKAGE_DEPENDS "bash (>= 4.4)")
 
 foreach(package server:berth cli:kubectl-berth guard:berth-guard)

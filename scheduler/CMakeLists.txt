@@ -9,11 +9,12 @@ if(BERTH_TESTS)
 endif()
 
 add_library(berth_scheduler_main OBJECT main.cpp)
-target_link_libraries(berth_scheduler_main PUBLIC berth_doctor berth_runtime)
+target_link_libraries(berth_scheduler_main PUBLIC berth_doctor berth_issuer berth_runtime)
 target_compile_definitions(berth_scheduler_main PRIVATE BERTH_VERSION="${PROJECT_VERSION}")
 
 add_executable(berth-scheduler)
-target_link_libraries(berth-scheduler PRIVATE berth_scheduler_main berth_doctor berth_runtime berth_slurm)
+target_link_libraries(berth-scheduler PRIVATE berth_scheduler_main berth_doctor berth_issuer berth_runtime
+                                              berth_slurm)
 berth_install_program(berth-scheduler server)
 
 # These run only inside the local cluster, where that root lies over /usr.

@@ -5,6 +5,7 @@
 
 #include "bridge/policy/settings.h"
 #include "bridge/slurm/slurm.h"
+#include "issuer/serve.h"
 #include "scheduler/doctor/doctor.h"
 #include "scheduler/runtime/installation.h"
 #include "scheduler/runtime/serve.h"
@@ -78,6 +79,17 @@ int main(int argc, char** argv) {
                          "Succeed once no placeholder is left; run it before uninstalling")
           ->fallthrough();
   vacate->add_flag("--evict", evict, "Cancel the placeholders, which evicts their pods");
+  berth::issuer::Options issuer_options;
+  CLI::App* issuer =
+      app.add_subcommand("issuer", "Give Slurm's users and jobs Kubernetes tokens")->fallthrough();
+  issuer->add_option("--token-listen", issuer_options.listen, "For the command berth, over TLS")
+      ->type_name("HOST:PORT")
+      ->capture_default_str();
+  issuer
+      ->add_option("--role", issuer_options.role,
+                   "The ClusterRole that users get in their namespace")
+      ->type_name("NAME")
+      ->required();
   app.require_subcommand(0, 1);
   CLI11_PARSE(app, argc, argv);
 
@@ -92,6 +104,15 @@ int main(int argc, char** argv) {
         return berth::RunVacate(installation, slurm, evict);
       });
     });
+  } else if (*issuer) {
+    issuer_options.kubeconfig = flags.kubeconfig;
+    issuer_options.health_listen = flags.listen;
+    status = berth::LoadConfig(flags.config_files)
+                 .and_then([&](const auto& config) {
+                   return berth::issuer::Serve(berth::runtime::Effective(config, flags, ""),
+                                               issuer_options);
+                 })
+                 .map([] { return 0; });
   } else {
     status = berth::runtime::Serve(flags, BERTH_VERSION).map([] { return 0; });
   }

@@ -1,11 +1,11 @@
 #include <malloc.h>
 
 #include <CLI/CLI.hpp>
-#include <csignal>
 #include <iostream>
 
 #include "bridge/log/log.h"
 #include "bridge/policy/reloader.h"
+#include "bridge/threads/stop_signals.h"
 #include "bridge/threads/worker_pool.h"
 #include "webhook/service.h"
 
@@ -36,14 +36,7 @@ int CheckConfig(const std::vector<std::string>& files) {
 }
 
 int Serve(const Flags& flags) {
-  // Blocked before any thread starts, so that only the loop below receives them.
-  sigset_t stop_signals;
-  sigemptyset(&stop_signals);
-  sigaddset(&stop_signals, SIGTERM);
-  sigaddset(&stop_signals, SIGINT);
-  pthread_sigmask(SIG_BLOCK, &stop_signals, nullptr);
-  std::signal(SIGPIPE, SIG_IGN);
-
+  const StopSignals signals;
   ConfigReloader reloader(flags.config_files);
   Result<Config> config = reloader.Load();
   if (!config) return Complain(config.error());
@@ -74,8 +67,7 @@ int Serve(const Flags& flags) {
        {"port", std::to_string((*admission)->Port())},
        {"metricsPort", std::to_string((*metrics)->Port())}});
 
-  const timespec half_a_second{.tv_nsec = 500'000'000};
-  while (sigtimedwait(&stop_signals, nullptr, &half_a_second) < 0) {
+  while (!signals.ArriveWithin(Duration(500))) {
     if (auto changed = reloader.Poll()) service.Reconfigure(std::move(*changed));
   }
   Log(LogLevel::kInfo, "stopping");

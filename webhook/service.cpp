@@ -8,6 +8,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "bridge/directory/directory.h"
 #include "bridge/kube/codec.h"
 #include "bridge/kube/watch.h"
 #include "bridge/log/log.h"
@@ -124,7 +125,8 @@ http::Response WebhookService::Judge(Phase phase, bool imposed, const std::strin
   const auto review = [&](Namespace seen) {
     // The path says whether a profile is imposed: the registration exempts some namespaces.
     if (!imposed) seen.labels.clear();
-    return admission::Review(phase, *request, {*config, *scheduler, seen, read_owners});
+    return admission::Review(phase, *request,
+                             {*config, *scheduler, seen, read_owners, directory::LookUp});
   };
   // The cache could let a pod in under a profile that was just replaced, or refuse one for a user
   // who was just added. A user who was just removed is left to the scheduler.

@@ -52,6 +52,19 @@ Result<KeyPair> KeyPair::Parse(std::string_view chain_pem, std::string_view key_
   return pair;
 }
 
+Result<KeyPair> KeyPair::MakeSelfSigned() {
+  KeyPair pair;
+  pair.key_.reset(EVP_EC_gen("P-256"), EVP_PKEY_free);
+  X509* made = pair.chain_.emplace_back(X509_new(), X509_free).get();
+  const bool is_made = pair.key_ && made != nullptr &&
+                       X509_gmtime_adj(X509_getm_notBefore(made), 0) != nullptr &&
+                       ASN1_TIME_set_string(X509_getm_notAfter(made), "99991231235959Z") == 1 &&
+                       X509_set_pubkey(made, pair.key_.get()) == 1 &&
+                       X509_sign(made, pair.key_.get(), EVP_sha256()) > 0;
+  if (!is_made) return Fail("OpenSSL cannot make a certificate: " + TakeOpenSslError());
+  return pair;
+}
+
 Result<void> KeyPair::InstallIn(SSL_CTX* context) const {
   bool installed = SSL_CTX_use_certificate(context, chain_[0].get()) == 1 &&
                    SSL_CTX_use_PrivateKey(context, key_.get()) == 1;

@@ -19,7 +19,10 @@ using Certificates = std::vector<std::shared_ptr<X509>>;
 class KeyPair {
  public:
   [[nodiscard]] static Result<KeyPair> Parse(std::string_view chain_pem, std::string_view key_pem);
+  // For a server whose clients learn its certificate's digest by other means.
+  [[nodiscard]] static Result<KeyPair> MakeSelfSigned();
   [[nodiscard]] Result<void> InstallIn(SSL_CTX* context) const;
+  const X509& Leaf() const { return *chain_[0]; }
 
  private:
   Certificates chain_;

@@ -371,8 +371,10 @@ Result<std::unique_ptr<Server>> Server::Start(ServerOptions options, Handler han
   if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
 
   std::optional<ServingCertificate> tls;
-  if (!options.certificate_file.empty() || !options.key_file.empty()) {
-    auto loaded = ServingCertificate::Load(options.certificate_file, options.key_file);
+  if (options.key_pair || !options.certificate_file.empty() || !options.key_file.empty()) {
+    auto loaded = options.key_pair
+                      ? ServingCertificate::Of(*options.key_pair)
+                      : ServingCertificate::Load(options.certificate_file, options.key_file);
     if (!loaded) return Fail(loaded.error());
     tls = std::move(*loaded);
   }

@@ -12,6 +12,8 @@
 
 namespace berth::http {
 
+class KeyPair;
+
 struct Request {
   std::string method;
   std::string path;  // Without the query.
@@ -37,6 +39,7 @@ struct ServerOptions {
   std::string listen;            // HOST:PORT or :PORT. Port 0 picks a free one.
   std::string certificate_file;  // With key_file, turns on TLS. Both are read again when changed.
   std::string key_file;
+  std::shared_ptr<const KeyPair> key_pair;  // In place of those two.
   std::size_t max_header_bytes = 8192;
   std::size_t max_body_bytes = 0;
   // Of all large bodies together, from a request's header until its handler drops the Reply.

@@ -2,11 +2,30 @@
 
 #include <openssl/ssl.h>
 
-#include "bridge/http/pem.h"
 #include "bridge/log/log.h"
 #include "bridge/model/file.h"
 
 namespace berth::http {
+namespace {
+
+Result<std::shared_ptr<SSL_CTX>> ContextWith(const KeyPair& pair) {
+  std::shared_ptr<SSL_CTX> context(SSL_CTX_new(TLS_server_method()), SSL_CTX_free);
+  if (!context) return Fail("OpenSSL cannot make a TLS context");
+  SSL_CTX_set_min_proto_version(context.get(), TLS1_2_VERSION);
+  SSL_CTX_set_options(context.get(), SSL_OP_NO_RENEGOTIATION);
+  return pair.InstallIn(context.get()).map([&] { return context; });
+}
+
+}  // namespace
+
+Result<ServingCertificate> ServingCertificate::Of(const KeyPair& pair) {
+  return ContextWith(pair).map([](const auto& context) {
+    ServingCertificate serving;
+    serving.context_ = context;
+    serving.next_check_ = std::chrono::steady_clock::time_point::max();
+    return serving;
+  });
+}
 
 Result<ServingCertificate> ServingCertificate::Load(std::string certificate_file,
                                                     std::string key_file) {
@@ -40,18 +59,12 @@ Result<void> ServingCertificate::Reload() {
   if (!key) return Fail(key.error());
   if (context_ && *chain + *key == loaded_text_) return {};
 
-  std::shared_ptr<SSL_CTX> context(SSL_CTX_new(TLS_server_method()), SSL_CTX_free);
-  if (!context) return Fail("OpenSSL cannot make a TLS context");
-  SSL_CTX_set_min_proto_version(context.get(), TLS1_2_VERSION);
-  SSL_CTX_set_options(context.get(), SSL_OP_NO_RENEGOTIATION);
-  const auto pair = KeyPair::Parse(*chain, *key);
-  const auto installed = pair ? pair->InstallIn(context.get()) : Fail(pair.error());
-  if (!installed) {
-    return Fail("cannot use " + certificate_file_ + " with " + key_file_ + ": " +
-                installed.error());
+  const auto context = KeyPair::Parse(*chain, *key).and_then(ContextWith);
+  if (!context) {
+    return Fail("cannot use " + certificate_file_ + " with " + key_file_ + ": " + context.error());
   }
   if (context_) Log(LogLevel::kInfo, "loaded a new TLS certificate", {{"file", certificate_file_}});
-  context_ = std::move(context);
+  context_ = *context;
   loaded_text_ = *chain + *key;
   return {};
 }

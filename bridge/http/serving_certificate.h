@@ -6,6 +6,7 @@
 #include <memory>
 #include <string>
 
+#include "bridge/http/pem.h"
 #include "bridge/model/result.h"
 
 namespace berth::http {
@@ -15,6 +16,7 @@ class ServingCertificate {
  public:
   [[nodiscard]] static Result<ServingCertificate> Load(std::string certificate_file,
                                                        std::string key_file);
+  [[nodiscard]] static Result<ServingCertificate> Of(const KeyPair& pair);
   // The newest pair that was usable. The two files are never replaced at the same instant.
   SSL_CTX* Current();
 

@@ -16,8 +16,13 @@ inline constexpr std::string_view kGpuIndexes = "berth.slurm/gpu-indexes";
 inline constexpr std::string_view kRank = "berth.slurm/rank";
 inline constexpr std::string_view kSize = "berth.slurm/size";
 inline constexpr std::string_view kNodes = "berth.slurm/nodes";
-inline constexpr std::string_view kWrittenByBinding[] = {kJobId, kPlaceholder, kGpuIndexes,
-                                                         kRank,  kSize,        kNodes};
+inline constexpr std::string_view kJobUid = "berth.slurm/job-uid";
+inline constexpr std::string_view kJobUser = "berth.slurm/job-user";
+inline constexpr std::string_view kJobAccount = "berth.slurm/job-account";
+inline constexpr std::string_view kJobPartition = "berth.slurm/job-partition";
+inline constexpr std::string_view kWrittenByBinding[] = {
+    kJobId, kPlaceholder, kGpuIndexes, kRank,       kSize,
+    kNodes, kJobUid,      kJobUser,    kJobAccount, kJobPartition};
 
 // Annotations that the webhook writes on a pod: the limits that it set, and the requests that it
 // took from Slurm's defaults.
@@ -167,6 +172,10 @@ inline constexpr std::string_view kSlurmTaints[] = {kSunkTaint, kSlinkyTaint, kS
 
 // Label of a pod or a namespace.
 inline constexpr std::string_view kProfile = "berth.slurm/profile";
+
+// Labels of a namespace: the instance whose issuer made it, and Kubernetes' Pod Security level.
+inline constexpr std::string_view kIssuer = "berth.slurm/issuer";
+inline constexpr std::string_view kPodSecurity = "pod-security.kubernetes.io/enforce";
 
 // Label of a pod in which the mutating webhook found no fault.
 inline constexpr std::string_view kChecked = "berth.slurm/checked";

@@ -101,6 +101,14 @@ struct SchedulingGroup {
   std::string replica;
 };
 
+// What spec.securityContext makes the pod's processes, if it names a user.
+struct RunsAs {
+  std::int64_t user = 0;
+  std::vector<std::int64_t> groups;
+  bool is_firm = false;          // No container names other ids, or can gain privileges.
+  bool has_image_groups = true;  // Those that the image's /etc/group gives the user are added.
+};
+
 enum class PodPhase { kPending, kRunning, kSucceeded, kFailed, kUnknown };
 
 // The parts of a pod that Berth decides on.
@@ -123,6 +131,7 @@ struct Pod {
   Seconds grace_period{30};
   std::optional<Seconds> active_deadline;
   std::shared_ptr<const SchedulingGroup> scheduling_group;  // Few pods have one.
+  std::shared_ptr<const RunsAs> runs_as;
   bool gated = false;
   bool guaranteed = false;  // The Guaranteed QoS class.
   // As kube-scheduler counts them: containers, sidecars, init containers, pod level, overhead.

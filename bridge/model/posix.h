@@ -18,6 +18,7 @@ struct PosixIds {
   std::uint32_t id = 0;
   std::uint32_t group_id = 0;  // A user's primary group.
   std::vector<std::uint32_t> other_groups;
+  std::string login;  // A user's name.
 };
 
 }  // namespace berth

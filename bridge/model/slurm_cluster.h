@@ -112,6 +112,7 @@ struct SlurmSettings {
   std::string version;
   Seconds kill_wait{30};
   std::uint32_t slurm_user_id = 0;
+  std::string auth_type;
   std::vector<std::string> epilogs;  // With globs as written.
   bool has_prolog = false;
   bool prolog_runs_at_allocation =

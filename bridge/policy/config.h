@@ -91,6 +91,14 @@ struct Config {
     }
   } gpus;
 
+  // For the issuer. See docs/credentials.md.
+  struct Credentials {
+    UserList users = ParseUserList("*").value();
+    std::string profile;
+    std::string pod_security = "baseline";
+    std::string api_server;  // As users reach it. Empty: as the issuer does.
+  } credentials;
+
   bool confines = true;                                      // `confinement.enabled`
   GraceSettings grace{OverKillWait::kRefuse, Seconds(600)};  // `gracePeriod`. Neither is absent.
   bool gang_all_jobs = false;                                // `gangs.jobs`: annotated or always.

@@ -237,6 +237,9 @@ Codec DescribeProfile(Profile& p) {
       {"denyAnnotations", DeniedKeys(p.deny_annotations)},
       {"gracePeriod", DescribeGracePeriod(p.grace)},
       {"pool", DescribePool(p)},
+      {"runAsSlurmUser", Flag(p.runs_as_slurm_user)},
+      {"trustImageGroups", Flag(p.trusts_image_groups)},
+      {"slurmVariables", Flag(p.gives_slurm_variables)},
       {"namespace", DescribeNamespace(p)},
       {"network", Section({{"egress", DescribeEgress(p)}})},
   });
@@ -297,6 +300,20 @@ Codec DescribeNamespaceUsers(std::map<std::string, UserList>& rules) {
           }};
 }
 
+Codec DescribeCredentials(Config::Credentials& c) {
+  constexpr Form kServer{[](std::string_view url) {
+                           return url.starts_with("https://") && url.size() > 8 &&
+                                  url.find_first_of(" \t\n") == url.npos;
+                         },
+                         "a URL of the form https://HOST[:PORT]"};
+  const Codec users{[&c](const Yaml& node) { c.users = ReadUsersOfRule(node); },
+                    [&c] { return ListOf(FormatUserList(c.users)); }};
+  return Section({{"users", users},
+                  {"profile", Text(c.profile, kLabelValue)},
+                  {"podSecurity", Choice(c.pod_security, {"baseline", "restricted"})},
+                  {"apiServer", Text(c.api_server, kServer)}});
+}
+
 // A class with no value means nothing in Slurm, and its pods are not warned of that.
 Codec DescribePriorityClass(PriorityMapping& mapping) {
   constexpr Form kQos{
@@ -346,6 +363,7 @@ Codec DescribeConfig(Config& c) {
       {"gracePeriod", DescribeGracePeriod(c.grace)},
       {"gangs", Section({{"jobs", Either(c.gang_all_jobs, "annotated", "always")}})},
       {"namespaceUsers", DescribeNamespaceUsers(c.namespace_users)},
+      {"credentials", DescribeCredentials(c.credentials)},
       {"partitionAllowlist", List(c.partition_allowlist, kSlurmName)},
       {"priorityClasses", Named(c.priority_classes, DescribePriorityClass, kDnsName)},
       {"defaultRequests", Requests(c.default_requests)},

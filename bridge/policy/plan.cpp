@@ -14,6 +14,7 @@
 #include "bridge/policy/queue_control.h"
 #include "bridge/policy/resolve.h"
 #include "bridge/policy/sizing.h"
+#include "bridge/policy/slurm_user.h"
 #include "bridge/policy/text.h"
 #include "bridge/policy/time_limit.h"
 
@@ -192,6 +193,7 @@ Result<Plan> PlanPlaceholder(const Config& config, const Pod& pod,
   }
   CheckGracePeriod(config, profile, pod, surroundings, findings);
   CheckPinnedSpec(profile, pod, findings);
+  CheckRunsAsUser(profile, pod, surroundings, request, findings);
   const Inside inside = PlanInside(pod, settings, surroundings, request, findings);
   if (!findings.problems.empty()) return Fail(text::Join(findings.problems, "; "));
 
@@ -204,6 +206,7 @@ Result<Plan> PlanPlaceholder(const Config& config, const Pod& pod,
   if (!job_is_gang && request.segment == 0) WarnOfOtherSchedulersGang(pod, findings);
   WarnOfUnmappedPriorityClass(config, profile, pod, findings);
   const bool replaces = PlanReplacement(pod, settings, findings);
+  std::string login = LoginToTell(profile, surroundings, request);
   return Plan{.request = std::move(request),
               .warnings = std::move(findings.warnings),
               .pooling = pooling,
@@ -211,6 +214,7 @@ Result<Plan> PlanPlaceholder(const Config& config, const Pod& pod,
               .portion = size.booked,
               .max_nodes = NumberOf(settings, Setting::kMaxNodes),
               .replace_before_time_limit = replaces,
+              .login_to_tell = std::move(login),
               .limits = PlanLimits(pod, size.booked, size.rules)};
 }
 

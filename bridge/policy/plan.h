@@ -89,6 +89,7 @@ struct Plan {
   Portion portion;                         // The request's amounts, before they were rounded.
   std::optional<std::uint32_t> max_nodes;  // If it is given. The request's has a default.
   bool replace_before_time_limit = false;
+  std::string login_to_tell;     // Empty unless its containers get Slurm's variables.
   std::vector<NewLimit> limits;  // Those that it must be given before it may have a job.
 };
 

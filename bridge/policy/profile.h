@@ -70,6 +70,9 @@ struct Profile {
   std::vector<std::string> deny_annotations;
   bool pools = false;  // `pool` is there: its pods join a pool unless they say otherwise.
   PoolLimits pool;
+  bool runs_as_slurm_user = false;     // `runAsSlurmUser`
+  bool trusts_image_groups = false;    // `trustImageGroups`
+  bool gives_slurm_variables = false;  // `slurmVariables`
 
   // Where `kubectl berth run` puts a sandbox, and what the sandbox may reach.
   std::string namespace_strategy;  // per-user, static, or empty for the caller's namespace.

@@ -1,7 +1,7 @@
 find_path(SLURM_INCLUDE_DIR slurm/slurm.h REQUIRED)
 find_library(SLURM_LIBRARY slurm REQUIRED)
 
-berth_library(berth_slurm LINKS berth_log berth_slurm_words fmt::fmt ${SLURM_LIBRARY})
+berth_library(berth_slurm LINKS berth_directory berth_log berth_slurm_words fmt::fmt ${SLURM_LIBRARY})
 target_include_directories(berth_slurm SYSTEM PUBLIC ${SLURM_INCLUDE_DIR})
 
 # Slurm's releases differ only here, so the local cluster's other releases need only this built anew.
@@ -17,6 +17,6 @@ foreach(entry ${BERTH_SLURM_ROOTS})
   add_library(${library} STATIC EXCLUDE_FROM_ALL ${sources})
   set_target_properties(${library} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
   target_include_directories(${library} SYSTEM PRIVATE ${headers})
-  target_link_libraries(${library} PUBLIC berth_log berth_slurm_words fmt::fmt
+  target_link_libraries(${library} PUBLIC berth_directory berth_log berth_slurm_words fmt::fmt
                                           ${usr}/lib/${CMAKE_LIBRARY_ARCHITECTURE}/libslurm.so)
 endforeach()

@@ -7,9 +7,9 @@
 #include <mutex>
 #include <span>
 
+#include "bridge/directory/directory.h"
 #include "bridge/slurm/acting_as.h"
 #include "bridge/slurm/call.h"
-#include "bridge/slurm/directory.h"
 #include "bridge/slurm/max_wall.h"
 #include "bridge/slurm/memory_rules.h"
 #include "bridge/slurm/messages.h"
@@ -187,7 +187,7 @@ class LibSlurm final : public Slurm {
     return Update(id, update);
   }
 
-  std::optional<PosixIds> LookUp(const PosixName& name) override { return slurm::LookUp(name); }
+  std::optional<PosixIds> LookUp(const PosixName& name) override { return directory::LookUp(name); }
 
   SlurmResult<SlurmSettings> ReadSettings() override {
     slurm_conf_t* loaded = nullptr;

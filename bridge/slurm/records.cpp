@@ -311,6 +311,7 @@ SlurmSettings DecodeSettings(const slurm_conf_t& conf, const partition_info_msg_
       .version = Text(conf.version),
       .kill_wait = Seconds(conf.kill_wait),
       .slurm_user_id = conf.slurm_user_id,
+      .auth_type = Text(conf.authtype),
       .epilogs = versions::EpilogsOf(conf),
       .has_prolog = versions::HasProlog(conf),
       .prolog_runs_at_allocation =

@@ -83,6 +83,21 @@ namespaceUsers: {}
 
 profileConfig: {}
 
+# Lets Slurm's users and jobs make pods with `berth kubeconfig`, each user in a namespace of their
+# own. Its pods run where the scheduler's do, and it is served on the port after the hold's.
+credentials:
+  enabled: false
+  users: "*" # Names, uids and ranges, with commas. Root and SlurmUser are always refused.
+  # Imposed on those namespaces. Default: slurm-users, which reaches only the internet and DNS.
+  profile: ""
+  podSecurity: baseline # Or restricted.
+  # The API server's URL, as compute and login nodes reach it. Default: the address of its Service.
+  apiServer: ""
+  replicas: 2
+  resources:
+    requests: {cpu: 20m, memory: 64Mi}
+    limits: {memory: 1Gi}
+
 # Where the guard and batch placeholders ask whether a pod is gone. A job keeps the address that it
 # was submitted with, so keep it stable.
 hold:

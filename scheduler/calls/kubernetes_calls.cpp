@@ -29,6 +29,7 @@ core::BindAnswered Perform(Kubernetes& api, const core::BindPod& action) {
     annotations.emplace(names::kSize, std::to_string(place->size));
     annotations.emplace(names::kNodes, place->nodes);
   }
+  annotations.insert(action.of_job.begin(), action.of_job.end());
   // With the webhook off, a pod may have come with values of its own.
   for (const std::string_view key : names::kWrittenByBinding) {
     if (action.pod->annotations.contains(key)) annotations.emplace(key, "");

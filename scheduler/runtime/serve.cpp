@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include <array>
-#include <csignal>
 #include <mutex>
 #include <thread>
 
@@ -14,6 +13,7 @@
 #include "bridge/kube/pause.h"
 #include "bridge/policy/reloader.h"
 #include "bridge/protocol/hold_path.h"
+#include "bridge/threads/stop_signals.h"
 #include "scheduler/runtime/hold_key.h"
 #include "scheduler/runtime/installation.h"
 #include "scheduler/runtime/term.h"
@@ -30,26 +30,6 @@ std::string HostName() {
   gethostname(name.data(), name.size() - 1);
   return name.data();
 }
-
-class StopSignals {
- public:
-  // Must be made before any thread is, so that none of them receives a signal.
-  StopSignals() {
-    sigemptyset(&signals_);
-    sigaddset(&signals_, SIGTERM);
-    sigaddset(&signals_, SIGINT);
-    pthread_sigmask(SIG_BLOCK, &signals_, nullptr);
-    std::signal(SIGPIPE, SIG_IGN);
-  }
-
-  bool ArriveWithin(Duration time) const {
-    const timespec timeout{time.count() / 1000, time.count() % 1000 * 1'000'000};
-    return sigtimedwait(&signals_, nullptr, &timeout) >= 0;
-  }
-
- private:
-  sigset_t signals_{};
-};
 
 // One process: it serves its endpoints always, and runs a Term while it leads.
 class Replica {

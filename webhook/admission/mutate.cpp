@@ -75,19 +75,6 @@ void DropAnnotationsOfOriginal(json& object, Pod& pod) {
   }
 }
 
-// Returns whether that changes the field.
-bool Pin(json& parent, const std::string& key, const json& value, const std::string& field,
-         const Profile& profile, Findings& findings) {
-  const auto shown = [](const json& it) {
-    return it.is_string() ? kube::TextOf(it) : kube::DumpJson(it);
-  };
-  const json given = std::exchange(parent[key], value);
-  if (!given.is_null() && given != value) {
-    NoteConflict(profile, field + key, shown(given), shown(value), findings);
-  }
-  return given != value;
-}
-
 // The API server has derived fields from the classes that the pod named. It derives them again
 // after a webhook's change, and refuses a pod whose old ones disagree.
 void PinSpec(json& spec, const Profile& profile, Findings& findings) {
@@ -174,6 +161,18 @@ void AddTolerations(json& object, Pod& pod, const std::vector<Toleration>& toler
 
 }  // namespace
 
+bool Pin(json& parent, const std::string& key, const json& value, const std::string& field,
+         const Profile& profile, Findings& findings) {
+  const auto shown = [](const json& it) {
+    return it.is_string() ? kube::TextOf(it) : kube::DumpJson(it);
+  };
+  const json given = std::exchange(parent[key], value);
+  if (!given.is_null() && given != value) {
+    NoteConflict(profile, field + key, shown(given), shown(value), findings);
+  }
+  return given != value;
+}
+
 bool IsBerthName(const std::string& scheduler_name, const ReviewFacts& context) {
   return text::Contains(context.config.scheduler.names, scheduler_name) ||
          text::Contains(context.scheduler.names, scheduler_name);
@@ -232,6 +231,8 @@ void MutatePod(json& object, const ReviewFacts& context, Findings& findings) {
   if (!IsBerthName(pod.scheduler_name, context))
     return AddRequests(object, pod, profile.default_requests);
   AddTolerations(object, pod, context.config.tolerations);
+  if (profile.runs_as_slurm_user) RunAsSlurmUser(object, profile, context, findings);
+  if (profile.gives_slurm_variables) AddSlurmVariables(object);
   SetResources(object, profile, context);
 }
 

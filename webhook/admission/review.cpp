@@ -5,6 +5,7 @@
 #include "bridge/kube/codec.h"
 #include "bridge/kube/codec/base64.h"
 #include "bridge/policy/text.h"
+#include "bridge/protocol/holder.h"
 #include "webhook/admission/rules.h"
 
 namespace berth::admission {
@@ -55,6 +56,16 @@ void LabelIfFaultless(json& pod, const ReviewFacts& context) {
   }
 }
 
+// A pod or a Job that is made with a Slurm job's credentials follows that job. Any value of the
+// annotation says otherwise, an empty one too.
+void FollowCallersJob(json& object, bool is_job, const json& request, const Config& config) {
+  const auto caller = JobOfCaller(config.instance, TextOf(Field(request, "userInfo", "username")));
+  if (!caller) return;
+  json& pod = is_job ? object["spec"]["template"] : object;
+  if (Field(pod, "metadata", "annotations").contains(names::kParentJob)) return;
+  pod["metadata"]["annotations"][names::kParentJob] = std::to_string(caller->job.value);
+}
+
 // Returns the patch, if any.
 json Decide(Phase phase, const json& request, const ReviewFacts& context, Findings& findings) {
   const std::string kind = TextOf(Field(request, "kind", "kind"));
@@ -66,8 +77,10 @@ json Decide(Phase phase, const json& request, const ReviewFacts& context, Findin
   if (kind == "Pod" && operation == "CREATE" && IsNodeAgent(request, context)) return {};
 
   if (phase == Phase::kMutate) {
-    if (kind != "Pod") return {};
     json mutated = object;
+    if (operation == "CREATE" && (kind == "Pod" || kind == "Job"))
+      FollowCallersJob(mutated, kind == "Job", request, context.config);
+    if (kind != "Pod") return json::diff(object, mutated);
     if (operation == "UPDATE") {
       if (MayBeItsController(request))
         RestorePins(mutated, kube::DecodePod(old), context, findings);

@@ -27,6 +27,8 @@ struct ReviewFacts {
   const Namespace& ns;
   // Their annotations can change what a pod's limits must be. Nearest first.
   std::function<std::vector<PodOwner>(const Pod&)> read_owners;
+  // The name service. Only runAsSlurmUser needs it.
+  decltype(Surroundings::look_up) look_up;
 };
 
 enum class Phase { kMutate, kValidate };

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 #include <random>
 
+#include "bridge/kube/codec.h"
 #include "bridge/policy/text.h"
 #include "bridge/protocol/reason.h"
 
@@ -38,6 +39,10 @@ json PodWith(const std::string& patch = "{}") {
   return pod;
 }
 
+std::optional<PosixIds> LookUpSeven(const PosixName& name) {
+  return name.text == "7" ? std::optional(PosixIds{7, 70, {70, 71}, "seven"}) : std::nullopt;
+}
+
 class ReviewTest : public ::testing::Test {
  protected:
   struct Outcome {
@@ -56,7 +61,8 @@ class ReviewTest : public ::testing::Test {
                          {"object", object},  {"userInfo", {{"username", user_}}},
                          {"oldObject", old}};
       const Answer answer =
-          Review(phase, request, {config_, scheduler_, ns_, [this](const Pod&) { return owners_; }})
+          Review(phase, request,
+                 {config_, scheduler_, ns_, [this](const Pod&) { return owners_; }, LookUpSeven})
               .value();
       const json response = json::parse(answer.body).at("response");
       outcome.warnings += text::Join(response.value("warnings", std::vector<std::string>()));
@@ -441,6 +447,61 @@ TEST_F(ResourcesTest, AConfinedPodsLimitCannotBeRaisedBeyondItsJob) {
   json resized = old;
   resized["spec"]["containers"][0]["resources"]["limits"]["cpu"] = "2";
   EXPECT_THAT(Admit(resized, old).refusal, HasSubstr("have a limit of 2 of cpu, beyond the 1"));
+}
+
+TEST_F(ReviewTest, WhatAJobsCredentialsMakeFollowsThatJobUnlessItSaysOtherwise) {
+  Impose("box");
+  const auto parent_of = [&](const json& object, const char* kind) {
+    json made = Admit(object, {}, kind, {Phase::kMutate}).object;
+    if (made["spec"].contains("template")) made = json(made["spec"]["template"]);
+    return made["metadata"]["annotations"][names::kParentJob];
+  };
+  user_ = "system:serviceaccount:berth-credentials:job-41-7-1700000000";
+  const json own_way = PodWith(R"({"metadata": {"annotations": {"berth.slurm/parent-job": ""}}})");
+  EXPECT_EQ(parent_of(PodWith(), "Pod"), "41");
+  EXPECT_EQ(parent_of({{"spec", {{"template", PodWith()}}}}, "Job"), "41");
+  EXPECT_EQ(parent_of(own_way, "Pod"), "");
+  EXPECT_EQ(parent_of({{"spec", {{"template", own_way}}}}, "Job"), "");
+  user_ = "system:serviceaccount:elsewhere:job-41-7-1700000000";
+  EXPECT_EQ(parent_of(PodWith(), "Pod"), nullptr);
+}
+
+TEST_F(ReviewTest, AContainerHasItsSlurmUsersIdsAndNoOthers) {
+  Impose("box");
+  Profile& box = config_.profiles.at("box");
+  box.runs_as_slurm_user = box.gives_slurm_variables = true;
+  const json given =
+      PodWith(R"({"spec": {"securityContext": {"fsGroup": 0, "supplementalGroups": [0]},
+    "initContainers": [{"name": "i", "securityContext": {"runAsUser": 0},
+                        "env": [{"name": "SLURM_JOB_ID", "value": "mine"}]}]}})");
+  const Outcome outcome = Admit(given);
+  const json& spec = outcome.object.at("spec");
+  EXPECT_EQ(spec.at("securityContext"), json::parse(R"({"runAsUser": 7, "runAsGroup": 70,
+    "fsGroup": 70, "supplementalGroups": [70, 71], "supplementalGroupsPolicy": "Strict"})"));
+  EXPECT_THAT(outcome.warnings, HasSubstr("securityContext.runAsUser"));
+  EXPECT_EQ(spec.at("/initContainers/0/env/4/value"_json_pointer), "mine");
+  EXPECT_EQ(spec.at("/containers/0/env/0/name"_json_pointer), "SLURM_JOB_ID");
+  EXPECT_EQ(Admit(outcome.object).object, outcome.object);
+
+  // The scheduler holds a pod to the same, if the webhook was down.
+  const auto refusal_with = [&](const char* pointer, const json& value) {
+    json pod = outcome.object;
+    pod[json::json_pointer(pointer)] = value;
+    const auto plan =
+        PlanPlaceholder(config_, kube::DecodePod(pod),
+                        {.kill_wait = Seconds(99), .ns = &ns_, .look_up = LookUpSeven});
+    return plan ? plan->login_to_tell : plan.error();
+  };
+  EXPECT_EQ(refusal_with("/spec/securityContext/fsGroup", 71), "seven");
+  for (const char* id :
+       {"runAsUser", "runAsGroup", "fsGroup", "supplementalGroups/0", "supplementalGroupsPolicy"}) {
+    EXPECT_THAT(refusal_with(("/spec/securityContext/" + std::string(id)).c_str(), 0),
+                HasSubstr("as its Slurm user 7"))
+        << id;
+  }
+  EXPECT_THAT(refusal_with("/spec/initContainers/0/securityContext/runAsGroup", 0),
+              HasSubstr("other ids"));
+  EXPECT_THAT(refusal_with("/spec/containers/0/securityContext", nullptr), HasSubstr("other ids"));
 }
 
 }  // namespace

@@ -16,6 +16,14 @@ std::optional<Seconds> KillWaitOf(const ReviewFacts& context);
 
 Surroundings SurroundingsOf(const ReviewFacts& context);
 
+// Sets a member of `parent`, whose own path is `field`. Returns whether that changes it.
+bool Pin(nlohmann::json& parent, const std::string& key, const nlohmann::json& value,
+         const std::string& field, const Profile& profile, Findings& findings);
+
+void RunAsSlurmUser(nlohmann::json& object, const Profile& profile, const ReviewFacts& context,
+                    Findings& findings);
+void AddSlurmVariables(nlohmann::json& object);
+
 // Those of `defaults` that the pod's containers lack.
 void AddRequests(nlohmann::json& object, const Pod& pod, Resources defaults);
 // Gives a pod for Berth the requests that it lacks, and the limits that hold it to its job.

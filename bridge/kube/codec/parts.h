@@ -21,6 +21,7 @@ std::optional<NodeSelector> NodeSelectorOf(const nlohmann::json& selector);
 Resources DeclaredRequests(const nlohmann::json& owner);
 bool IsSidecar(const nlohmann::json& init_container);
 void DecodeNodeFeatures(const nlohmann::json& spec, Pod& pod);
+void DecodeRunsAs(const nlohmann::json& spec, Pod& pod);
 void DecodeLimits(const nlohmann::json& spec, const nlohmann::json& status, Pod& pod);
 void DecodeDevices(const nlohmann::json& spec, const nlohmann::json& status, Pod& pod);
 

@@ -339,6 +339,7 @@ Pod DecodePod(const json& object) {
   pod.beside_containers = BesideIdleContainers(spec, pod.requests);
   DecodeConstraints(spec, pod);
   DecodeNodeFeatures(spec, pod);
+  DecodeRunsAs(spec, pod);
   DecodeLimits(spec, status, pod);
   DecodeDevices(spec, status, pod);
   DecodeStatus(status, pod);

@@ -50,6 +50,14 @@ items:
       - {key: berth.slurm/profile, operator: Exists}
       - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, OWN_NAMESPACE]}
     matchConditions: [*no-node-agent]
+  # A Job's pods are made by its controller, so only this call sees whose Slurm job they follow.
+  - name: jobs.berth.slurm
+    <<: *common
+    failurePolicy: Fail
+    clientConfig: *mutate
+    rules: [{apiGroups: [batch], apiVersions: [v1], resources: [jobs], operations: [CREATE]}]
+    namespaceSelector:
+      matchExpressions: [{key: berth.slurm/issuer, operator: Exists}]
   # A controller that applies its template again has a profile's pins put back, and is not refused.
   - name: pins.berth.slurm
     <<: *common
@@ -168,14 +176,16 @@ items:
     validations:
     - expression: >-
         ['sunk.coreweave.com/slurm-job-id', 'berth.slurm/placeholder', 'berth.slurm/gpu-indexes',
-         'berth.slurm/rank', 'berth.slurm/size', 'berth.slurm/nodes'].all(key,
+         'berth.slurm/rank', 'berth.slurm/size', 'berth.slurm/nodes', 'berth.slurm/job-uid',
+         'berth.slurm/job-user', 'berth.slurm/job-account', 'berth.slurm/job-partition'].all(key,
           object.metadata.?annotations[?key].orValue('') ==
           (oldObject == null ? '' : oldObject.metadata.?annotations[?key].orValue('')))
       reason: Forbidden
       message: >-
         only Berth may set, change or remove the annotations sunk.coreweave.com/slurm-job-id,
-        berth.slurm/placeholder, berth.slurm/gpu-indexes, berth.slurm/rank, berth.slurm/size and
-        berth.slurm/nodes: leave them out of a new pod, and alone on an existing one
+        berth.slurm/placeholder, berth.slurm/gpu-indexes, berth.slurm/rank, berth.slurm/size,
+        berth.slurm/nodes and berth.slurm/job-*: leave them out of a new pod, and alone on an
+        existing one
     - expression: >-
         oldObject == null || !oldObject.metadata.?labels[?'berth.slurm/profile'].hasValue() ||
         object.metadata.?labels[?'berth.slurm/profile'].orValue('') ==

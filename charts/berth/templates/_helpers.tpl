@@ -64,6 +64,34 @@ labels: {{- include "berth.labels" . | nindent 2 }}
 {{- if and (.Values.agent).enabled (dig "confinement" "enabled" true $config) (ne ($config.mode | default "") "observe") }}true{{ end -}}
 {{- end -}}
 
+{{/* Empty unless the issuer runs. */}}
+{{- define "berth.hasIssuer" -}}
+{{- if and .Values.scheduler.enabled (.Values.credentials).enabled }}true{{ end -}}
+{{- end -}}
+
+{{- define "berth.usersProfile" -}}
+{{- .Values.credentials.profile | default "slurm-users" -}}
+{{- end -}}
+
+{{/* The part of the configuration that the value `credentials` gives. */}}
+{{- define "berth.credentialsConfig" -}}
+{{- $values := .Values.credentials -}}
+{{- if not (and .Values.webhook.enabled (eq .Values.scheduler.scope.type "cluster")) -}}
+{{- fail "credentials.enabled needs webhook.enabled and scheduler.scope.type=cluster, or users' pods could bypass Slurm" -}}
+{{- end -}}
+credentials:
+  users: {{ toJson $values.users }}
+  profile: {{ include "berth.usersProfile" . | quote }}
+  podSecurity: {{ $values.podSecurity }}
+  apiServer: {{ quote $values.apiServer }}
+{{- if not $values.profile }}
+profileConfig:
+  slurm-users:
+    slurmVariables: true
+    network: {egress: {default: internet, modes: {internet: {type: internet}}}}
+{{- end }}
+{{- end -}}
+
 {{- define "berth.holdUrls" -}}
 {{- $service := .Values.hold.service -}}
 {{- $host := $service.clusterIP | default (printf "%s-hold.%s.svc" (include "berth.fullname" .) .Release.Namespace) -}}
@@ -78,6 +106,9 @@ labels: {{- include "berth.labels" . | nindent 2 }}
 {{- end -}}
 {{- if and (not (dig "leaderElection" "enabled" true $config)) (gt (int .Values.scheduler.replicas) 1) -}}
 {{- fail "without leaderElection, scheduler.replicas must be 1" -}}
+{{- end -}}
+{{- if include "berth.hasIssuer" . -}}
+{{- $config = mergeOverwrite (include "berth.credentialsConfig" . | fromYaml) $config -}}
 {{- end -}}
 {{- $scope := dict "type" .Values.scheduler.scope.type "namespaces" (include "berth.namespaces" . | fromJsonArray) -}}
 {{- mergeOverwrite $config (dict

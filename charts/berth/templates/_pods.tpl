@@ -1,7 +1,8 @@
-{{/* What every pod's spec shares. Takes (list $ COMPONENT). */}}
+{{/* What every pod's spec shares. Takes (list $ COMPONENT), or (list $ VALUES COMPONENT) for a
+     component that goes by another's values. */}}
 {{- define "berth.placement" -}}
 {{- $root := first . -}}
-{{- $values := get $root.Values (last .) -}}
+{{- $values := get $root.Values (index . 1) -}}
 enableServiceLinks: false
 securityContext:
   seccompProfile: {type: RuntimeDefault}
@@ -20,11 +21,11 @@ nodeSelector: {{ toJson . }}
 {{- end }}
 {{- end -}}
 
-{{/* The same and more, for a Deployment: scheduler or webhook. */}}
+{{/* The same and more, for a Deployment. */}}
 {{- define "berth.podSettings" -}}
 serviceAccountName: {{ include "berth.fullname" (first .) }}-{{ last . }}
 {{ include "berth.placement" . }}
-{{- if not (get (first .).Values (last .)).affinity }}
+{{- if not (get (first .).Values (index . 1)).affinity }}
 affinity:
   podAntiAffinity:
     preferredDuringSchedulingIgnoredDuringExecution:
@@ -70,8 +71,8 @@ livenessProbe:
   failureThreshold: 6
 {{- end -}}
 
-{{- define "berth.slurmMounts" -}}
-- {name: sockets, mountPath: /run/{{ .Values.slurm.auth.type }}}
+{{/* These three give a pod the site's users and groups. */}}
+{{- define "berth.userMounts" }}
 {{- if dig "users" "sssd" "secretName" "" .Values.slurm }}
 - {name: sssd-sockets, mountPath: /var/lib/sss/pipes}
 {{- end }}
@@ -85,25 +86,10 @@ livenessProbe:
 {{- if .Values.slurm.group }}
 - {name: config, mountPath: /etc/group, subPath: group, readOnly: true}
 {{- end }}
-{{- with .Values.scheduler.extraVolumeMounts }}
-{{ toYaml . }}
 {{- end }}
-{{- end -}}
 
-{{/* The sidecar that holds Slurm's key, and the volumes, of a pod that calls Slurm. */}}
-{{- define "berth.slurmAccess" -}}
-{{- $slurm := .Values.slurm -}}
-{{- $munge := eq $slurm.auth.type "munge" -}}
-{{- $key := printf "%s.key" $slurm.auth.type -}}
-{{- if not (or $slurm.confServer $slurm.confConfigMap) -}}
-{{- fail "set slurm.confServer to a configless controller, or slurm.confConfigMap to a ConfigMap with slurm.conf" -}}
-{{- end -}}
-{{- $users := dig "users" "configMap" "" $slurm -}}
-{{- $sssd := dig "users" "sssd" dict $slurm -}}
-{{- if and $users (or $slurm.passwd $slurm.group) -}}
-{{- fail "slurm.users.configMap replaces slurm.passwd and slurm.group: move their lines into it, and set both to []" -}}
-{{- end -}}
-initContainers:
+{{- define "berth.userSidecar" }}
+{{- $sssd := dig "users" "sssd" dict .Values.slurm }}
 {{- if $sssd.secretName }}
 - name: sssd
   restartPolicy: Always
@@ -123,12 +109,52 @@ initContainers:
     periodSeconds: 1
     timeoutSeconds: 5
     failureThreshold: 120
-  resources: {{ toJson $slurm.resources }}
+  resources: {{ toJson .Values.slurm.resources }}
   volumeMounts:
   - {name: sssd-sockets, mountPath: /var/lib/sss/pipes}
   # sssd takes neither a link nor a file that others can read.
   - {name: sssd-conf, mountPath: /etc/sssd/sssd.conf, subPath: sssd.conf, readOnly: true}
 {{- end }}
+{{- end }}
+
+{{- define "berth.userVolumes" }}
+{{- $sssd := dig "users" "sssd" dict .Values.slurm }}
+{{- with dig "users" "configMap" "" .Values.slurm }}
+- name: users
+  configMap: {name: {{ quote . }}}
+{{- end }}
+{{- with $sssd.secretName }}
+- name: sssd-sockets
+  emptyDir: {medium: Memory, sizeLimit: 1Mi}
+- name: sssd-conf
+  secret:
+    secretName: {{ quote . }}
+    items: [{key: {{ $sssd.secretKey | default "sssd.conf" | quote }}, path: sssd.conf, mode: 384}] # 0600
+{{- end }}
+{{- end }}
+
+{{- define "berth.slurmMounts" -}}
+- {name: sockets, mountPath: /run/{{ .Values.slurm.auth.type }}}
+{{- include "berth.userMounts" . }}
+{{- with .Values.scheduler.extraVolumeMounts }}
+{{ toYaml . }}
+{{- end }}
+{{- end -}}
+
+{{/* The sidecar that holds Slurm's key, and the volumes, of a pod that calls Slurm. */}}
+{{- define "berth.slurmAccess" -}}
+{{- $slurm := .Values.slurm -}}
+{{- $munge := eq $slurm.auth.type "munge" -}}
+{{- $key := printf "%s.key" $slurm.auth.type -}}
+{{- if not (or $slurm.confServer $slurm.confConfigMap) -}}
+{{- fail "set slurm.confServer to a configless controller, or slurm.confConfigMap to a ConfigMap with slurm.conf" -}}
+{{- end -}}
+{{- $users := dig "users" "configMap" "" $slurm -}}
+{{- if and $users (or $slurm.passwd $slurm.group) -}}
+{{- fail "slurm.users.configMap replaces slurm.passwd and slurm.group: move their lines into it, and set both to []" -}}
+{{- end -}}
+initContainers:
+{{- include "berth.userSidecar" . }}
 - name: {{ $munge | ternary "munged" "sackd" }}
   restartPolicy: Always
   {{- include "berth.containerSettings" (list . 0 list) | nindent 2 }}
@@ -157,18 +183,7 @@ volumes:
   configMap: {name: {{ include "berth.fullname" . }}-config}
 - name: sockets
   emptyDir: {medium: Memory, sizeLimit: 64Mi}
-{{- with $users }}
-- name: users
-  configMap: {name: {{ quote . }}}
-{{- end }}
-{{- with $sssd.secretName }}
-- name: sssd-sockets
-  emptyDir: {medium: Memory, sizeLimit: 1Mi}
-- name: sssd-conf
-  secret:
-    secretName: {{ quote . }}
-    items: [{key: {{ $sssd.secretKey | default "sssd.conf" | quote }}, path: sssd.conf, mode: 384}] # 0600
-{{- end }}
+{{- include "berth.userVolumes" . }}
 - name: key
   projected:
     sources:
@@ -185,10 +200,12 @@ volumes:
 {{- end }}
 {{- end -}}
 
-{{/* A container that runs berth-scheduler. Takes (list $ FIRST_ARGUMENTS). */}}
+{{/* A container that runs berth-scheduler. Takes (list $ FIRST_ARGUMENTS). The issuer has
+     resources of its own, and none of the scheduler's extraArgs. */}}
 {{- define "berth.schedulerContainer" -}}
 {{- $root := first . -}}
 {{- $slurm := $root.Values.slurm -}}
+{{- $values := get $root.Values (has "issuer" (last .) | ternary "credentials" "scheduler") -}}
 {{- /* Slurm takes a job's owner from the caller's credentials. */ -}}
 {{ include "berth.containerSettings" (list $root 0 (list "SETUID" "SETGID")) }}
 command: [berth-scheduler]
@@ -203,7 +220,7 @@ args:
 {{- with $slurm.killWait }}
 - {{ printf "--slurm-kill-wait=%v" . | quote }}
 {{- end }}
-{{- range $root.Values.scheduler.extraArgs }}
+{{- range $values.extraArgs }}
 - {{ quote . }}
 {{- end }}
 env:
@@ -214,7 +231,7 @@ env:
 {{- else }}
 - {name: SLURM_CONF_SERVER, value: {{ quote $slurm.confServer }}}
 {{- end }}
-resources: {{ toJson $root.Values.scheduler.resources }}
+resources: {{ toJson $values.resources }}
 volumeMounts:
 - {name: config, mountPath: /etc/berth, readOnly: true}
 {{- if $slurm.confConfigMap }}

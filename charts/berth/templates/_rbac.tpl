@@ -41,10 +41,37 @@ subjects:
 
 {{- define "berth.rules.user" }}
 - {apiGroups: [""], resources: [pods], verbs: [create, get, list, watch, delete]}
+- {apiGroups: [""], resources: [pods/exec], verbs: [create, get]}
 - {apiGroups: [""], resources: [pods/log], verbs: [get]}
 - {apiGroups: [""], resources: [events], verbs: [list]}
 - {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [create, patch, delete]}
 {{- include "berth.rules.owners" . }}
+{{- end }}
+
+{{/* With no right to NetworkPolicies, since a second one would widen the first. */}}
+{{- define "berth.rules.ownNamespace" }}
+- {apiGroups: [""], resources: [pods], verbs: [create, get, list, watch, delete, deletecollection]}
+- {apiGroups: [batch], resources: [jobs], verbs: [create, get, list, watch, delete, deletecollection]}
+- {apiGroups: [""], resources: [pods/exec], verbs: [create, get]}
+- {apiGroups: [""], resources: [pods/log], verbs: [get]}
+- {apiGroups: [""], resources: [events], verbs: [list]}
+{{- end }}
+
+{{- define "berth.rules.issuer" }}
+- {apiGroups: [""], resources: [namespaces], verbs: [get, create, patch]}
+- {apiGroups: [""], resources: [serviceaccounts], resourceNames: [default], verbs: [get]}
+- {apiGroups: [networking.k8s.io], resources: [networkpolicies], resourceNames: [berth-egress], verbs: [create, patch]}
+- {apiGroups: [rbac.authorization.k8s.io], resources: [rolebindings], verbs: [create, patch, delete]}
+- apiGroups: [rbac.authorization.k8s.io]
+  resources: [clusterroles]
+  resourceNames: [{{ include "berth.fullname" . }}-own-namespace]
+  verbs: [bind]
+- {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
+{{- end }}
+
+{{- define "berth.rules.accounts" }}
+- {apiGroups: [""], resources: [serviceaccounts], verbs: [list, create, patch, delete]}
+- {apiGroups: [""], resources: [serviceaccounts/token], verbs: [create]}
 {{- end }}
 
 {{- define "berth.rules.workloads" }}

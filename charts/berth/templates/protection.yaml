@@ -1,5 +1,5 @@
-{{- range $component := list "scheduler" "webhook" }}
-{{- if and $.Values.scheduler.enabled (get $.Values $component).enabled }}
+{{- range $component, $values := dict "scheduler" .Values.scheduler "webhook" .Values.webhook "issuer" .Values.credentials }}
+{{- if and $.Values.scheduler.enabled ($values).enabled }}
 {{- if $.Values.podDisruptionBudget.enabled }}
 ---
 apiVersion: policy/v1
@@ -23,8 +23,8 @@ spec:
   ingress:
   - ports: [{port: metrics}]
     from: {{ toJson $.Values.networkPolicy.metricsFrom }}
-  {{- if eq $component "scheduler" }}
-  - ports: [{port: hold}]
+  {{- if ne $component "webhook" }}
+  - ports: [{port: {{ eq $component "issuer" | ternary "issuer" "hold" }}}]
     from: {{ toJson $.Values.networkPolicy.holdFrom }}
   - ports: [{port: 6818}] # The controller tells sackd of a new configuration on SlurmdPort.
   {{- else }}

@@ -50,10 +50,25 @@ spec:
     {{- with .nodePort }}
     nodePort: {{ . }}
     {{- end }}
+  {{- if include "berth.hasIssuer" $ }}
+  - name: issuer
+    port: {{ add1 .port }}
+    targetPort: issuer
+    {{- with .nodePort }}
+    nodePort: {{ add1 . }}
+    {{- end }}
+  {{- end }}
   {{- end }}
   # A leader that has lost sight of Slurm or the API server must still tell guards to wait.
   publishNotReadyAddresses: true
+  {{- if include "berth.hasIssuer" . }}
+  # Each port leads only to the pods that have a port of its name.
+  selector:
+    app.kubernetes.io/instance: {{ quote .Release.Name }}
+    app.kubernetes.io/part-of: berth
+  {{- else }}
   selector: {{- include "berth.selector" $component | nindent 4 }}
+  {{- end }}
 ---
 # The scheduler fills these two in. They are made here so that uninstalling removes them.
 apiVersion: coordination.k8s.io/v1

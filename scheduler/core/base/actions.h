@@ -145,6 +145,7 @@ struct BindPod {
   Time first_seen;
   std::string gpu_indexes;  // Such as "1,3"; empty if it has none.
   std::optional<PlaceInGang> place;
+  StringMap of_job;  // The annotations behind its SLURM_ variables, if it has those.
 };
 
 // Sets PodScheduled=False and the wait record, with the same preconditions. Answered by

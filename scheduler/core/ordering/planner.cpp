@@ -160,6 +160,7 @@ std::optional<Result<Plan>> Planner::PlanFor(ManagedPod& member, const Job* pare
   if (!plan) return Fail(plan.error());
   plan->warnings.insert(plan->warnings.end(), lineage->warnings.begin(), lineage->warnings.end());
   member.replace_before_time_limit = plan->replace_before_time_limit;
+  member.login_to_tell = plan->login_to_tell;
   if (member.replace_before_time_limit) shared_.services.Note(pod, std::nullopt);
   // They tell of a job that it cannot have until it has its limits.
   if (plan->limits.empty() || context_.config.observe) member.Warn(std::move(plan->warnings));

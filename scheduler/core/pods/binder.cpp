@@ -144,8 +144,17 @@ void Binder::Bind(Allocation& allocation, std::optional<Duration> limit,
   pod_.share = mark.seat;
   if (const Order* order = allocation.Ordered(); order && order->cutoff)
     pod_.Warn({explain::CutForReservation(*order->cutoff)});
+  StringMap of_job;
+  if (!pod_.login_to_tell.empty()) {
+    const Job& job = allocation.Record().On(seat.slurm_node);
+    of_job = {{std::string(names::kJobUid), std::to_string(job.user_id)},
+              {std::string(names::kJobUser), pod_.login_to_tell},
+              {std::string(names::kJobAccount), job.account},
+              {std::string(names::kJobPartition), job.partition}};
+  }
   context_.Ask(BindPod{pod_.Object(), seat.node, std::move(mark), pod_.FirstSeen(),
-                       fmt::format("{}", fmt::join(seat.gpu_indexes, ",")), std::move(place)});
+                       fmt::format("{}", fmt::join(seat.gpu_indexes, ",")), std::move(place),
+                       std::move(of_job)});
 }
 
 void Binder::Doubt(Allocation& allocation) {

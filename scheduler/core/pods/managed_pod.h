@@ -74,6 +74,7 @@ class ManagedPod {
   std::optional<SharedSeat> share;  // As its Binding has it.
   JobId followed;  // The parent job that it has been seen to follow while that ran; 0 if none.
   bool replace_before_time_limit = false;
+  std::string login_to_tell;         // See Plan.
   Time warned_of_maintenance;        // When the last began that it has been told of.
   std::optional<Time> begin_set_at;  // See Surroundings.
 

@@ -4,9 +4,9 @@
 
 #include "bridge/model/posix.h"
 
-namespace berth::slurm {
+namespace berth::directory {
 
 // Asks this machine's name service, as sackd does. It can block.
 std::optional<PosixIds> LookUp(const PosixName& name);
 
-}  // namespace berth::slurm
+}  // namespace berth::directory

@@ -1,4 +1,4 @@
-#include "bridge/slurm/directory.h"
+#include "bridge/directory/directory.h"
 
 #include <grp.h>
 #include <pwd.h>
@@ -8,7 +8,7 @@
 
 #include "bridge/model/number.h"
 
-namespace berth::slurm {
+namespace berth::directory {
 namespace {
 
 std::vector<gid_t> GroupsOf(const passwd& user) {
@@ -36,11 +36,12 @@ std::optional<PosixIds> LookUp(const PosixName& name) {
             ? getgrnam_r(name.text.c_str(), &team, buffer.data(), buffer.size(), &found_team)
         : uid ? getpwuid_r(*uid, &user, buffer.data(), buffer.size(), &found_user)
               : getpwnam_r(name.text.c_str(), &user, buffer.data(), buffer.size(), &found_user);
-    if (found_user != nullptr) return PosixIds{user.pw_uid, user.pw_gid, GroupsOf(user)};
+    if (found_user != nullptr)
+      return PosixIds{user.pw_uid, user.pw_gid, GroupsOf(user), user.pw_name};
     if (found_team != nullptr) return PosixIds{team.gr_gid, team.gr_gid};
     if (error != ERANGE) break;
   }
   return std::nullopt;
 }
 
-}  // namespace berth::slurm
+}  // namespace berth::directory
