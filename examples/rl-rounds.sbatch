@@ -1,13 +1,15 @@
 #!/bin/bash
 # A reinforcement-learning job that makes fresh sandboxes in each round, runs an episode in each,
-# and deletes them. They share a few Slurm jobs on this job's nodes, and end with it.
-# It needs kubectl and credentials on the compute node. Submit it with sbatch.
+# and deletes them. They run inside this job's own allocation, and end with it.
+# It needs kubectl and berth on the compute node: see docs/credentials.md. Submit it with sbatch.
 #SBATCH --job-name=rl
-#SBATCH --exclusive=user
+#SBATCH --exclusive
 #SBATCH --cpus-per-task=2
 #SBATCH --mem=1G
 set -euo pipefail
 rounds=${1:-3} sandboxes=${2:-20}
+KUBECONFIG=$(berth kubeconfig)
+export KUBECONFIG
 
 # manifest NAME ROUND
 manifest() {
@@ -19,14 +21,10 @@ metadata:
   name: $1
   labels: {rl-round: $2}
   annotations:
-    berth.slurm/parent-job: "$SLURM_JOB_ID"
-    berth.slurm/pool: "true"
+    berth.slurm/pool: "true" # For a job that shares its node, and so has its sandboxes beside it.
 spec:
-  schedulerName: slurm-scheduler
   terminationGracePeriodSeconds: 2
   automountServiceAccountToken: false
-  tolerations:
-  - {key: sunk.coreweave.com/lock, operator: Exists}
   containers:
   - name: sandbox
     image: busybox:stable

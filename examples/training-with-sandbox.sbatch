@@ -1,12 +1,14 @@
 #!/bin/bash
 # A training job that runs untrusted code in a sandbox pod beside it. The pod takes this job's user,
 # account and partition, runs on one of its nodes, and is deleted when the job ends.
-# It needs kubectl and credentials on the compute node. Submit it with sbatch.
+# It needs kubectl and berth on the compute node: see docs/credentials.md. Submit it with sbatch.
 #SBATCH --job-name=training
 #SBATCH --exclusive=user
 #SBATCH --cpus-per-task=2
 #SBATCH --mem=1G
 set -euo pipefail
+KUBECONFIG=$(berth kubeconfig)
+export KUBECONFIG
 
 sandbox=sandbox-$SLURM_JOB_ID
 kubectl create --filename - <<END
@@ -14,14 +16,9 @@ apiVersion: v1
 kind: Pod
 metadata:
   name: $sandbox
-  annotations:
-    berth.slurm/parent-job: "$SLURM_JOB_ID"
 spec:
-  schedulerName: slurm-scheduler
   terminationGracePeriodSeconds: 2
   automountServiceAccountToken: false
-  tolerations:
-  - {key: sunk.coreweave.com/lock, operator: Exists}
   containers:
   - name: sandbox
     image: busybox:stable

@@ -42,6 +42,9 @@ TEST_F(Running, AppliesTheNamespaceStrategyAndEgressAndCleansUpOnASignal) {
             pod.Label("berth.slurm/sandbox"));
   EXPECT_EQ(policy["/spec/egress/1/to/0/ipBlock/cidr"], "0.0.0.0/0");
   EXPECT_EQ(policy["/metadata/ownerReferences/0/uid"], pod["/metadata/uid"]);
+  const Object made = ApiGet("/api/v1/namespaces/slurm-admin");
+  EXPECT_EQ(made.Label("berth.slurm/profile"), "slurm");
+  EXPECT_EQ(made.Label("pod-security.kubernetes.io/enforce"), "baseline");
 
   Exec({"sh", "-c", "kill -TERM \"$0\"", Split(ReadFile(pid_file), '\n')[0]});
   EXPECT_EQ(run.Wait().status, 143);

@@ -5,7 +5,7 @@ HOLD_SERVICE_ADDRESS=10.96.0.81
 
 start_hold_service() {
   daemon hold-service "$PARTS/bin/service-proxy" berth-system berth-hold \
-    "$HOLD_SERVICE_ADDRESS" "$HOLD_PORT"
+    "$HOLD_SERVICE_ADDRESS" "hold=$HOLD_PORT" "issuer=$((HOLD_PORT + 1))"
 }
 
 # config_as_value FILE: a configuration file as the lines that follow `scheduler:` in Helm's values.
@@ -16,7 +16,8 @@ config_as_value() {
 
 # setup_helm [CONFIG_FILE]: all that docs/install.md asks for before `helm install`.
 setup_helm() {
-  local node tasks=()
+  local node tasks=() auth=slurm
+  ((MUNGE == 0)) || auth=munge
   for node in "${NODES[@]}"; do
     load_image "$node" "$(image_archive "$SLURM_RELEASE")" &
     tasks+=($!)
@@ -24,7 +25,7 @@ setup_helm() {
   cat >"$STATE/berth/values.yaml" <<END
 image: {repository: $BERTH_IMAGE, tag: "$SLURM_RELEASE", pullPolicy: Never}
 slurm:
-  auth: {secretName: slurm-key}
+  auth: {type: $auth, secretName: slurm-key, secretKey: slurm.key}
   confServer: control
 hold:
   service: {clusterIP: $HOLD_SERVICE_ADDRESS}
@@ -36,6 +37,7 @@ END
   quietly kube create namespace berth-system
   quietly kube --namespace berth-system create secret generic slurm-key \
     --from-file "$STATE/slurm/slurm.key"
+  install_client "$HOLD_SERVICE_ADDRESS:$HOLD_PORT"
   launch kube-scheduler
   launch hold-service
   wait_all "${tasks[@]}"

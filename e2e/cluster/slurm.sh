@@ -11,7 +11,7 @@ usr_layers() {
 }
 
 slurm_authentication() {
-  if is_classic_slurm; then
+  if ((MUNGE)); then
     echo AuthType=auth/munge
   else
     printf '%s\n' AuthType=auth/slurm AuthInfo=use_client_ids
@@ -26,7 +26,8 @@ default_slurm_conf() {
       /^ *Core.s. per socket/ {printf "CoresPerSocket=%d ", $2} /^ *Thread/ {printf "ThreadsPerCore=%d ", $2}')"
   fi
   slurm_authentication
-  is_classic_slurm || printf '%s\n' CredType=cred/slurm TopologyPlugin=topology/block
+  ((MUNGE)) || echo CredType=cred/slurm
+  is_classic_slurm || echo TopologyPlugin=topology/block
   ((GUARD == 0)) || echo "Epilog=$STATE/slurm/berth-epilog"
   cat <<END
 ClusterName=local
@@ -197,7 +198,7 @@ END
 }
 
 boot_slurm_control() {
-  if is_classic_slurm; then launch munge; else launch sackd; fi
+  if ((MUNGE)); then launch munge; else launch sackd; fi
   launch mariadb
   launch slurmdbd
   add_accounts

@@ -247,24 +247,6 @@ class Followers : public GangTest {
   }
 };
 
-TEST_F(Followers, ASandboxMadeByAnSbatchScriptFollowsItsJobAndEndsWithIt) {
-  const auto [parent, output] =
-      RunBatchExample({"--account=prod", "--partition=hpc-prod", "--nodelist=n4"},
-                      "examples/training-with-sandbox.sbatch");
-  ASSERT_THAT(output, HasSubstr("the sandbox on n4 answers 42 to the job on n4"));
-  AwaitGone("sandbox-" + parent);
-
-  Record placeholder;
-  Await("sacct to show the sandbox", [&] {
-    const std::vector<Record> jobs = Sacct({"--name=" + Namespace() + "/sandbox-" + parent});
-    if (jobs.size() == 1) placeholder = jobs[0];
-    return placeholder["State"] == "COMPLETED";
-  });
-  EXPECT_THAT((Words{placeholder["UID"], placeholder["GID"], placeholder["Account"],
-                     placeholder["Partition"], placeholder["NodeList"]}),
-              ElementsAre("2001", "2001", "prod", "hpc-prod", "n4"));
-}
-
 TEST_F(Followers, TheyWaitForRoomOnTheParentsNodesAndEndWithItAcrossARestart) {
   const std::string parent =
       Sbatch({"--nodelist=n2", "--cpus-per-task=7"}, "exec sleep 3600", 2002);

@@ -19,7 +19,7 @@ std::string Follow(const std::string& heading) {
   return Exec({"bash", "-euo", "pipefail", "-c", "exec 2>&1\n" + CodeIn(kPage, "sh", heading)});
 }
 
-TEST_F(WalkThrough, LeadsFromAnEmptyClusterToASandboxInSacct) {
+TEST_F(WalkThrough, LeadsFromAnEmptyClusterToAJobWithSandboxes) {
   // The test run has done the first step, with the line of the file `clusters`.
   EXPECT_THAT(CodeIn(kPage, "sh", "1. Start an empty cluster"),
               ::testing::HasSubstr("./dev up --helm --no-scheduler\n"));
@@ -40,7 +40,12 @@ TEST_F(WalkThrough, LeadsFromAnEmptyClusterToASandboxInSacct) {
     if (!::testing::Value(lines, line)) throw Failure(lines);
     return true;
   });
-  Follow("8. Clean up");
+  EXPECT_THAT(Follow("8. Make sandboxes from a Slurm job"),
+              ::testing::HasSubstr("round 1: reward 55\nround 2: reward 110\n"));
+  Dev({"start", "python-client"});
+  const auto [job, output] = RunBatchExample({}, "examples/python-sandbox.sbatch");
+  EXPECT_EQ(output, "the sandbox is in job " + job + "\n");
+  Follow("9. Clean up");
   EXPECT_EQ(Exec({"helm", "list", "--all-namespaces", "--short"}), "");
 }
 

@@ -34,6 +34,7 @@ TEST_F(Chart, EveryExampleLintsAndIsAcceptedByTheApiServer) {
       "--set=networkPolicy.enabled=true,monitoring.dashboard.enabled=true",
       "--set=slurm.auth.type=munge,webhook.enabled=false,slurm.killWait=20s",
       "--set=slurm.users.configMap=users,doctor.user=2001,image.architecture=arm64",
+      "--set=slurm.users.configMap=users,profileConfig.own.runAsSlurmUser=true",
       "--values=" + kChart + "/examples/slinky.yaml",
       "--values=" + kChart + "/examples/slurm-on-k8s.yaml",
       "--values=" + kChart + "/examples/bare-metal.yaml"};

@@ -18,7 +18,8 @@ TEST_F(Packages, RunAPodFromOutsideTheCheckout) {
   const auto needs = [&](const std::string& name) {
     return RunHere({"dpkg-deb", "--field", package(name), "Depends"});
   };
-  EXPECT_EQ(needs("berth-guard"), "bash (>= 4.4)\n");
+  EXPECT_THAT(needs("berth-guard"), AllOf(HasSubstr("bash (>= 4.4)"), Not(HasSubstr("slurm")),
+                                          Not(HasSubstr("cpprest"))));
   EXPECT_THAT(needs("berth"), HasSubstr("libslurm"));
   EXPECT_THAT(needs("kubectl-berth"), Not(HasSubstr("slurm")));
   for (const char* name : {"berth", "berth-guard", "kubectl-berth"}) {

@@ -169,14 +169,6 @@ TEST_F(Pools, APodIsHeldToItsOwnTimeLimitWhileItsPieceGoesOn) {
   EXPECT_EQ(ShowJob(job)["JobState"], "RUNNING");
 }
 
-TEST_F(Pools, TheRoundsOfTheExampleShareTheirJobs) {
-  const auto [parent, output] = RunBatchExample({}, "examples/rl-rounds.sbatch", {"2", "4"});
-  EXPECT_EQ(output, "round 1: reward 10\nround 2: reward 20\n");
-  AwaitNoJob();
-  Await("sacct to show the pool", [this] { return !AccountedPlaceholders().empty(); });
-  EXPECT_LE(AccountedPlaceholders().size(), 2);
-}
-
 TEST_F(Pools, APodThatCannotPoolIsWarnedAndGetsItsOwnJob) {
   EXPECT_THAT(TryCreate(Sandbox("own").Slinky("licenses", "solver")).err,
               HasSubstr("cannot join a pool, since it asks for licences"));

@@ -189,21 +189,14 @@ void ClusterTest::Delete(const std::string& pod) const {
 
 ClusterTest::BatchRun ClusterTest::RunBatchExample(const Words& options, const std::string& script,
                                                    const Words& arguments) {
-  Kubectl({"create", "rolebinding", "user", "--clusterrole=edit",
-           "--serviceaccount=" + Namespace() + ":default"});
-  const std::string kubeconfig = TempFile(Exec({"kubectl", "config", "view", "--flatten"}));
-  const Words config = {"kubectl", "--kubeconfig", kubeconfig, "config"};
-  Exec(Concat(config, {"unset", "users"}));
-  Exec(Concat(config,
-              {"set-credentials", "user", "--token", Kubectl({"create", "token", "default"})}));
-  Exec(Concat(config, {"set-context", "--current", "--user=user", "--namespace", Namespace()}));
   const std::string output = TempFile();
-  Exec({"chown", "2001", kubeconfig, output});
-
-  const Words sbatch = Concat(
-      {"exec", "--user", "2001", "env", "--chdir=" + SharedFolder(), "KUBECONFIG=" + kubeconfig,
-       "HOME=" + output + "-home", "sbatch", "--parsable", "--output=" + output},
-      options);
+  Exec({"chown", "2001", output});
+  const Words sbatch =
+      Concat({"exec", "--user", "2001", "env", "--chdir=" + SharedFolder(), "--unset=KUBECONFIG",
+              "--unset=KUBECACHEDIR", "HOME=" + output + "-home", "sbatch", "--parsable",
+              "--output=" + output},
+             options);
+  Exec({"install", "--directory", "--owner=2001", output + "-home"});
   const std::string job = Dev(Concat(sbatch, Concat({TempFile(ReadFile(script))}, arguments)));
   Await("the job to end", [&] { return Contains("COMPLETED FAILED", ShowJob(job)["JobState"]); });
   return {job, ReadFile(output)};

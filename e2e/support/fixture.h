@@ -56,7 +56,7 @@ class ClusterTest : public ::testing::Test {
     std::string job;
     std::string output;
   };
-  // Runs a script of the repository to its end as user 2001, who may edit the test's namespace.
+  // Runs a script of the repository to its end as user 2001. The issuer must be running.
   BatchRun RunBatchExample(const Words& options, const std::string& script,
                            const Words& arguments = {});
 

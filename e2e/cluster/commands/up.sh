@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # up [--no-guard] [--no-scheduler] [--no-webhook] [--cloud-node] [--slurm 22.05|24.11|26.05]
 #    [--agent] [--real-cpus] [--dra] [--external-nodes] [--helm] [--no-nodes] [--site NAME]
-#    [--config FILE] [--slurm-conf LINE]...
+#    [--munge] [--config FILE] [--slurm-conf LINE]...
 #   Builds if needed, starts the cluster and Berth, and returns when they are ready. Slurm is by
 #   default this machine's release. With --helm, Berth runs as pods, from the Dockerfile and the
 #   chart, and Slurm is by default 24.11. A site is a folder of e2e/sites: another slurm.conf.
@@ -9,7 +9,8 @@
 #   --external-nodes, which needs Slurm 26.05, n3 and n4 have no slurmd and Berth registers them.
 #   With --agent, containerd has NRI and the node agent pins pods. Each node declares 8 CPUs; with
 #   --real-cpus it declares the machine's own, which all nodes share, and Slurm pins jobs to them.
-GUARD=1 NRI=0 REAL_CPUS=0 NODE_CPUS=8 DRA=0 EXTERNAL=0 NODE_GPUS=2 SITE="" release=""
+#   Slurm 22.05 has munge; the others have auth/slurm, unless --munge is given.
+GUARD=1 MUNGE=0 NRI=0 REAL_CPUS=0 NODE_CPUS=8 DRA=0 EXTERNAL=0 NODE_GPUS=2 SITE="" release=""
 with_scheduler=1 with_webhook=1 with_helm=0 config="" slurm_lines=()
 while (($#)); do
   case $1 in
@@ -18,6 +19,7 @@ while (($#)); do
     --agent) NRI=1 ;;
     --real-cpus) REAL_CPUS=1 NODE_CPUS=$(nproc --all) ;;
     --dra) DRA=1 ;;
+    --munge) MUNGE=1 ;;
     --external-nodes) EXTERNAL=1 ;;
     --no-nodes) NODES=() ;;
     --no-scheduler) with_scheduler=0 ;;
@@ -41,6 +43,7 @@ done
 [[ -z $SITE || -f $ROOT/e2e/sites/$SITE/slurm.conf ]] || die "e2e/sites has no site '$SITE'"
 ((with_helm == 0)) || release=${release:-24.11}
 SLURM_RELEASE=${release:-$HOST_SLURM}
+! is_classic_slurm || MUNGE=1
 if ((DRA)) || ! is_classic_slurm; then NODE_GPUS=4; fi
 if ((with_helm)) && is_classic_slurm; then die "--helm needs sackd; use --slurm 24.11 or 26.05"; fi
 ((EXTERNAL == 0)) || [[ $SLURM_RELEASE == 26.05 ]] || die "--external-nodes needs --slurm 26.05"
@@ -57,6 +60,7 @@ if [[ -z ${BERTH_IS_BUILT:-} ]]; then # A test run has built everything already.
   ((with_scheduler == 0)) || build_scheduler "$SLURM_RELEASE"
   ((with_webhook == 0 || with_helm)) || build berth-webhook
   ((AGENT == 0)) || build berth-agent
+  ((with_helm == 0)) || build berth
 fi
 ((with_helm == 0)) || build_image "$SLURM_RELEASE"
 
@@ -67,7 +71,7 @@ ln -s "$BUILD/bin/$(scheduler_for "$SLURM_RELEASE")" "$STATE/bin/berth-scheduler
 install -d -m 1777 "$STATE/shared"
 printf '%s=%q\n' GUARD "$GUARD" SLURM_RELEASE "$SLURM_RELEASE" NODE_GPUS "$NODE_GPUS" \
   NRI "$NRI" AGENT "$AGENT" REAL_CPUS "$REAL_CPUS" NODE_CPUS "$NODE_CPUS" \
-  DRA "$DRA" EXTERNAL "$EXTERNAL" BUILD "$BUILD" >"$STATE/settings"
+  DRA "$DRA" EXTERNAL "$EXTERNAL" MUNGE "$MUNGE" BUILD "$BUILD" >"$STATE/settings"
 trap 'say "the start failed; ./dev logs NAME shows why, and ./dev down cleans up"' EXIT
 setup_slurm "${slurm_lines[@]}"
 setup_cloud
