@@ -41,7 +41,7 @@ TEST_F(WalkThrough, LeadsFromAnEmptyClusterToAJobWithSandboxes) {
     return true;
   });
   EXPECT_THAT(Follow("8. Make sandboxes from a Slurm job"),
-              ::testing::HasSubstr("round 1: reward 55\nround 2: reward 110\n"));
+              ::testing::HasSubstr("round 1: reward 55\nround 2: reward 110"));
   Dev({"start", "python-client"});
   const auto [job, output] = RunBatchExample({}, "examples/python-sandbox.sbatch");
   EXPECT_EQ(output, "the sandbox is in job " + job + "\n");
