@@ -109,7 +109,7 @@ void CreatePod(World& world, Replica&) {
   Create(world, pod);
 }
 
-void CreateSandbox(World& world, Replica&) {
+void CreateSandboxes(World& world, Replica&) {
   std::vector<JobPtr> natives;
   for (const auto& [id, job] : world.slurm.jobs) {
     if (!job->mark && job->job.state == JobState::kRunning) natives.push_back(job);
@@ -117,10 +117,11 @@ void CreateSandbox(World& world, Replica&) {
   if (natives.empty()) return;
   const JobPtr parent = world.timeline.OneOf(natives);
   if (world.site.pools && world.timeline.Percent(75)) return CreatePooledPods(world, parent);
-  const std::string name = fmt::format("sandbox-{}", world.kubernetes.history.size());
-  PodBuilder pod = NewPod(world, name);
-  Follow(world, *parent, pod);
-  Create(world, pod)->parent = parent;
+  for (auto count = world.timeline.Between(2, 6); count > 0; --count) {
+    PodBuilder pod = NewPod(world, fmt::format("sandbox-{}", world.kubernetes.history.size()));
+    Follow(world, *parent, pod);
+    Create(world, pod)->parent = parent;
+  }
 }
 
 void FillGang(World& world, Replica&) { FillAnyGang(world); }
@@ -385,7 +386,7 @@ struct Mischief {
 };
 
 constexpr Mischief kMischiefs[] = {
-    {17, CreatePod},          {11, FillGang},      {3, RecreateGang},     {5, CreateSandbox},
+    {17, CreatePod},          {11, FillGang},      {3, RecreateGang},     {8, CreateSandboxes},
     {8, DeletePod},           {4, ForceDeletePod}, {1, DeclarePodFailed}, {3, EditPod},
     {6, SubmitForeignJob},    {7, EndJob},         {1, SuspendJob},       {3, ShrinkJob},
     {3, RewriteComment},      {1, InstallPlugin},  {1, FailNode},         {1, DrainForMaintenance},

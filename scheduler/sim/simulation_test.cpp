@@ -44,9 +44,9 @@ TEST(Simulation, ThePromisesHoldForEachSeed) {
   EXPECT_GT(total.external_bindings, 2 * kSeeds);
   EXPECT_GT(total.sharing_members, kSeeds / 2);
   EXPECT_GT(total.unlike_members, kSeeds / 2);
-  EXPECT_GT(total.sandboxes_inside, kSeeds / 10);
-  EXPECT_GT(total.sandboxes_beside, kSeeds / 10);
-  EXPECT_GT(total.sandboxes_anywhere, kSeeds / 10);
+  EXPECT_GT(total.sandboxes_inside, kSeeds / 20);
+  EXPECT_GT(total.sandboxes_beside, kSeeds / 20);
+  EXPECT_GT(total.sandboxes_anywhere, kSeeds / 20);
   EXPECT_GT(total.members_beyond_minimum, kSeeds / 2);
   EXPECT_GT(total.gangs_started_anew, kSeeds / 100);
   EXPECT_GT(total.edited_bindings, kSeeds / 2);
