@@ -1,92 +1,10 @@
-#include "webhook/admission/review.h"
-
-#include <gmock/gmock.h>
-#include <openssl/evp.h>
-
-#include <nlohmann/json.hpp>
 #include <random>
 
-#include "bridge/kube/codec.h"
-#include "bridge/policy/text.h"
 #include "bridge/protocol/reason.h"
+#include "webhook/admission/review_fixture.h"
 
 namespace berth::admission {
 namespace {
-
-using nlohmann::json;
-using ::testing::HasSubstr;
-
-constexpr const char* kConfig = R"(
-namespace: berth-system
-profileConfig:
-  box:
-    tags: [sunk]
-    pod:
-      metadata: {annotations: {sunk.coreweave.com/partition: box, example.com/owner: ops}}
-      spec: {terminationGracePeriodSeconds: 30}
-    defaultAnnotations: {sunk.coreweave.com/user-id: 7, sunk.coreweave.com/qos: low}
-    defaultRequests: {cpu: 2, memory: 1Gi}
-  strict: {onConflict: reject, pod: {spec: {terminationGracePeriodSeconds: 10}}}
-  elsewhere: {pod: {spec: {schedulerName: volcano}}}
-)";
-
-// A pod as the API server has defaulted it, changed by a merge patch.
-json PodWith(const std::string& patch = "{}") {
-  json pod = json::parse(R"({"metadata": {"name": "p"}, "spec": {
-    "schedulerName": "default-scheduler", "terminationGracePeriodSeconds": 30,
-    "containers": [{"name": "c", "resources": {"requests": {"cpu": "500m", "memory": "1Mi"}}}]}})");
-  pod.merge_patch(json::parse(patch));
-  return pod;
-}
-
-std::optional<PosixIds> LookUpSeven(const PosixName& name) {
-  return name.text == "7" ? std::optional(PosixIds{7, 70, {70, 71}, "seven"}) : std::nullopt;
-}
-
-class ReviewTest : public ::testing::Test {
- protected:
-  struct Outcome {
-    json object;
-    std::string refusal;
-    std::string warnings;
-  };
-
-  // Both phases, with the patch applied in between.
-  Outcome Admit(json object, const json& old = {}, const char* kind = "Pod",
-                const std::vector<Phase>& phases = {Phase::kMutate, Phase::kValidate}) const {
-    Outcome outcome;
-    for (const Phase phase : phases) {
-      const json request{{"uid", "u"},        {"kind", {{"kind", kind}}},
-                         {"namespace", "ns"}, {"operation", old.is_null() ? "CREATE" : "UPDATE"},
-                         {"object", object},  {"userInfo", {{"username", user_}}},
-                         {"oldObject", old}};
-      const Answer answer =
-          Review(phase, request,
-                 {config_, scheduler_, ns_, [this](const Pod&) { return owners_; }, LookUpSeven})
-              .value();
-      const json response = json::parse(answer.body).at("response");
-      outcome.warnings += text::Join(response.value("warnings", std::vector<std::string>()));
-      if (!response.at("allowed")) return {{}, response.at("status").at("message")};
-      if (!answer.patched) continue;
-      const std::string encoded = response.at("patch");
-      std::vector<unsigned char> patch(encoded.size() + 1);
-      EVP_DecodeBlock(patch.data(), reinterpret_cast<const unsigned char*>(encoded.data()),
-                      static_cast<int>(encoded.size()));
-      object = object.patch(json::parse(reinterpret_cast<const char*>(patch.data())));
-    }
-    outcome.object = object;
-    return outcome;
-  }
-
-  void Impose(const char* profile) { ns_.labels[std::string(names::kProfile)] = profile; }
-
-  Config config_ = ParseConfig({{"config", kConfig}}).value();
-  SchedulerStatus scheduler_ =
-      ReadSchedulerStatus({{"killWaitSeconds", "30"}, {"schedulerNames", "by-flag"}});
-  Namespace ns_{"ns", {}, {{"berth.slurm/users", "root,*"}, {"berth.slurm/default-user", "root"}}};
-  std::string user_ = "alice";
-  std::vector<PodOwner> owners_;
-};
 
 TEST_F(ReviewTest, LeavesOtherPodsAndNamespacesAlone) {
   EXPECT_EQ(Admit(PodWith()).object, PodWith());
@@ -361,94 +279,6 @@ TEST_F(ReviewTest, APooledPodGrowsOnlyWithinItsSeat) {
   EXPECT_THAT(Admit(resized, old).refusal, HasSubstr("beyond the 600m"));
 }
 
-class ResourcesTest : public ReviewTest {
- protected:
-  ResourcesTest() {
-    scheduler_.sizes = {.otherwise = {{.mib_per_cpu = 256}}, .has_pod_limits = true};
-  }
-
-  static json BerthsPod(const std::string& patch = "{}") {
-    json pod = PodWith(
-        R"({"spec": {"schedulerName": "slurm-scheduler", "terminationGracePeriodSeconds": 5}})");
-    pod.merge_patch(json::parse(patch));
-    return pod;
-  }
-  std::string LimitsOf(const json& pod) const {
-    return Admit(pod).object["spec"]["containers"][0]["resources"]["limits"].dump();
-  }
-};
-
-TEST_F(ResourcesTest, APodGetsTheLimitsOfItsJobUnlessItHasItsNode) {
-  EXPECT_EQ(LimitsOf(BerthsPod()), R"({"cpu":"1","memory":"1Mi"})");
-  const auto annotated = [](const std::string& pair) {
-    return BerthsPod(R"({"metadata": {"annotations": {)" + pair + "}}}");
-  };
-  EXPECT_EQ(LimitsOf(annotated(R"("slurmjob.slinky.slurm.net/mem-per-node": "2Gi")")),
-            R"({"cpu":"1","memory":"2Gi"})");
-  EXPECT_EQ(LimitsOf(annotated(R"("sunk.coreweave.com/exclusive": "none")")), "null");
-  scheduler_.sizes->otherwise.counts_memory = false;
-  EXPECT_EQ(LimitsOf(BerthsPod()), R"({"cpu":"1"})");
-  config_.confines = false;
-  EXPECT_EQ(LimitsOf(BerthsPod()), "null");
-}
-
-TEST_F(ResourcesTest, AnOwnersAnnotationsCount) {
-  owners_ = {{"Deployment", {{"sunk.coreweave.com/exclusive", "none"}}}};
-  EXPECT_EQ(
-      LimitsOf(BerthsPod(
-          R"({"metadata": {"ownerReferences": [{"kind": "ReplicaSet", "controller": true}]}})")),
-      "null");
-}
-
-TEST_F(ResourcesTest, APodWithNoRequestsIsToldWhatItGot) {
-  const Outcome outcome = Admit(BerthsPod(R"({"spec": {"containers": [{"name": "c"}]}})"));
-  EXPECT_EQ(
-      outcome.object["spec"]["containers"][0]["resources"].dump(),
-      R"({"limits":{"cpu":"1","memory":"268435457"},"requests":{"cpu":"1","memory":"256Mi"}})");
-  EXPECT_THAT(outcome.warnings, HasSubstr("cpu=1,memory=256Mi"));
-  EXPECT_EQ(Admit(outcome.object).object, outcome.object);
-}
-
-TEST_F(ResourcesTest, SidecarsThatAnotherWebhookAddsComeUnderTheLimit) {
-  json pod = Admit(BerthsPod()).object;
-  for (const char* name : {"first", "second"}) {
-    pod["spec"]["containers"].push_back(
-        {{"name", name}, {"resources", {{"requests", {{"cpu", "400m"}, {"memory", "2Mi"}}}}}});
-    pod = Admit(pod).object;
-    // As the API server does.
-    if (!pod["spec"]["resources"].contains("requests"))
-      pod["spec"]["resources"]["requests"] = {{"cpu", "900m"}, {"memory", "3Mi"}};
-  }
-  EXPECT_EQ(pod["spec"]["resources"].dump(),
-            R"({"limits":{"cpu":"2","memory":"5Mi"},"requests":{"cpu":"1300m","memory":"5Mi"}})");
-  EXPECT_TRUE(pod["spec"]["containers"][0]["resources"]["limits"].empty());
-}
-
-TEST_F(ResourcesTest, ALimitThatAUserChangedInACopyIsTheirs) {
-  json copy = Admit(BerthsPod()).object;
-  copy["spec"]["containers"][0]["resources"]["limits"]["memory"] = "1Gi";
-  EXPECT_EQ(LimitsOf(copy), R"({"cpu":"1","memory":"1Gi"})");
-}
-
-TEST_F(ResourcesTest, WithAnAgentOnEveryNodeAHighCpuLimitIsLeftToTheCores) {
-  json pod = BerthsPod();
-  pod["spec"]["containers"][0]["resources"]["limits"]["cpu"] = "8";
-  EXPECT_EQ(LimitsOf(pod), R"({"cpu":"8","memory":"1Mi"})");
-  scheduler_.sizes->pins_cores = true;
-  EXPECT_EQ(LimitsOf(pod), R"({"cpu":"1","memory":"1Mi"})");
-  EXPECT_EQ(Admit(Admit(pod).object).object["metadata"]["annotations"]["berth.slurm/limits"],
-            "c:cpu=1/8,c:memory=1Mi");
-}
-
-TEST_F(ResourcesTest, AConfinedPodsLimitCannotBeRaisedBeyondItsJob) {
-  json old = Admit(BerthsPod(R"({"metadata": {"uid": "u"}})")).object;
-  old["metadata"]["annotations"]["berth.slurm/placeholder"] =
-      "berth/1 by=b key=u job=1 confined=cpu,memory";
-  json resized = old;
-  resized["spec"]["containers"][0]["resources"]["limits"]["cpu"] = "2";
-  EXPECT_THAT(Admit(resized, old).refusal, HasSubstr("have a limit of 2 of cpu, beyond the 1"));
-}
-
 TEST_F(ReviewTest, WhatAJobsCredentialsMakeFollowsThatJobUnlessItSaysOtherwise) {
   Impose("box");
   const auto parent_of = [&](const json& object, const char* kind) {
@@ -464,44 +294,6 @@ TEST_F(ReviewTest, WhatAJobsCredentialsMakeFollowsThatJobUnlessItSaysOtherwise) 
   EXPECT_EQ(parent_of({{"spec", {{"template", own_way}}}}, "Job"), "");
   user_ = "system:serviceaccount:elsewhere:job-41-7-1700000000";
   EXPECT_EQ(parent_of(PodWith(), "Pod"), nullptr);
-}
-
-TEST_F(ReviewTest, AContainerHasItsSlurmUsersIdsAndNoOthers) {
-  Impose("box");
-  Profile& box = config_.profiles.at("box");
-  box.runs_as_slurm_user = box.gives_slurm_variables = true;
-  const json given =
-      PodWith(R"({"spec": {"securityContext": {"fsGroup": 0, "supplementalGroups": [0]},
-    "initContainers": [{"name": "i", "securityContext": {"runAsUser": 0},
-                        "env": [{"name": "SLURM_JOB_ID", "value": "mine"}]}]}})");
-  const Outcome outcome = Admit(given);
-  const json& spec = outcome.object.at("spec");
-  EXPECT_EQ(spec.at("securityContext"), json::parse(R"({"runAsUser": 7, "runAsGroup": 70,
-    "fsGroup": 70, "supplementalGroups": [70, 71], "supplementalGroupsPolicy": "Strict"})"));
-  EXPECT_THAT(outcome.warnings, HasSubstr("securityContext.runAsUser"));
-  EXPECT_EQ(spec.at("/initContainers/0/env/4/value"_json_pointer), "mine");
-  EXPECT_EQ(spec.at("/containers/0/env/0/name"_json_pointer), "SLURM_JOB_ID");
-  EXPECT_EQ(Admit(outcome.object).object, outcome.object);
-
-  // The scheduler holds a pod to the same, if the webhook was down.
-  const auto refusal_with = [&](const char* pointer, const json& value) {
-    json pod = outcome.object;
-    pod[json::json_pointer(pointer)] = value;
-    const auto plan =
-        PlanPlaceholder(config_, kube::DecodePod(pod),
-                        {.kill_wait = Seconds(99), .ns = &ns_, .look_up = LookUpSeven});
-    return plan ? plan->login_to_tell : plan.error();
-  };
-  EXPECT_EQ(refusal_with("/spec/securityContext/fsGroup", 71), "seven");
-  for (const char* id :
-       {"runAsUser", "runAsGroup", "fsGroup", "supplementalGroups/0", "supplementalGroupsPolicy"}) {
-    EXPECT_THAT(refusal_with(("/spec/securityContext/" + std::string(id)).c_str(), 0),
-                HasSubstr("as its Slurm user 7"))
-        << id;
-  }
-  EXPECT_THAT(refusal_with("/spec/initContainers/0/securityContext/runAsGroup", 0),
-              HasSubstr("other ids"));
-  EXPECT_THAT(refusal_with("/spec/containers/0/securityContext", nullptr), HasSubstr("other ids"));
 }
 
 }  // namespace
