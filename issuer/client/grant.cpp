@@ -13,8 +13,8 @@
 namespace berth::issuer {
 namespace {
 
-std::string TextIn(const Reply& reply, const char* name) {
-  return kube::TextOf(kube::Field(kube::ParseJson(reply.body).value_or(nullptr), name));
+StringMap FieldsIn(const Reply& reply) {
+  return kube::StringMapOf(kube::ParseJson(reply.body).value_or(nullptr));
 }
 
 // Nothing is signed for a server until Slurm's key has vouched for its certificate.
@@ -26,9 +26,10 @@ Result<Reply> AskOne(const Endpoint& issuer, JobId job, const SignerSource& sign
   if (!greeting) return Fail(greeting.error());
   if (greeting->status != 200)
     return Fail("it answers " + kube::DumpJson(greeting->body.substr(0, 200)));
-  const auto signer = signer_for(TextIn(*greeting, "authType"));
+  StringMap greeted = FieldsIn(*greeting);
+  const auto signer = signer_for(greeted["authType"]);
   if (!signer) return Fail(signer.error());
-  const auto proof = (*signer)->Verify(TextIn(*greeting, "credential"));
+  const auto proof = (*signer)->Verify(greeted["credential"]);
   if (!proof) return Fail("its certificate cannot be checked: " + proof.error());
   auto statement = ReadStatement(proof->payload, kGreeting, (*connection)->PeersCertificate());
   if (!statement || proof->uid != kIssuerUid)
@@ -55,9 +56,8 @@ Result<Granted> RequestGrant(const std::vector<Endpoint>& issuers, JobId job, Du
       const auto reply = AskOne(issuer, job, signer_for);
       if (reply && reply->status == 403) return Fail(reply->body);
       if (reply && reply->status == 200) {
-        return Granted{TextIn(*reply, "token"), TextIn(*reply, "renewAt"),
-                       TextIn(*reply, "namespace"), TextIn(*reply, "server"),
-                       TextIn(*reply, "authority")};
+        StringMap it = FieldsIn(*reply);
+        return Granted{it["token"], it["renewAt"], it["namespace"], it["server"], it["authority"]};
       }
       problems += fmt::format("\n  {}, port {}: {}", issuer.host, issuer.port,
                               reply ? reply->body : reply.error());
