@@ -1,8 +1,6 @@
 #include "bridge/kube/client.h"
 
-#include <dlfcn.h>
 #include <gmock/gmock.h>
-#include <openssl/ssl.h>
 #include <rapidcheck.h>
 
 #include <atomic>
@@ -134,26 +132,19 @@ TEST_F(ClientTest, TrustsOnlyItsAuthorityAndOnlyAlternativeNames) {
   unsetenv("SSL_CERT_FILE");
 }
 
-// This program has Asio through the server, as the scheduler and the webhook do.
-TEST(Linking, AProgramsAsioIsHiddenFromCpprestsdk) {
-  const auto owner = [](const void* address) {
-    Dl_info found{};
-    return dladdr(address, &found) != 0 ? found.dli_fbase : nullptr;
-  };
-  const void* const program = owner(&kLargeBody);
-  const char* const asio = "_ZTVN5boost4asio6detail9schedulerE";  // Its scheduler's vtable.
-  EXPECT_NE(owner(dlsym(RTLD_DEFAULT, asio)), program);
-  EXPECT_EQ(owner(dlsym(RTLD_DEFAULT, "SSL_CTX_set_default_verify_paths")), program);
+TEST_F(ClientTest, IgnoresProxyVariables) {
+  setenv("https_proxy", "http://127.0.0.1:1", 1);
+  EXPECT_EQ(Open(Kubeconfig())->Send({.path = "/"}).status, 200);
+  unsetenv("https_proxy");
 }
 
-// The transport redefines this function of OpenSSL's, which other libraries may call too.
-TEST_F(ClientTest, LeavesTheSystemsAuthoritiesToOtherUsersOfOpenSsl) {
-  ASSERT_EQ(Open(Kubeconfig())->Send({.path = "/"}).status, 200);
-  setenv("SSL_CERT_FILE", folder_.Write("system.crt", authority_.certificate).c_str(), 1);
-  const std::shared_ptr<SSL_CTX> context(SSL_CTX_new(TLS_client_method()), SSL_CTX_free);
-  EXPECT_EQ(SSL_CTX_set_default_verify_paths(context.get()), 1);
-  EXPECT_EQ(sk_X509_OBJECT_num(X509_STORE_get0_objects(SSL_CTX_get_cert_store(context.get()))), 1);
-  unsetenv("SSL_CERT_FILE");
+TEST_F(ClientTest, ARequestKeepsNothingOfTheLastOnItsConnection) {
+  const auto client = Open(Kubeconfig());
+  EXPECT_EQ(client->Send({.path = "/busy"}).retry_after, Seconds(7));
+  EXPECT_EQ(client->Send({"DELETE", "/", "{}"}).body, "DELETE /? application/json {}");
+  const Response plain = client->Send({.path = "/"});
+  EXPECT_EQ(plain.body, "GET /?  ");
+  EXPECT_EQ(plain.retry_after, Seconds(0));
 }
 
 TEST_F(ClientTest, OutlivesARestartOfTheServer) {

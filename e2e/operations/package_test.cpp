@@ -19,7 +19,7 @@ TEST_F(Packages, RunAPodFromOutsideTheCheckout) {
     return RunHere({"dpkg-deb", "--field", package(name), "Depends"});
   };
   EXPECT_THAT(needs("berth-guard"), AllOf(HasSubstr("bash (>= 4.4)"), Not(HasSubstr("slurm")),
-                                          Not(HasSubstr("cpprest"))));
+                                          Not(HasSubstr("libcurl"))));
   EXPECT_THAT(needs("berth"), HasSubstr("libslurm"));
   EXPECT_THAT(needs("kubectl-berth"), Not(HasSubstr("slurm")));
   for (const char* name : {"berth", "berth-guard", "kubectl-berth"}) {
