@@ -27,6 +27,16 @@ Seconds LongestGracePeriod(const Config& config, Seconds kill_wait) {
   return kill_wait - config.scheduler.termination_offset - Seconds(1);
 }
 
+std::optional<Seconds> LoweredGracePeriod(const Config& config, const Profile* profile,
+                                          Seconds kill_wait) {
+  const Seconds longest = LongestGracePeriod(config, kill_wait);
+  const GraceRule rule = GraceRuleOf(config, profile);
+  const bool refused =
+      kDefaultGracePeriod > longest &&
+      (rule.over_kill_wait == OverKillWait::kRefuse || kDefaultGracePeriod > rule.max);
+  return refused && longest >= Seconds(0) ? std::optional(longest) : std::nullopt;
+}
+
 Seconds LongestStop(const Config& config, Seconds kill_wait) {
   const auto under = [&](const Profile* profile) {
     const GraceRule rule = GraceRuleOf(config, profile);

@@ -6,6 +6,9 @@
 // How long a pod may take to stop.
 namespace berth {
 
+// Kubernetes' own. It is filled in before admission, so it reads as "not given".
+inline constexpr Seconds kDefaultGracePeriod{30};
+
 struct GraceRule {
   OverKillWait over_kill_wait = OverKillWait::kRefuse;
   Seconds max{0};  // The longest that `shorten` and `hold` accept.
@@ -16,6 +19,10 @@ GraceRule GraceRuleOf(const Config& config, const Profile* profile);
 
 // The longest that fits under KillWait. Negative when KillWait leaves no time at all.
 Seconds LongestGracePeriod(const Config& config, Seconds kill_wait);
+
+// What admission makes of the default, if that would be refused. `profile` may be null.
+std::optional<Seconds> LoweredGracePeriod(const Config& config, const Profile* profile,
+                                          Seconds kill_wait);
 
 // No pod that this configuration admits takes longer to stop.
 Seconds LongestStop(const Config& config, Seconds kill_wait);

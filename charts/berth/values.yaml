@@ -117,6 +117,8 @@ webhook:
   certificate:
     source: chart # chart, or cert-manager.
     issuerRef: {} # For cert-manager. Default: a self-signed Issuer.
+  # Where Kubernetes has MutatingAdmissionPolicies, one admits ordinary pods, which is faster.
+  mutatingPolicy: true
   # Other users who may write a pod's Slurm job id: SUNK's scheduler, or a second Berth.
   trustedUsers: []
   resources:

@@ -1,6 +1,8 @@
 # shellcheck shell=bash
 # The Kubernetes control plane, and the certificates of everybody who talks to it.
 
+POLICY_API=admissionregistration.k8s.io/v1beta1
+
 kube() { inside kubectl "$@"; }
 
 # api PATH [CURL_OPTION...]: a request as the administrator, at a fraction of kubectl's cost.
@@ -74,7 +76,8 @@ start_apiserver() {
     --service-account-signing-key-file "$pki/service-accounts.key" \
     --kubelet-client-certificate "$pki/admin.crt" --kubelet-client-key "$pki/admin.key" \
     --kubelet-preferred-address-types InternalIP --enable-aggregator-routing \
-    --shutdown-watch-termination-grace-period 2s --feature-gates "$(feature_gates)" "$@"
+    --shutdown-watch-termination-grace-period 2s --feature-gates "$(feature_gates)" \
+    --feature-gates MutatingAdmissionPolicy=true --runtime-config "$POLICY_API=true" "$@"
   await_daemon apiserver api /readyz
 }
 

@@ -1,16 +1,25 @@
 # shellcheck shell=bash
 # Berth's admission webhook, on ports 9443 (HTTPS) and 8082 (metrics) of the control host.
 
-setup_webhook() {
+# registration FILE: one of the chart's, filled in for this cluster.
+registration() {
   local config names
   config=$("$BUILD/bin/berth-webhook" --check-config "$STATE"/berth/{base,added}.yaml)
   names=$(sed -n "/^  name: \[/{s/^  name: \[\(.*\)\]$/['\1']/;s/, /', '/g;p}" <<<"$config")
-  issue_cert webhook-server /CN=berth-webhook IP:127.0.0.1
-  write_kubeconfig webhook
   sed -e "s|CA_BUNDLE|$(base64 --wrap=0 "$STATE/pki/ca.crt")|" -e "s|SCHEDULER_NAMES|$names|" \
     -e "s|SCHEDULER_USERS|['system:serviceaccount:berth-system:berth-scheduler']|" \
     -e "s|OWN_NAMESPACE|berth-system|" -e "s|WEBHOOK_URL|https://127.0.0.1:9443|" \
-    "$ROOT/charts/berth/files/admission.yaml" >"$STATE/berth/webhook.yaml"
+    -e "s|INSTANCE|$(sed -n 's/^instance: //p' <<<"$config")|" -e "s|POLICY_API|$POLICY_API|" \
+    "$ROOT/charts/berth/files/$1"
+}
+
+# setup_webhook [FILE...]: by default with the policy for ordinary pods.
+setup_webhook() {
+  local file
+  (($#)) || set -- ordinary-pods.yaml admission.yaml
+  issue_cert webhook-server /CN=berth-webhook IP:127.0.0.1
+  write_kubeconfig webhook
+  for file in "$@"; do registration "$file" && echo ---; done >"$STATE/berth/webhook.yaml"
   quietly kube create --validate=false --filename "$STATE/berth/webhook.yaml"
 }
 

@@ -76,7 +76,8 @@ class Helm : public ClusterTest {
           {"get", "-oname",
            "all,configmaps,secrets,leases,serviceaccounts,roles,rolebindings,pdb,clusterroles,"
            "clusterrolebindings,mutatingwebhookconfigurations,validatingwebhookconfigurations,"
-           "validatingadmissionpolicies,validatingadmissionpolicybindings"});
+           "validatingadmissionpolicies,validatingadmissionpolicybindings,"
+           "mutatingadmissionpolicies,mutatingadmissionpolicybindings"});
       if (Contains(left, "berth")) throw Failure(left);
       return true;
     });

@@ -48,6 +48,21 @@ TEST_F(Chart, EveryExampleLintsAndIsAcceptedByTheApiServer) {
   }
 }
 
+TEST_F(Chart, HasTheMutatingPolicyOnlyWhereKubernetesDoes) {
+  const auto serving = [](const std::string& version) {
+    return "--api-versions=admissionregistration.k8s.io/" + version + "/MutatingAdmissionPolicy";
+  };
+  const std::string policy = "\nkind: MutatingAdmissionPolicy\n";
+  EXPECT_THAT(Render({}), Not(HasSubstr(policy)));
+  EXPECT_THAT(Render({serving("v1"), "--set=webhook.mutatingPolicy=false"}),
+              Not(HasSubstr(policy)));
+  EXPECT_THAT(Render({serving("v1"), serving("v1beta1")}), HasSubstr("k8s.io/v1" + policy));
+  const std::string rendered = Render({serving("v1beta1"), "--show-only=templates/admission.yaml"});
+  EXPECT_THAT(rendered, HasSubstr("name: trial-admission"));
+  EXPECT_THAT(Kubectl({"create", "--dry-run=server", "-oname", "-f-"}, rendered),
+              testing::AllOf(HasSubstr("/zz-trial\n"), HasSubstr("/trial-copies\n")));
+}
+
 TEST_F(Chart, TakesSunksValues) {
   const Words values = {"--values", TempFile(R"(
 nameOverride: sunk-scheduler

@@ -106,7 +106,7 @@ TEST_F(NoWayAround, BerthsOwnWritesNeverReachTheWebhook) {
 
 TEST_F(NoWayAround, AFaultlessPodCostsOneCallAndAForgedLabelSavesNone) {
   const double before = Metric("berth_webhook_requests_total", kWebhookMetrics);
-  Create(Pod("faultless").Set("/spec/schedulingGates", kGate));
+  Create(Pod("faultless").Sunk("comment", "not ordinary").Set("/spec/schedulingGates", kGate));
   EXPECT_EQ(Metric("berth_webhook_requests_total", kWebhookMetrics), before + 1);
   EXPECT_THAT(Refusal(Pod("forged").Label("berth.slurm/checked", "true").Sunk("user-id", "-1")),
               HasSubstr("user-id"));

@@ -204,7 +204,8 @@ class Inspector {
     if (config_.observe) return rights;
     rights.push_back({"", "", "persistentvolumes", "patch"});
     rights.push_back({"", "resource.k8s.io", "resourceclaims/binding", "patch"});
-    rights.push_back({home, "", "configmaps", "patch", config_.instance + "-status"});
+    for (const char* suffix : {"-status", "-admission"})
+      rights.push_back({home, "", "configmaps", "patch", config_.instance + suffix});
     rights.push_back({home, "", "secrets", "get,patch", config_.instance + "-hold"});
     if (config_.leader_election.enabled) {
       rights.push_back({home, "coordination.k8s.io", "leases", "get,update", config_.instance});

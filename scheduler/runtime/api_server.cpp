@@ -1,7 +1,6 @@
 #include "scheduler/runtime/api_server.h"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
@@ -10,6 +9,7 @@
 #include "bridge/kube/codec.h"
 #include "bridge/model/annotations.h"
 #include "bridge/policy/limit_patches.h"
+#include "bridge/policy/ordinary_pods.h"
 #include "bridge/policy/text.h"
 #include "scheduler/core/slurm_view/placeholder_kind.h"
 #include "scheduler/runtime/claim_codec.h"
@@ -287,30 +287,45 @@ void ApiServer::Perform(const core::SetNodeCondition& action) {
                "could not write a Node's condition", action.node);
 }
 
-void ApiServer::Perform(const core::PublishStatus& action) {
-  resources_.metrics.SetStatus(action);
+void ApiServer::Publish(const std::string& role, const StringMap& data) {
   const Config& config = resources_.config;
-  const std::string name = config.instance + "-status";
-  const std::string body = DumpJson({
-      {"metadata", {{"name", name}, {"labels", {{"app.kubernetes.io/component", "berth-status"}}}}},
-      {"data",
-       {{"killWaitSeconds", std::to_string(action.settings.kill_wait.count())},
-        {"placeholderKind", core::NameOf(action.kind)},
-        {"slurmVersion", action.settings.version},
-        {"defaultPartition", action.settings.default_partition},
-        {"schedulerNames", fmt::format("{}", fmt::join(config.scheduler.names, ","))},
-        {"namespaces",
-         config.scheduler.cluster_scope ? "*" : text::Join(config.scheduler.namespaces, ",")},
-        {"partitions", FormatOverview(action.partitions)},
-        {"sizes", FormatSiteSizes(action.sizes)},
-        {"profiles", PublishedProfiles(config)}}},
-  });
+  const std::string name = config.instance + "-" + role;
+  const json labels = {{"app.kubernetes.io/component", "berth-" + role}};
+  const std::string body =
+      DumpJson({{"metadata", {{"name", name}, {"labels", labels}}}, {"data", data}});
   kube::Response response =
       Send({"PATCH", PathIn(config.own_namespace, "configmaps", name), body, kube::kMergePatch});
   if (response.status == kNotFound) {
     response = Send({"POST", PathIn(config.own_namespace, "configmaps", ""), body});
   }
   WarnUnlessOk(response, "could not publish Berth's status", name);
+}
+
+void ApiServer::Perform(const core::PublishStatus& action) {
+  resources_.metrics.SetStatus(action);
+  const Config& config = resources_.config;
+  const SlurmSettings& settings = action.settings;
+  std::vector<std::string> partitions;
+  for (const PartitionRoom& partition : action.partitions.items)
+    partitions.push_back(partition.name);
+  // Every user may read the status, so the rules about users stand apart. They go first, so that
+  // whoever has seen the status can count on them.
+  Publish("admission", RulesForOrdinaryPods(config,
+                                            {.kill_wait = settings.kill_wait,
+                                             .default_partition = settings.default_partition,
+                                             .sizes = &action.sizes},
+                                            partitions));
+  Publish("status",
+          {{"killWaitSeconds", std::to_string(settings.kill_wait.count())},
+           {"placeholderKind", std::string(core::NameOf(action.kind))},
+           {"slurmVersion", settings.version},
+           {"defaultPartition", settings.default_partition},
+           {"schedulerNames", text::Join(config.scheduler.names, ",")},
+           {"namespaces",
+            config.scheduler.cluster_scope ? "*" : text::Join(config.scheduler.namespaces, ",")},
+           {"partitions", FormatOverview(action.partitions)},
+           {"sizes", FormatSiteSizes(action.sizes)},
+           {"profiles", PublishedProfiles(config)}});
 }
 
 }  // namespace berth::runtime

@@ -34,6 +34,8 @@ class ApiServer final : public calls::Kubernetes {
 
  private:
   kube::Response Send(const kube::Request& request);
+  // Writes the ConfigMap INSTANCE-ROLE.
+  void Publish(const std::string& role, const StringMap& data);
 
   const TermResources& resources_;
   kube::OwnerReader owners_{[this](const kube::Request& request) { return Send(request); }};

@@ -18,6 +18,8 @@ items:
       matchExpressions:
       - {key: berth.slurm/profile, operator: DoesNotExist}
       - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system]}
+    objectSelector: # See ordinary-pods.yaml.
+      matchExpressions: [{key: berth.slurm/checked, operator: NotIn, values: [by-policy]}]
     matchConditions:
     - &names-berth {name: names-berth, expression: "object.spec.schedulerName in SCHEDULER_NAMES"}
   # Pods that rely on a profile to reach Berth. Unchanged, they would go to another scheduler.
@@ -75,6 +77,38 @@ items:
         object.metadata.?labels != oldObject.metadata.?labels ||
         object.metadata.?annotations != oldObject.metadata.?annotations
 
+# A pod that the policy admitted, and that is no longer as it left it: another webhook has added a
+# sidecar, say. Webhooks are called in the order of these names, and one that was passed over gets no
+# second turn, so this must come last.
+- apiVersion: admissionregistration.k8s.io/v1
+  kind: MutatingWebhookConfiguration
+  metadata: {name: zz-berth}
+  webhooks:
+  - name: changed.berth.slurm
+    <<: *common
+    reinvocationPolicy: IfNeeded
+    failurePolicy: Ignore
+    clientConfig: *mutate
+    rules: *new-pods
+    namespaceSelector: *free
+    objectSelector: {matchLabels: {berth.slurm/checked: by-policy}}
+    matchConditions:
+    - name: is-no-longer-ordinary
+      expression: >-
+        size(object.spec.containers) != 1 || has(object.spec.initContainers) ||
+        has(object.spec.resources) || has(object.spec.overhead) || has(object.spec.nodeName) ||
+        has(object.spec.priorityClassName) || has(object.metadata.ownerReferences) ||
+        'berth.slurm/profile' in object.metadata.labels ||
+        !object.metadata.?annotations[?'berth.slurm/limits'].hasValue() ||
+        object.metadata.annotations.exists(key,
+          key.matches('^(berth.slurm|sunk.coreweave.com|slurmjob.slinky.slurm.net)/') &&
+          !key.matches('/(limits|pool|user-id|partition|account|qos)$')) ||
+        [object.spec.containers[0].resources].exists(it,
+          size(it.?requests.orValue({})) != 2 || !it.?limits.cpu.hasValue() || !has(it.limits.memory) ||
+          quantity(it.limits.cpu).isLessThan(quantity(it.requests.cpu)) ||
+          !quantity(it.limits.cpu).isLessThan(quantity(it.requests.cpu).add(1)) ||
+          !(quantity(it.limits.memory).sub(quantity(it.requests.memory)).asApproximateFloat() in [0.0, 1.0]))
+
 - apiVersion: admissionregistration.k8s.io/v1
   kind: ValidatingWebhookConfiguration
   metadata: {name: berth}
@@ -85,7 +119,7 @@ items:
     clientConfig: &validate {url: "WEBHOOK_URL/validate", caBundle: *ca}
     rules: *new-pods
     namespaceSelector: *free
-    # The mutating call sets this label on a faultless pod, and takes it off any other.
+    # The mutating call or the policy sets this label on a faultless pod. The call takes it off any other.
     objectSelector:
       matchExpressions: [{key: berth.slurm/checked, operator: DoesNotExist}]
     matchConditions:
@@ -172,7 +206,16 @@ items:
         apiVersions: [v1]
         resources: [pods, pods/status, pods/binding, bindings]
         operations: [CREATE, UPDATE]
-    matchConditions: [*not-berth]
+    # The rest costs the API server three times as much, and most writes cannot break a rule.
+    matchConditions:
+    - *not-berth
+    - name: may-break-a-rule
+      expression: >-
+        request.kind.kind == 'Binding' || (oldObject == null ?
+          object.metadata.?annotations.orValue({}).exists(key, key == 'sunk.coreweave.com/slurm-job-id' ||
+            key.startsWith('berth.slurm/') && !(key in ['berth.slurm/limits', 'berth.slurm/pool'])) :
+          object.metadata.?labels != oldObject.metadata.?labels ||
+          object.metadata.?annotations != oldObject.metadata.?annotations)
     validations:
     - expression: >-
         ['sunk.coreweave.com/slurm-job-id', 'berth.slurm/placeholder', 'berth.slurm/gpu-indexes',

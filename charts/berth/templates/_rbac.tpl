@@ -107,7 +107,7 @@ subjects:
 - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
 - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ quote $instance }}], verbs: [get, update]}
 - {apiGroups: [""], resources: [configmaps], verbs: [create]}
-- {apiGroups: [""], resources: [configmaps], resourceNames: [{{ $instance }}-status], verbs: [get, patch]}
+- {apiGroups: [""], resources: [configmaps], resourceNames: [{{ $instance }}-status, {{ $instance }}-admission], verbs: [get, patch]}
 - {apiGroups: [""], resources: [secrets], resourceNames: [{{ $instance }}-hold], verbs: [get, patch]}
 - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list]}
 {{- if or .Values.slurm.slurmdPodsBeside (include "berth.hasAgent" .) }}

@@ -2,7 +2,7 @@
 {{- $fullname := include "berth.fullname" . }}
 {{- $service := printf "%s-webhook" $fullname }}
 {{- $host := printf "%s.%s.svc" $service .Release.Namespace }}
-{{- $metadata := dict "name" $fullname "labels" (include "berth.labels" (list . "webhook") | fromYaml) }}
+{{- $metadata := dict "labels" (include "berth.labels" (list . "webhook") | fromYaml) }}
 {{- $caBundle := "" }}
 
 {{- if eq .Values.webhook.certificate.source "cert-manager" }}
@@ -43,14 +43,25 @@ data: {{- toYaml $data | nindent 2 }}
 {{- $scope = list (dict "key" "kubernetes.io/metadata.name" "operator" "In" "values" .) }}
 {{- end }}
 {{- $users := append .Values.webhook.trustedUsers (printf "system:serviceaccount:%s:%s-scheduler" .Release.Namespace $fullname) }}
+{{- $files := list "files/admission.yaml" }}
+{{- $policyApi := "" }}
+{{- range list "admissionregistration.k8s.io/v1beta1" "admissionregistration.k8s.io/v1" }}
+{{- if $.Capabilities.APIVersions.Has (printf "%s/MutatingAdmissionPolicy" .) }}{{ $policyApi = . }}{{ end }}
+{{- end }}
+{{- if and $policyApi (dig "mutatingPolicy" true .Values.webhook) }}
+{{- $files = append $files "files/ordinary-pods.yaml" }}
+{{- end }}
+{{- range $file := $files }}
 {{- /* The lists go inside YAML's double quotes, so they take CEL's single ones. */}}
-{{- $registration := .Files.Get "files/admission.yaml"
-      | replace "SCHEDULER_NAMES" (include "berth.schedulerNames" . | replace "\"" "'")
+{{- $registration := $.Files.Get $file
+      | replace "SCHEDULER_NAMES" (include "berth.schedulerNames" $ | replace "\"" "'")
       | replace "SCHEDULER_USERS" (toJson $users | replace "\"" "'")
-      | replace "OWN_NAMESPACE" (quote .Release.Namespace)
+      | replace "OWN_NAMESPACE" (quote $.Release.Namespace)
+      | replace "INSTANCE" (include "berth.instance" $)
+      | replace "POLICY_API" $policyApi
       | fromYaml }}
 {{- range $object := required (toString $registration.Error) $registration.items }}
-{{- $_ := set $object "metadata" $metadata }}
+{{- $_ := set $object "metadata" (merge (dict "name" (replace "berth" $fullname $object.metadata.name)) $metadata) }}
 {{- range $hook := $object.webhooks }}
 {{- $path := trimPrefix "WEBHOOK_URL" $hook.clientConfig.url }}
 {{- $_ := set $hook "clientConfig" (dict "service" (dict "name" $service "namespace" $.Release.Namespace "path" $path)) }}
@@ -59,13 +70,14 @@ data: {{- toYaml $data | nindent 2 }}
 {{- $_ := set $hook "namespaceSelector" (dict "matchExpressions" .) }}
 {{- end }}
 {{- end }}
-{{- if eq $object.kind "ValidatingAdmissionPolicyBinding" }}
-{{- $_ := set $object.spec "policyName" $fullname }}
+{{- if hasSuffix "PolicyBinding" $object.kind }}
+{{- $_ := set $object.spec "policyName" $object.metadata.name }}
 {{- with $scope }}
 {{- $_ := set $object.spec "matchResources" (dict "namespaceSelector" (dict "matchExpressions" .)) }}
 {{- end }}
 {{- end }}
 ---
 {{ toYaml $object }}
+{{- end }}
 {{- end }}
 {{- end }}

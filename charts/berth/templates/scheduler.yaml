@@ -77,11 +77,13 @@ metadata:
   name: {{ include "berth.instance" . | quote }}
   namespace: {{ quote .Release.Namespace }}
   labels: {{- include "berth.labels" $component | nindent 4 }}
+{{- range list "status" "admission" }}
 ---
 apiVersion: v1
 kind: ConfigMap
 metadata:
-  name: {{ include "berth.instance" . }}-status
-  namespace: {{ quote .Release.Namespace }}
-  labels: {{- include "berth.labels" (list . "berth-status") | nindent 4 }}
+  name: {{ include "berth.instance" $ }}-{{ . }}
+  namespace: {{ quote $.Release.Namespace }}
+  labels: {{- include "berth.labels" (list $ (printf "berth-%s" .)) | nindent 4 }}
+{{- end }}
 {{- end }}
