@@ -36,6 +36,8 @@ berth::Result<int> RunTask(const berth::runtime::Flags& flags, const Task& task)
 int main(int argc, char** argv) {
   // Each of glibc's arenas keeps the space of the longest job list that passed through it.
   mallopt(M_ARENA_MAX, 2);
+  // glibc would raise this by itself, and then keep a list's large buffers too.
+  mallopt(M_MMAP_THRESHOLD, 128 << 10);
   berth::runtime::Flags flags;
   CLI::App app("A Kubernetes scheduler that lets Slurm place pods.", "berth-scheduler");
   app.set_version_flag("--version", "berth-scheduler " BERTH_VERSION ", built for Slurm " +

@@ -10,6 +10,7 @@
 #include "bridge/model/portion.h"
 #include "bridge/model/quantity.h"
 #include "bridge/model/selector.h"
+#include "bridge/model/shared_list.h"
 #include "bridge/model/time.h"
 
 namespace berth {
@@ -145,7 +146,7 @@ struct Pod {
 
   StringMap node_selector;
   std::optional<NodeSelector> required_node_affinity;
-  std::vector<Toleration> tolerations;
+  SharedList<Toleration> tolerations;
   std::vector<std::string_view> node_features;  // What its Node must declare. Few pods need any.
   std::vector<HostPort> host_ports;
   std::vector<PodAffinityTerm> required_affinity;

@@ -102,8 +102,9 @@ class LibSlurm final : public Slurm {
 
   SlurmResult<std::optional<Job>> ReadJob(JobId id) override {
     job_info_msg_t* loaded = nullptr;
-    if (const int rc =
-            slurm_load_job(&loaded, versions::JobArgument(id.value), SHOW_ALL | SHOW_DETAIL)) {
+    // Without SHOW_LOCAL, libslurm would first ask whether there is a federation.
+    if (const int rc = slurm_load_job(&loaded, versions::JobArgument(id.value),
+                                      SHOW_ALL | SHOW_DETAIL | SHOW_LOCAL)) {
       const int error = ErrorOf(rc);
       if (error == ESLURM_INVALID_JOB_ID) return std::nullopt;
       return Failure(error);
@@ -133,8 +134,9 @@ class LibSlurm final : public Slurm {
     job_info_msg_t* loaded = nullptr;
     if (const int rc = slurm_load_jobs(listed_at_, &loaded, SHOW_ALL | SHOW_LOCAL)) {
       const int error = ErrorOf(rc);
-      if (error == SLURM_NO_CHANGE_IN_DATA && listing_) return listing_;
+      if (error == SLURM_NO_CHANGE_IN_DATA && listing_) return Remember(listing_, now);
       listed_at_ = 0;
+      Remember(nullptr, now);
       return Failure(error);
     }
     Owned<job_info_msg_t> owned(loaded, versions::FreeJobs);
@@ -150,7 +152,15 @@ class LibSlurm final : public Slurm {
     owned.reset();
     // libslurm needs 2.5 KB a job while it reads a list, which malloc would keep.
     if (jobs.size() > kLongList) malloc_trim(0);
-    return listing_ = std::make_shared<const std::vector<Job>>(std::move(jobs));
+    return Remember(std::make_shared<const std::vector<Job>>(std::move(jobs)), now);
+  }
+
+  std::optional<Job> Recall(JobId id) override {
+    const std::lock_guard lock(recall_mutex_);
+    if (!listing_ || std::chrono::steady_clock::now() > confirmed_at_ + kRecallTime)
+      return std::nullopt;
+    const auto found = std::ranges::lower_bound(*listing_, id, {}, &Job::id);
+    return found != listing_->end() && found->id == id ? std::optional(*found) : std::nullopt;
   }
 
   SlurmResult<void> Complete(JobId id, int exit_code) override {
@@ -266,6 +276,14 @@ class LibSlurm final : public Slurm {
   }
 
  private:
+  using Listing = std::shared_ptr<const std::vector<Job>>;
+
+  Listing Remember(Listing listing, std::chrono::steady_clock::time_point asked_at) {
+    const std::lock_guard lock(recall_mutex_);
+    confirmed_at_ = asked_at;
+    return listing_ = std::move(listing);
+  }
+
   SlurmResult<void> CheckMaxWall(JobId id, std::uint32_t minutes) {
     const auto job = ReadJob(id);
     if (!job) return tl::unexpected(job.error());
@@ -337,7 +355,9 @@ class LibSlurm final : public Slurm {
   std::mutex listing_mutex_;
   time_t listed_at_ = 0;
   std::chrono::steady_clock::time_point loaded_at_;
-  std::shared_ptr<const std::vector<Job>> listing_;
+  std::mutex recall_mutex_;  // These two are written under both mutexes.
+  Listing listing_;
+  std::chrono::steady_clock::time_point confirmed_at_;
 };
 
 }  // namespace

@@ -13,6 +13,9 @@
 
 namespace berth::slurm {
 
+// Too short for a job to end, be purged, and have its id given to another.
+inline constexpr Seconds kRecallTime{2};
+
 // The controller. Calls block, for up to 10 s when it is down, and any thread may make them.
 class Slurm {
  public:
@@ -30,6 +33,8 @@ class Slurm {
   virtual SlurmResult<std::optional<Job>> ReadJob(JobId id) = 0;
   // Sorted by id. The very same list comes back while nothing has changed.
   virtual SlurmResult<std::shared_ptr<const std::vector<Job>>> ListJobs() = 0;
+  // The job as a list showed it within kRecallTime, if one did. This makes no call.
+  virtual std::optional<Job> Recall(JobId id) = 0;
   // Both succeed for a job that has already ended.
   virtual SlurmResult<void> Complete(JobId id, int exit_code) = 0;
   virtual SlurmResult<void> Cancel(JobId id) = 0;

@@ -93,18 +93,23 @@ core::OwnerRead Perform(Kubernetes& api, const core::ReadOwner& action) {
   return answer;
 }
 
-core::OrphanChecked Perform(Kubernetes& api, const core::CheckOrphan& action) {
-  const JobMark& mark = action.mark;
-  const auto runs_on_it = [&](const PodPtr& pod) { return RunsOn(*pod, action.id, mark.key); };
-  const ApiResult<bool> in_use =
-      mark.pod.empty() ? api.ListPods(mark.ns).map([&](const std::vector<PodPtr>& pods) {
-        return std::ranges::any_of(pods, runs_on_it);
-      })
-                       : api.ReadPod(mark.ns, mark.pod).map(runs_on_it);
-  if (FailedAs(in_use, Kind::kNotFound)) return {action.allocation, false};
+core::OrphansChecked Perform(Kubernetes& api, const core::CheckOrphans& action) {
+  const ApiResult<std::vector<PodPtr>> pods =
+      action.pod.empty() ? api.ListPods(action.ns)
+                         : api.ReadPod(action.ns, action.pod).map([](const PodPtr& pod) {
+                             return std::vector{pod};
+                           });
   // What Berth may not look at, it must take to be there.
-  if (FailedAs(in_use, Kind::kRefused)) return {action.allocation, true};
-  return {action.allocation, in_use};
+  const bool is_hidden = FailedAs(pods, Kind::kRefused);
+  if (!pods && !is_hidden && !FailedAs(pods, Kind::kNotFound))
+    return {action, tl::unexpected(pods.error())};
+  std::set<core::AllocationId> in_use;
+  for (const auto& orphan : action.orphans) {
+    const auto runs_on_it = [&](const PodPtr& pod) { return RunsOn(*pod, orphan.id, orphan.key); };
+    if (is_hidden || (pods && std::ranges::any_of(*pods, runs_on_it)))
+      in_use.insert(orphan.allocation);
+  }
+  return {action, std::move(in_use)};
 }
 
 }  // namespace berth::calls

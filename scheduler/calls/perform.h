@@ -33,7 +33,7 @@ core::PodReplaced Perform(Kubernetes& api, const core::ReplacePod& action);
 core::VolumesPrepared Perform(Kubernetes& api, const core::PrepareVolumes& action);
 core::DevicesPrepared Perform(Kubernetes& api, const core::PrepareDevices& action);
 core::OwnerRead Perform(Kubernetes& api, const core::ReadOwner& action);
-core::OrphanChecked Perform(Kubernetes& api, const core::CheckOrphan& action);
+core::OrphansChecked Perform(Kubernetes& api, const core::CheckOrphans& action);
 
 template <typename Action>
 concept ForSlurm = requires(slurm::Slurm& slurm, const Action& action) {

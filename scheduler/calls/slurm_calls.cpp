@@ -22,6 +22,18 @@ SlurmResult<void> WithLiveJob(Slurm& slurm, const JobIdentity& identity, Act act
       });
 }
 
+// The same, but it saves the read if a list has only just shown an allocation in that state. `act`
+// must do no harm to a job that has left the state since.
+template <typename Act>
+SlurmResult<void> WithJobThatWas(JobState state, Slurm& slurm, const JobIdentity& identity,
+                                 Act act) {
+  const std::optional<Job> job = slurm.Recall(identity.id);
+  const bool is_vouched_for = job && job->state == state &&
+                              job->kind == PlaceholderKind::kAllocation && job->leader.value == 0 &&
+                              IsSameJob(identity, *job);
+  return is_vouched_for ? act(*job) : WithLiveJob(slurm, identity, act);
+}
+
 // Calls `act` with each component that has not ended, until one call fails.
 template <typename Act>
 SlurmResult<void> WithLiveComponents(const Job& job, Act act) {
@@ -89,10 +101,14 @@ core::ClusterRead Perform(Slurm& slurm, const core::ReadCluster& action) {
 }
 
 core::JobEnded Perform(Slurm& slurm, const core::EndJob& action) {
-  return {action.allocation, WithLiveJob(slurm, action.job, [&](const Job& job) {
-            if (IsLoan(action.job.key)) return slurm.Adjust(job.id, WithoutLoanMarks(job));
-            return WithLiveComponents(job, [&](const Job& it) { return End(slurm, action, it); });
-          })};
+  const bool is_loan = IsLoan(action.job.key);
+  const auto end = [&](const Job& job) {
+    if (is_loan) return slurm.Adjust(job.id, WithoutLoanMarks(job));
+    return WithLiveComponents(job, [&](const Job& it) { return End(slurm, action, it); });
+  };
+  return {action.allocation, action.exit_code && !is_loan
+                                 ? WithJobThatWas(JobState::kRunning, slurm, action.job, end)
+                                 : WithLiveJob(slurm, action.job, end)};
 }
 
 core::LoanMarked Perform(Slurm& slurm, const core::MarkLoan& action) {
@@ -137,13 +153,15 @@ core::JobAmended Perform(Slurm& slurm, const core::AmendJob& action) {
 }
 
 core::NodesExcluded Perform(Slurm& slurm, const core::ExcludeNodes& action) {
-  return {
-      action, WithLiveJob(slurm, action.job, [&](const Job& job) -> SlurmResult<void> {
-        if (job.state != JobState::kPending || job.Components().size() != action.host_lists.size())
-          return {};
-        return WithLiveComponents(
-            job, [&](const Job& it) { return slurm.Exclude(it, action.host_lists[it.offset]); });
-      })};
+  return {action, WithJobThatWas(JobState::kPending, slurm, action.job,
+                                 [&](const Job& job) -> SlurmResult<void> {
+                                   if (job.state != JobState::kPending ||
+                                       job.Components().size() != action.host_lists.size())
+                                     return {};
+                                   return WithLiveComponents(job, [&](const Job& it) {
+                                     return slurm.Exclude(it, action.host_lists[it.offset]);
+                                   });
+                                 })};
 }
 
 core::DrainChanged Perform(Slurm& slurm, const core::DrainNode& action) {

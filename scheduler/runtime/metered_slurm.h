@@ -19,6 +19,7 @@ class MeteredSlurm final : public slurm::Slurm {
   SlurmResult<Job> Test(const Submission& submission) override;
   SlurmResult<std::optional<Job>> ReadJob(JobId id) override;
   SlurmResult<std::shared_ptr<const std::vector<Job>>> ListJobs() override;
+  std::optional<Job> Recall(JobId id) override { return slurm_.Recall(id); }
   SlurmResult<void> Complete(JobId id, int exit_code) override;
   SlurmResult<void> Cancel(JobId id) override;
   SlurmResult<void> Amend(const Job& job, const Amendment& amendment) override;

@@ -116,7 +116,8 @@ class RunningTerm final : public Term {
     if (kIsOneOf<Action, ReadJob, ReadParent, EndJob, MarkLoan, DrainNode, UndrainNode>)
       return slurm_control_;
     if (kIsOneOf<Action, BindPod, LimitPod, PrepareDevices>) return bindings_;
-    if (kIsOneOf<Action, ExplainPod, ReplacePod, SetNodeCondition, CheckOrphan>) return conditions_;
+    if (kIsOneOf<Action, ExplainPod, ReplacePod, SetNodeCondition, CheckOrphans>)
+      return conditions_;
     return kube_control_;
   }
 

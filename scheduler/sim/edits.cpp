@@ -40,7 +40,7 @@ void EditAnyField(World& world, const LifePtr& life) {
       if (!life->parent) Toggle(pod.annotations, "sunk.coreweave.com/account", "research");
       break;
     case 6:
-      pod.tolerations.push_back({.key = "example.com/spot", .op = "Exists"});
+      pod.tolerations.Add({.key = "example.com/spot", .op = "Exists"});
       break;
     case 7:
       pod.active_deadline = Seconds(3600);

@@ -64,7 +64,17 @@ SlurmResult<std::optional<Job>> Link::ReadJob(JobId id) {
 }
 
 SlurmResult<core::JobList> Link::ListJobs() {
-  return ReachSlurm().map([&] { return world_.slurm.List(); });
+  world_.last_list = nullptr;
+  world_.last_listed_at = world_.timeline.Now();
+  return ReachSlurm().map([&] { return world_.last_list = world_.slurm.List(); });
+}
+
+std::optional<Job> Link::Recall(JobId id) {
+  const auto& list = world_.last_list;
+  if (!list || world_.timeline.Now() > world_.last_listed_at + slurm::kRecallTime)
+    return std::nullopt;
+  const auto found = std::ranges::find(*list, id, &Job::id);
+  return found == list->end() ? std::nullopt : std::optional(*found);
 }
 
 void Link::End(JobId id, JobState state) {
@@ -76,7 +86,9 @@ void Link::End(JobId id, JobState state) {
 
 SlurmResult<void> Link::Complete(JobId id, int exit_code) {
   return ReachSlurm(Write::kComplete).map([&] {
-    for (const JobPtr& component : world_.slurm.Find(id)->Components()) {
+    const JobPtr job = world_.slurm.Find(id);
+    if (!job || (job->job.Ended() && job->whole.size() <= 1)) return;
+    for (const JobPtr& component : job->Components()) {
       component->exit_code = exit_code;
       End(component->job.id, exit_code == 0 ? JobState::kCompleted : JobState::kFailed);
     }
@@ -94,8 +106,12 @@ SlurmResult<void> Link::Amend(const Job& job, const Amendment& amendment) {
 }
 
 SlurmResult<void> Link::Exclude(const Job& job, const std::string& host_list) {
-  return ReachSlurm(Write::kExclude).map([&] {
-    world_.slurm.Exclude(world_.slurm.Find(job.id), host_list);
+  return ReachSlurm(Write::kExclude).and_then([&]() -> SlurmResult<void> {
+    const JobPtr record = world_.slurm.Find(job.id);
+    if (!record || record->job.state != JobState::kPending)
+      return tl::unexpected(slurm::Refusal("Job is no longer pending execution"));
+    world_.slurm.Exclude(record, host_list);
+    return {};
   });
 }
 

@@ -16,6 +16,7 @@ class Link final : public slurm::Slurm, public calls::Kubernetes {
   SlurmResult<Job> Test(const Submission& submission) override;
   SlurmResult<std::optional<Job>> ReadJob(JobId id) override;
   SlurmResult<core::JobList> ListJobs() override;
+  std::optional<Job> Recall(JobId id) override;
   SlurmResult<void> Complete(JobId id, int exit_code) override;
   SlurmResult<void> Cancel(JobId id) override;
   SlurmResult<void> Amend(const Job& job, const Amendment& amendment) override;

@@ -44,6 +44,10 @@ struct World {
   FakeKubernetes kubernetes{timeline, site};
   FakeDra dra{timeline, site, kubernetes};
 
+  // What Berth's adapter remembers.
+  std::shared_ptr<const std::vector<Job>> last_list;
+  Time last_listed_at;
+
   int fault_percent = 0;  // The share of calls that are lost, late or repeated, until faulty_until.
   Time faulty_until;
   Time slurm_down_until;

@@ -13,8 +13,7 @@ namespace {
 
 using nlohmann::json;
 
-// The API server has filled these in by now, so they read as "not given".
-constexpr Seconds kDefaultGracePeriod{30};
+// The API server has filled this in by now, so it reads as "not given".
 constexpr std::string_view kDefaultScheduler = "default-scheduler";
 
 constexpr Seconds kSlurmDefaultKillWait{30};
@@ -47,13 +46,10 @@ void SetGracePeriod(json& object, const Pod& pod, const Profile& profile,
                     const ReviewFacts& context, Findings& findings) {
   Seconds period = profile.grace_period.value_or(pod.grace_period);
   const Seconds kill_wait = KillWaitOf(context).value_or(kSlurmDefaultKillWait);
-  const Seconds longest = LongestGracePeriod(context.config, kill_wait);
-  const GraceRule rule = GraceRuleOf(context.config, &profile);
-  const bool refused =
-      period > longest && (rule.over_kill_wait == OverKillWait::kRefuse || period > rule.max);
-  const bool lowered = period == kDefaultGracePeriod && refused && longest >= Seconds(0) &&
-                       IsBerthName(pod.scheduler_name, context);
-  if (lowered) period = longest;
+  const auto longest = LoweredGracePeriod(context.config, &profile, kill_wait);
+  const bool lowered =
+      longest && period == kDefaultGracePeriod && IsBerthName(pod.scheduler_name, context);
+  if (lowered) period = *longest;
   if (period == pod.grace_period) return;
 
   object["spec"]["terminationGracePeriodSeconds"] = period.count();
@@ -149,7 +145,7 @@ void AddDefaultAnnotations(json& object, const Pod& pod, const Profile& profile,
 void AddTolerations(json& object, Pod& pod, const std::vector<Toleration>& tolerations) {
   for (const Toleration& wanted : tolerations) {
     if (std::count(pod.tolerations.begin(), pod.tolerations.end(), wanted) > 0) continue;
-    pod.tolerations.push_back(wanted);
+    pod.tolerations.Add(wanted);
     json entry;
     if (!wanted.key.empty()) entry["key"] = wanted.key;
     if (!wanted.op.empty()) entry["operator"] = wanted.op;

@@ -92,6 +92,17 @@ const char* const kPod = R"({
   'initContainerStatuses':[{'state':{'terminated':{'exitCode':143}}}],
   'containerStatuses':[{'state':{'terminated':{'exitCode':3}}}]}})";
 
+TEST(DecodePod, SharesEqualTolerationsAndNoOthers) {
+  const auto tolerating = [](int key) {
+    return DecodePod(Json("{'spec':{'tolerations':[{'key':'" + std::to_string(key) + "'}]}}"));
+  };
+  const Pod first = tolerating(0);
+  for (int key = 1; key < 20; ++key) {
+    EXPECT_THAT(tolerating(key).tolerations, ElementsAre(Toleration{std::to_string(key)}));
+    EXPECT_EQ(&*tolerating(0).tolerations.begin(), &*first.tolerations.begin());
+  }
+}
+
 TEST(DecodePod, ReadsWhatBerthDecidesOn) {
   const Pod pod = DecodePod(Json(kPod));
   EXPECT_EQ(pod.FullName(), "n/p");

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <nlohmann/json.hpp>
 
 #include "bridge/kube/codec.h"
@@ -181,15 +182,27 @@ void DecodeMetadata(const json& metadata, Pod& pod) {
   pod.controller = ControllerOf(metadata);
 }
 
+// Admission gives most pods the same five, which would be a quarter of each one's memory.
+SharedList<Toleration> TolerationsOf(const json& spec) {
+  std::vector<Toleration> given;
+  for (const json& item : ItemsOf(Field(spec, "tolerations"))) {
+    given.push_back({.key = TextOf(Field(item, "key")),
+                     .op = TextOf(Field(item, "operator")),
+                     .value = TextOf(Field(item, "value")),
+                     .effect = TextOf(Field(item, "effect"))});
+  }
+  thread_local std::array<SharedList<Toleration>, 8> recent;
+  auto found =
+      std::ranges::find_if(recent, [&](const auto& it) { return std::ranges::equal(it, given); });
+  if (found == recent.end()) *--found = SharedList(std::move(given));
+  std::rotate(recent.begin(), found, found + 1);
+  return recent.front();
+}
+
 void DecodeConstraints(const json& spec, Pod& pod) {
   pod.node_selector = StringMapOf(Field(spec, "nodeSelector"));
   pod.required_node_affinity = NodeSelectorOf(Field(spec, "affinity", "nodeAffinity", kRequired));
-  for (const json& item : ItemsOf(Field(spec, "tolerations"))) {
-    pod.tolerations.push_back({.key = TextOf(Field(item, "key")),
-                               .op = TextOf(Field(item, "operator")),
-                               .value = TextOf(Field(item, "value")),
-                               .effect = TextOf(Field(item, "effect"))});
-  }
+  pod.tolerations = TolerationsOf(spec);
   pod.host_ports = HostPortsOf(spec);
   pod.required_affinity = RequiredTermsOf(Field(spec, "affinity", "podAffinity"));
   pod.required_anti_affinity = RequiredTermsOf(Field(spec, "affinity", "podAntiAffinity"));

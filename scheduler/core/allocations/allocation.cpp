@@ -208,14 +208,18 @@ void Allocation::Refresh(const PodPtr& pod) {
 }
 
 void Allocation::ObserveList() {
+  const bool was_queued = Is(State::kQueued);
   if (Is(State::kUnanswered)) {
     const bool later = slurm_.ListTicket() > known_at_;
     if (later && ++lists_since_submission_ == kListsAfterNoAnswer) Enter(State::kEnded);
   } else if (identity_.id.value != 0) {
     Observe(slurm_.ListedWhole(identity_.id), slurm_.ListTicket(), Source::kList);
   }
-  // Nothing but a list tells that a queued job has started.
-  if (Is(State::kQueued)) slurm_.ListJobsWithin(kEagerPoll);
+  if (Is(State::kQueued)) {
+    slurm_.WatchQueuedJob(since_);
+  } else if (was_queued) {
+    slurm_.NoteQueueMoving();
+  }
 }
 
 void Allocation::Observe(const Job* job, Ticket ticket, Source source) {
@@ -421,7 +425,7 @@ Reason Allocation::ReasonFromSlurm() const {
 }
 
 void Allocation::Revoke(Reason reason) {
-  revocation_ = std::move(reason);
+  revocation_ = std::make_unique<Reason>(std::move(reason));
   Enter(State::kRevoked);
   const Cause cause = revocation_->cause;
   const bool by_berth = cause == Cause::kJobWithdrawn || cause == Cause::kParentEnded ||
@@ -444,7 +448,7 @@ void Allocation::Abandon(bool end_job) {
   if (!end_job) return;
   Log("ending orphan", {}, LogLevel::kWarning);
   used_ = may_have_run;
-  revocation_ = explain::EndedByBerth(identity_.id);
+  revocation_ = std::make_unique<Reason>(explain::EndedByBerth(identity_.id));
   Enter(State::kEnding);
 }
 
@@ -495,7 +499,7 @@ bool Allocation::IsNeeded() const {
 void Allocation::BeginEnding(std::string why) {
   Log(Rules().is_loan ? "leaving parent job" : "ending placeholder", {{"reason", std::move(why)}});
   if (!revocation_) {
-    revocation_ = explain::EndedByBerth(identity_.id);
+    revocation_ = std::make_unique<Reason>(explain::EndedByBerth(identity_.id));
   }
   Enter(State::kEnding);
 }

@@ -117,7 +117,7 @@ class Allocation {
   const JobRequest* RequestOn(const std::string& slurm_node) const;
   bool IsOrderedFor(const PodUid& uid) const { return order_ && order_->uids.contains(uid); }
   // Why its pods must go. Present once it is neither live nor on its way to that.
-  const std::optional<Reason>& Revocation() const { return revocation_; }
+  const Reason* Revocation() const { return revocation_.get(); }
   Time InStateSince() const { return since_; }
   Ticket GrantedAt() const { return granted_at_; }
   Time GrantedSince() const { return granted_since_; }
@@ -194,7 +194,7 @@ class Allocation {
   std::optional<Failure> first_failure_;
   std::optional<Cause> warned_of_;
   std::optional<Time> retired_for_;
-  std::optional<Reason> revocation_;
+  std::unique_ptr<const Reason> revocation_;
   std::string withdrawn_for_;  // For the log.
   std::optional<Time> seen_ending_;
   Call end_;

@@ -20,6 +20,8 @@ void Sweep::Advance() {
   if (regular) next_regular_pass_ = now + settings.interval;
 
   std::map<AllocationId, Progress> earlier = std::exchange(progress_, {});
+  // One list of a namespace's pods serves all of its gangs and pieces.
+  std::map<std::pair<std::string, std::string>, std::vector<CheckOrphans::Orphan>> by_place;
   for (Allocation* orphan : allocations_.Orphans()) {
     Progress& progress = progress_[orphan->Id()] = earlier[orphan->Id()];
     // With the sweep off, Berth still settles what happened while it was away.
@@ -31,9 +33,12 @@ void Sweep::Advance() {
       Conclude(*orphan, /*in_use=*/false);
     } else {
       progress.checking = true;
-      context_.Ask(CheckOrphan{orphan->Id(), orphan->JobNumber(), orphan->Mark()});
+      const JobMark& mark = orphan->Mark();
+      by_place[{mark.ns, mark.pod}].push_back({orphan->Id(), orphan->JobNumber(), mark.key});
     }
   }
+  for (auto& [place, orphans] : by_place)
+    context_.Ask(CheckOrphans{place.first, place.second, std::move(orphans)});
 }
 
 bool Sweep::IsDue(const Allocation& orphan) const {
@@ -46,13 +51,14 @@ bool Sweep::IsDue(const Allocation& orphan) const {
   });
 }
 
-void Sweep::Handle(const OrphanChecked& event) {
-  const auto progress = progress_.find(event.allocation);
-  if (progress == progress_.end()) return;
-  progress->second.checking = false;
-  Allocation* orphan = allocations_.Find(event.allocation);
-  if (event.in_use && orphan && orphan->Is(AllocationState::kUnclaimed) && IsDue(*orphan)) {
-    Conclude(*orphan, *event.in_use);
+void Sweep::Handle(const OrphansChecked& event) {
+  for (const auto& asked : event.asked.orphans) {
+    const auto progress = progress_.find(asked.allocation);
+    if (progress == progress_.end()) continue;
+    progress->second.checking = false;
+    Allocation* orphan = allocations_.Find(asked.allocation);
+    if (event.in_use && orphan && orphan->Is(AllocationState::kUnclaimed) && IsDue(*orphan))
+      Conclude(*orphan, event.in_use->contains(asked.allocation));
   }
 }
 

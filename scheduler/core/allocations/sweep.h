@@ -18,7 +18,7 @@ class Sweep {
 
   // After each list of jobs.
   void Advance();
-  void Handle(const OrphanChecked& event);
+  void Handle(const OrphansChecked& event);
 
   bool WillEnd(const Allocation& orphan) const;
 

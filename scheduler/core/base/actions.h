@@ -200,11 +200,16 @@ struct ReadOwner {
   OwnerName owner;
 };
 
-// A live read: does a pod still run on this job? Answered by OrphanChecked.
-struct CheckOrphan {
-  AllocationId allocation;
-  JobId id;
-  JobMark mark;
+// A live read: does a pod still run on any of these jobs? Answered by OrphansChecked.
+struct CheckOrphans {
+  struct Orphan {
+    AllocationId allocation;
+    JobId id;
+    WorkloadKey key;
+  };
+  std::string ns;
+  std::string pod;  // Empty if it may be any, as in a gang or a pool.
+  std::vector<Orphan> orphans;
 };
 
 // The rest get no answer.
@@ -255,7 +260,7 @@ using Action =
     std::variant<SubmitJob, TestJob, RetestJob, LookUpName, ReadJob, ReadParent, ListJobs,
                  ReadCluster, EndJob, MarkLoan, ExtendJob, AmendJob, ExcludeNodes, DrainNode,
                  UndrainNode, RegisterNode, DeleteNode, BindPod, ExplainPod, LimitPod, EvictPod,
-                 ReplacePod, PrepareVolumes, PrepareDevices, ReadOwner, CheckOrphan, RecordEvent,
+                 ReplacePod, PrepareVolumes, PrepareDevices, ReadOwner, CheckOrphans, RecordEvent,
                  SetNodeCondition, PublishStatus, CountUse, AnswerHold, Report>;
 
 }  // namespace berth::core

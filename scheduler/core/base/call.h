@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <utility>
 
@@ -47,12 +48,16 @@ class Call {
   void AllowAtOnce() { backoff_ = Backoff(); }
 
   // Returns whether the words are new since the last success, and so worth telling.
-  bool RememberRefusal(const std::string& words) { return std::exchange(refusal_, words) != words; }
+  bool RememberRefusal(const std::string& words) {
+    const auto hash = static_cast<std::uint32_t>(std::hash<std::string>()(words));
+    return std::exchange(refusal_hash_, hash) != hash;
+  }
 
  private:
+  // Each pod has about ten of these, so it is kept small.
   bool in_flight_ = false;
+  std::uint32_t refusal_hash_ = 0;
   Backoff backoff_;
-  std::string refusal_;
 };
 
 }  // namespace berth::core

@@ -195,9 +195,9 @@ struct OwnerRead {
   ApiResult<Owner> owner;
 };
 
-struct OrphanChecked {
-  AllocationId allocation;
-  ApiResult<bool> in_use;
+struct OrphansChecked {
+  CheckOrphans asked;
+  ApiResult<std::set<AllocationId>> in_use;
 };
 
 using Event = std::variant<Tick, Synced, PodChanged, PodDeleted, ObjectChanged, ObjectDeleted,
@@ -205,6 +205,6 @@ using Event = std::variant<Tick, Synced, PodChanged, PodDeleted, ObjectChanged, 
                            ParentRead, JobsListed, ClusterRead, SlurmStalled, JobEnded, LoanMarked,
                            JobExtended, JobAmended, NodesExcluded, DrainChanged, NodeWritten,
                            BindAnswered, PodExplained, PodLimited, PodEvicted, PodReplaced,
-                           VolumesPrepared, DevicesPrepared, OwnerRead, OrphanChecked>;
+                           VolumesPrepared, DevicesPrepared, OwnerRead, OrphansChecked>;
 
 }  // namespace berth::core

@@ -17,6 +17,10 @@ class Gang final : public Workload {
   void ObservePods() override;
   void AdvanceJob(Allocation& live) override;
   void SeekJob() override;
+  // A reconcile visits every member, and every member brings a few events.
+  Duration Rest() const override {
+    return Duration(roster.Pods().size() / kMembersForEachMillisecond);
+  }
   void ObserveReplacement(ManagedPod& pod, const Reason& reason) override;
 
   bool QueuesForTooMany(const Allocation& live) const;
@@ -25,6 +29,7 @@ class Gang final : public Workload {
   bool Gather(std::vector<ManagedPod*>& members);
   void SayIncomplete(const Pod& first, std::size_t existing, std::uint32_t size);
 
+  static constexpr std::size_t kMembersForEachMillisecond = 5;
   GangRolls& rolls_;
   std::size_t staying_at_order_ = 0;
   Latecomers latecomers_{shared_, *this, rolls_};

@@ -328,5 +328,14 @@ TEST(SchedulingGroups, OneThatCannotBeReadIsNeverPlacedPodByPodInSilence) {
                "placed one by one");
 }
 
+TEST(LargeGang, RestsBetweenReconcilesAndStillStartsAndEndsAsOne) {
+  Scenario s;
+  const auto pods = s.RunGang("large", 100, PodBuilder("").Millicpus(100));
+  EXPECT_EQ(s.slurm.history.size(), 1U);
+  s.slurm.End(s.LastJob(), JobState::kPreempted);
+  for (const LifePtr& pod : pods) s.AwaitEvent(pod, "SlurmJobPreempted");
+  s.AwaitEmpty();
+}
+
 }  // namespace
 }  // namespace berth::sim

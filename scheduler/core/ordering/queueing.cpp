@@ -21,7 +21,7 @@ constexpr Seconds kBetweenLooksAtReservations{60};
 }  // namespace
 
 bool Queueing::Confirm(Allocation& queued) {
-  deps_.slurm.ListJobsWithin(kEagerPoll);
+  deps_.slurm.WatchQueuedJob(queued.InStateSince());
   if (!roster_.IsWhole(queued) || queued.IsBeingRead() || queued.amendments.InFlight())
     return false;
   if (queued.Record().hindrance.Is(Hindrance::Kind::kUnknownUser)) {

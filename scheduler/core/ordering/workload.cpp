@@ -19,6 +19,13 @@ Workload::Workload(SharedOrdering& shared, WorkloadKey key, OrderSizer* sizer)
       extension(shared.deps, roster, planner),
       shared_(shared) {}
 
+bool Workload::TryWake() {
+  const Time now = context_.Now();
+  if (now != woken_at_ && context_.WaitUntil(roster.Key(), woken_at_ + Rest())) return false;
+  woken_at_ = now;
+  return true;
+}
+
 void Workload::Reconcile() {
   if (!deps_.slurm.RecoveredAt()) {
     if (!deps_.slurm.Problem().empty()) wait.Say(explain::SlurmOutage(deps_.slurm.Problem()));

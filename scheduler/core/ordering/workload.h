@@ -19,6 +19,8 @@ class Workload {
 
   // Looks at the state and asks for whatever is missing, so it is safe to call at any time.
   void Reconcile();
+  // If this is false, it is touched again when its rest is over.
+  bool TryWake();
   // Settles what was pending when the last leader went.
   virtual void Recover();
   // Whether it has nothing left to remember.
@@ -44,6 +46,8 @@ class Workload {
   // and after the jobs that nobody needs have been ended.
   virtual void SeekJob() = 0;
 
+  // How long it may go unreconciled after a reconcile, so that several events share the next.
+  virtual Duration Rest() const { return Duration(0); }
   // The pod is leaving its job ahead of the time limit, or for maintenance.
   virtual void ObserveReplacement(ManagedPod& /*pod*/, const Reason& /*reason*/) {}
   virtual const ReasonPtr& ReasonFor(const ManagedPod& /*pod*/) const { return wait.Words(); }
@@ -63,6 +67,8 @@ class Workload {
   void EvictIfCancelledMeanwhile(ManagedPod& pod);
   void UndoPreparations();
   void Explain();
+
+  Time woken_at_;
 };
 
 }  // namespace berth::core

@@ -11,6 +11,8 @@ namespace {
 
 // Only a list shows that a job was suspended or forgotten, so their cost cannot delay them longer.
 constexpr Duration kLongestRest{2000};
+// Most jobs that start soon do so at Slurm's next pass, and one start is often followed by others.
+constexpr Seconds kExpectStartsFor{10};
 
 std::map<JobId, Job> JoinHeterogeneous(const std::vector<Job>& jobs) {
   std::map<JobId, std::vector<Job>> by_leader;
@@ -47,6 +49,12 @@ std::optional<Time> SlurmView::NextDue() const {
 void SlurmView::ListJobsWithin(Duration delay) {
   if (delay == Duration(0)) list_needed_after_ = context_.NextTicket();
   job_poll_.due = std::min(job_poll_.due, context_.Now() + delay);
+}
+
+void SlurmView::WatchQueuedJob(Time queued_since) {
+  const Time now = context_.Now();
+  const bool is_likely = now < std::max(queued_since, queue_moved_at_) + kExpectStartsFor;
+  ListJobsWithin(is_likely ? kEagerPoll : std::max(kEagerPoll, list_is_cheap_at_ - now));
 }
 
 bool SlurmView::TryBegin(Poll& poll) {
@@ -88,7 +96,8 @@ bool SlurmView::Handle(const JobsListed& event) {
   // them, or a fifth while a pod depends on the next.
   const Time now = context_.Now();
   const Duration took = now - job_poll_.asked_at;
-  job_poll_.due = std::max(job_poll_.due, now + std::min(took * 19, kLongestRest));
+  list_is_cheap_at_ = now + std::min(took * 19, kLongestRest);
+  job_poll_.due = std::max(job_poll_.due, list_is_cheap_at_);
   job_poll_.call.Delay(now + std::min(took * 4, kLongestRest));
   if (event.ticket < list_needed_after_) job_poll_.due = now;
   if (jobs_ != *event.jobs) heterogeneous_ = JoinHeterogeneous(**event.jobs);

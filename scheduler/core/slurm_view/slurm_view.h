@@ -21,6 +21,10 @@ class SlurmView {
   void Advance();
   std::optional<Time> NextDue() const;
   void ListJobsWithin(Duration delay);
+  // Nothing but a list tells that a queued job has started. Lists come eagerly while that is likely
+  // or they are cheap, which leaves out a long queue that stands still.
+  void WatchQueuedJob(Time queued_since);
+  void NoteQueueMoving() { queue_moved_at_ = context_.Now(); }
   void ReadClusterSoon() {
     cluster_poll_.due = std::min(cluster_poll_.due, context_.Now() + kEagerPoll);
   }
@@ -85,6 +89,8 @@ class SlurmView {
   std::map<JobId, Job> heterogeneous_;  // Among those, by their leaders.
   Ticket list_ticket_ = 0;
   Time list_asked_at_;
+  Time list_is_cheap_at_;
+  Time queue_moved_at_;
   Ticket list_needed_after_ = 0;  // A list that was asked for before this is followed at once.
 
   std::string stall_;

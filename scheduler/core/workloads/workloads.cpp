@@ -155,11 +155,15 @@ void Workloads::TouchOldestFirst() {
 
 std::optional<WorkloadKey> Workloads::ReconcileNext() {
   if (context_.agenda.TakeEverything()) TouchOldestFirst();
+  const bool was_idle = !context_.agenda.HasNext();
   shared_.line.Admit();
+  const bool is_its_turn = was_idle && context_.agenda.HasNext();
   std::optional<WorkloadKey> key = context_.agenda.TakeNext();
   if (!key) return std::nullopt;
   // A workload with no pods is made only to see its jobs out.
-  For(*key).Reconcile();
+  Workload& workload = For(*key);
+  // The line gives a turn once.
+  if (workload.TryWake() || is_its_turn) workload.Reconcile();
   DropIfOver(*key);
   return key;
 }

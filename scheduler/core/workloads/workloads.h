@@ -23,7 +23,7 @@ class Workloads {
   void Handle(const LoanMarked& event) { loans_.Handle(event); }
   void Handle(const JobExtended& event);
   void Handle(const PodReplaced& event);
-  void Handle(const OrphanChecked& event) { sweep_.Handle(event); }
+  void Handle(const OrphansChecked& event) { sweep_.Handle(event); }
   // After the allocations have taken in a list of jobs. `first`: the one that a recovery begins
   // with.
   void ObserveList(bool first);
