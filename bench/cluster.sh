@@ -7,9 +7,20 @@ BENCH_NODE_CPUS=256
 
 fake_node() {
   jq --null-input --arg name "$1" --arg cpu "$BENCH_NODE_CPUS" '
-    {$cpu, memory: "1Ti", pods: "1000"} as $room | {apiVersion: "v1", kind: "Node",
+    {$cpu, memory: "1Ti", pods: "2000"} as $room | {apiVersion: "v1", kind: "Node",
     metadata: {$name, labels: {"kubernetes.io/hostname": $name}},
     status: {capacity: $room, allocatable: $room, conditions: [{type: "Ready", status: "True"}]}}'
+}
+
+# The scheduler knows of a node agent by its pod, and reads the cores of a job on that Node.
+announce_fake_agent() {
+  local pods=/api/v1/namespaces/berth-system/pods
+  quietly api "$pods" --json "$(jq --null-input --arg node "$1" '{
+    metadata: {name: "agent-\($node)", labels: {"berth.slurm/agent": "true"}},
+    spec: {nodeName: $node, containers: [{name: "agent", image: "none"}]}}')"
+  quietly api "$pods/agent-$1/status" --request PATCH \
+    --header 'Content-Type: application/merge-patch+json' \
+    --data '{"status": {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}}'
 }
 
 # start_large_cluster [OPTION...]: real slurmd, so that the guard runs, but Nodes with no kubelet.
@@ -25,15 +36,25 @@ start_large_cluster() {
     --slurm-conf SchedulerParameters=default_queue_depth=100 \
     --slurm-conf MaxJobCount=50000 --slurm-conf MinJobAge=10 "$@"
   require_cluster
+  await "the agents' service account" kube --namespace berth-system get serviceaccount default
   halt controller-manager TERM # It would evict the pods of Nodes that send no heartbeat.
   for node in "${nodes[@]}"; do launch "spare-slurmd-$node"; done
   for node in "${nodes[@]}"; do fake_node "$node"; done | quietly kube create --filename -
   quietly kube taint nodes --all node.kubernetes.io/not-ready-
+  for node in "${nodes[@]}"; do announce_fake_agent "$node"; done
   echo 'placeholder: {kind: batch}' >"$STATE/berth/batch.yaml"
   # With no webhook to set a pod's limits, the scheduler would need another write for them.
   echo 'confinement: {enabled: false}' >"$STATE/berth/unconfined.yaml"
 }
 
+policy_admits_pods() {
+  [[ $(kube run probe --image=busybox:stable --dry-run=server --output json --overrides '{"spec": {
+    "schedulerName": "slurm-scheduler", "terminationGracePeriodSeconds": 5, "containers": [{"name": "main",
+    "image": "none", "resources": {"requests": {"cpu": "1", "memory": "64Mi"}}}]}}') == *by-policy* ]]
+}
+
+# A contestant's suffix says what admits its pods: _shipped, all that the chart installs; _webhook,
+# the same where Kubernetes has no MutatingAdmissionPolicy; _validated, the validating policy alone.
 start_contestant() {
   local unconfined=(--config "$STATE/berth/unconfined.yaml")
   case $1 in
@@ -49,11 +70,23 @@ END
       ;;
     berth | pooled) run_scheduler scheduler 1 "${unconfined[@]}" ;;
     berth_batch) run_scheduler scheduler 1 "${unconfined[@]}" --config "$STATE/berth/batch.yaml" ;;
+    *_validated)
+      run_scheduler scheduler 1 "${unconfined[@]}"
+      setup_webhook admission.yaml
+      quietly kube delete mutatingwebhookconfigurations,validatingwebhookconfigurations --all
+      await "the validating policy" admission_is_in_force
+      ;;
     *_webhook)
       run_scheduler scheduler 1
-      [[ ! -f $STATE/berth/webhook.yaml ]] ||
-        quietly kube create --validate=false --filename "$STATE/berth/webhook.yaml"
+      setup_webhook admission.yaml
       launch webhook
+      ;;
+    *_shipped)
+      run_scheduler scheduler 1
+      setup_webhook
+      launch webhook
+      await "the mutating policy" policy_admits_pods
+      [[ $1 != floor* ]] || halt scheduler TERM # It has published the policy's parameters.
       ;;
   esac
 }
@@ -61,16 +94,19 @@ END
 # slurm_is_empty [OPTION...]
 slurm_is_empty() { [[ -z $(inside squeue --all --noheader "$@") ]]; }
 
+admission_has_lapsed() { ! admission_is_in_force; }
+
 # An empty pool would stay for its idle timeout.
 stop_contestant() {
   inside scancel --name default/pool
   await "the placeholders to end" slurm_is_empty
   halt scheduler TERM
   halt kube-scheduler TERM
-  running webhook || return 0
-  quietly kube delete --filename "$STATE/berth/webhook.yaml"
-  rm "$STATE/run/webhook.registered"
+  [[ -f $STATE/berth/webhook.yaml ]] || return 0
+  quietly kube delete --ignore-not-found --filename "$STATE/berth/webhook.yaml"
+  rm -f "$STATE/run/webhook.registered" "$STATE/berth/webhook.yaml"
   halt webhook TERM
+  await "the policies to lapse" admission_has_lapsed
 }
 
 next_job_id() { inside scontrol show config | awk '$1 == "NEXT_JOB_ID" { print $3 }'; }
@@ -82,6 +118,13 @@ metric() {
 }
 
 metric_reaches() { (($(metric "$1") >= $2)); }
+
+events_have_stopped() {
+  local created='berth_kubernetes_requests_total.*201.*POST' before
+  before=$(metric "$created")
+  sleep 0.5
+  (($(metric "$created") == before))
+}
 
 # cpu_milliseconds COMPONENT
 cpu_milliseconds() {

@@ -38,6 +38,7 @@ Fleet::Fleet(kube::Client& client, Subject subject)
   watch_ = kube::StartWatch(
       client_, PodsOf(subject_.ns) + "?labelSelector=" + kube::Escape("berth-bench=" + run_),
       {.on_item = see, .on_listed = listed, .on_changed = see, .on_deleted = see});
+  if (subject_.gang_size > 0) CreateJob();
   std::unique_lock lock(mutex_);
   if (!list_read_.wait_for(lock, Seconds(30), [this] { return listed_; })) {
     throw std::runtime_error("cannot list the pods of namespace " + subject_.ns);
@@ -48,24 +49,19 @@ std::string Fleet::NameOf(std::size_t pod) const { return fmt::format("{}-{}", r
 
 std::string Fleet::PathOf(std::size_t pod) const { return PodsOf(subject_.ns) + "/" + NameOf(pod); }
 
-void Fleet::Send(const kube::Request& request) {
-  const kube::Response response = client_.Send(request);
-  if (response.Ok()) return;
+kube::Response Fleet::Send(const kube::Request& request) {
+  kube::Response response = client_.Send(request);
+  if (response.Ok()) return response;
   throw std::runtime_error(request.method + " " + request.path + ": " + response.Problem());
 }
 
-std::size_t Fleet::Create(const std::string& script) {
-  std::unique_lock lock(mutex_);
-  const std::size_t number = pods_.size();
-  pods_.push_back({Clock::now()});
-  seen_.emplace_back();
-  lock.unlock();
+json Fleet::Manifest(const std::string& script) const {
   const json container = {
       {"name", "main"},
       {"image", "busybox:stable"},
       {"command", {"sh", "-c", script}},
       {"resources", {{"requests", {{"cpu", subject_.cpu}, {"memory", "64Mi"}}}}}};
-  json pod = {{"metadata", {{"name", NameOf(number)}, {"labels", {{"berth-bench", run_}}}}},
+  json pod = {{"metadata", {{"labels", {{"berth-bench", run_}}}}},
               {"spec",
                {{"schedulerName", subject_.scheduler_name},
                 {"terminationGracePeriodSeconds", 5},
@@ -77,6 +73,37 @@ std::size_t Fleet::Create(const std::string& script) {
   annotate("sunk.coreweave.com/partition", subject_.partition);
   annotate("sunk.coreweave.com/user-id", subject_.user_id);
   annotate(names::kPool, subject_.pooled ? "true" : "");
+  annotate(names::kGang, subject_.gang_size > 0 ? "true" : "");
+  return pod;
+}
+
+void Fleet::CreateJob() {
+  const json job = {{"metadata", {{"name", run_}}},
+                    {"spec",
+                     {{"completionMode", "Indexed"},
+                      {"completions", subject_.gang_size},
+                      {"parallelism", subject_.gang_size},
+                      {"template", Manifest("true")}}}};
+  const std::string path = "/apis/batch/v1/namespaces/" + kube::Escape(subject_.ns) + "/jobs";
+  job_uid_ = TextOf(Field(json::parse(Send({"POST", path, job.dump()}).body), "metadata", "uid"));
+}
+
+std::size_t Fleet::Create(const std::string& script) {
+  std::unique_lock lock(mutex_);
+  const std::size_t number = pods_.size();
+  pods_.push_back({Clock::now()});
+  seen_.emplace_back();
+  lock.unlock();
+  json pod = Manifest(script);
+  pod["metadata"]["name"] = NameOf(number);
+  if (!job_uid_.empty()) {
+    pod["metadata"]["annotations"][names::kCompletionIndex] = std::to_string(number);
+    pod["metadata"]["ownerReferences"].push_back({{"apiVersion", "batch/v1"},
+                                                  {"kind", "Job"},
+                                                  {"name", run_},
+                                                  {"uid", job_uid_},
+                                                  {"controller", true}});
+  }
   Send({"POST", PodsOf(subject_.ns), pod.dump()});
   if (!subject_.bind_to.empty()) {
     const json binding = {{"metadata", {{"name", NameOf(number)}}},

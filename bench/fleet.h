@@ -22,8 +22,9 @@ struct Subject {
   std::string user_id;
   std::string cpu = "1";
   bool pooled = false;
-  std::string bind_to;       // The floor: the driver binds each pod to this Node itself.
-  bool no_kubelets = false;  // The driver reports each pod's end, as its kubelet would.
+  std::size_t gang_size = 0;  // The pods are those of one Job, which no controller may run.
+  std::string bind_to;        // The floor: the driver binds each pod to this Node itself.
+  bool no_kubelets = false;   // The driver reports each pod's end, as its kubelet would.
 };
 
 // The pods of one measurement, and when a watch showed each to be bound. A call that fails, or
@@ -51,12 +52,15 @@ class Fleet {
 
  private:
   std::string NameOf(std::size_t pod) const;
-  void Send(const kube::Request& request);
+  nlohmann::json Manifest(const std::string& script) const;
+  void CreateJob();
+  kube::Response Send(const kube::Request& request);
   void See(const nlohmann::json& pod);
 
   kube::Client& client_;
   const Subject subject_;
   const std::string run_;
+  std::string job_uid_;
   std::mutex mutex_;
   std::condition_variable list_read_;
   std::deque<std::condition_variable> seen_;  // One a pod, so that only its waiter wakes.

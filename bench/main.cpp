@@ -37,6 +37,7 @@ int main(int argc, char** argv) {
   std::size_t count = 100;
   int rate = 50;
   bool keep = false;
+  bool is_gang = false;
   app.add_option("load", load, "What to measure")
       ->required()
       ->check(CLI::IsMember({"latency", "lone", "burst", "churn", "backlog", "release", "cancel"}));
@@ -48,10 +49,12 @@ int main(int argc, char** argv) {
   app.add_option("--user-id", subject.user_id, "Their Slurm user");
   app.add_option("--cpu", subject.cpu, "What each requests, such as 100m");
   app.add_flag("--pool", subject.pooled, "Let them share placeholders");
+  app.add_flag("--gang", is_gang, "Make them one gang, where no controller would run its Job");
   app.add_option("--bind-to", subject.bind_to, "Bind each to this Node, as if with no scheduler");
   app.add_flag("--no-kubelets", subject.no_kubelets, "Report each pod's end, as no kubelet will");
   app.add_flag("--keep", keep, "Leave the pods; they have the label berth-bench");
   CLI11_PARSE(app, argc, argv);
+  if (is_gang) subject.gang_size = count;
   try {
     fmt::print("[{:.2f}]\n",
                fmt::join(berth::bench::Measure(load, subject, count, rate, keep), ","));

@@ -12,7 +12,7 @@ record() {
 drive() {
   local options=(--no-kubelets)
   case $1 in
-    floor) options+=(--scheduler-name none --bind-to b1) ;;
+    floor*) options+=(--bind-to b1) ;;
     pooled*) options+=(--pool --cpu 100m --user-id 2001) ;; # Slurm never throttles root.
     kube*) options+=(--scheduler-name default-scheduler) ;;
   esac
@@ -33,8 +33,6 @@ take_turns() {
 # On the ordinary local cluster, which has kubelets, and the Slurm that the driver is linked with.
 measure_endings() {
   local load samples
-  "$ROOT/dev" up
-  require_cluster
   for load in lone release cancel; do
     samples=$(inside berth-bench "$load" --pods "$1")
     record "kubelets_$load" berth "$samples"
@@ -72,45 +70,68 @@ measure_latency_of_rounds() {
   local round samples
   for ((round = 1; round <= $2; round++)); do
     samples=$(drive berth latency "$3")
-    record "$1" berth "$samples"
+    record "$1" berth_shipped "$samples"
     await "the placeholders to end" slurm_is_empty --partition all
   done
 }
 
 # measure_backlog ROUNDS WAITING PODS
 measure_backlog() {
-  local created='berth_kubernetes_requests_total.*201.*POST'
   start_large_cluster
-  start_contestant berth
+  start_contestant berth_shipped
   quietly inside sbatch --partition full --exclusive --chdir /tmp --output /dev/null \
     --wrap 'sleep 3600'
   measure_latency_of_rounds before_backlog "$1" "$3"
   drive berth backlog "$2" --partition full --keep >/dev/null
   await "the backlog to be queued" metric_reaches 'berth_pods.*queued' "$2"
-  # Each pod of the earlier rounds has had a Binding and an event.
-  await "each pod's event" metric_reaches "$created" $(($2 + 2 * $1 * $3))
   await "each pod to be told why" metric_reaches 'berth_kubernetes_requests_total.*200.*PATCH' "$2"
+  await "the events" events_have_stopped
   measure_latency_of_rounds backlog "$1" "$3"
 }
 
-# measure_packing PODS: of 100m, all at once. Jobs that have ended count too.
-measure_packing() {
-  local cpus first
-  first=$(next_job_id)
-  drive pooled burst "$1" --keep >/dev/null
-  cpus=$(inside squeue --noheader --name default/pool --format %C | jq --slurp add)
-  record cpu_overhead pooled "$(jq -n "[$cpus / ($1 / 10)]")"
-  record jobs_per_pod pooled "$(jq -n "[($(next_job_id) - $first) / $1]")"
-}
-
-# measure_cpu NAME PODS [OPTION...]: until the last pod's event is written.
+# measure_cpu NAME CONTESTANT PODS CMD...: for each pod, until the last one's event is written.
 measure_cpu() {
   local before
-  start_contestant berth
   before=$(cpu_milliseconds scheduler)
-  drive berth burst "${@:2}" --keep >/dev/null
-  await "the events" metric_reaches 'berth_kubernetes_requests_total.*201.*POST' $((2 * $2))
-  record "$1" berth "$(jq -n "[($(cpu_milliseconds scheduler) - $before) / $2]")"
+  "${@:4}" >/dev/null
+  await "the events" events_have_stopped
+  record "$1" "$2" "$(jq -n "[($(cpu_milliseconds scheduler) - $before) / $3]")"
+}
+
+# measure_cpu_of_burst NAME CONTESTANT PODS: on a new cluster, where the pods then stay.
+measure_cpu_of_burst() {
+  start_large_cluster
+  start_contestant "$2"
+  measure_cpu "$@" drive "$2" burst "$3" --keep
+}
+
+# run_gangs COUNT MEMBERS: one after the other, each to its end.
+run_gangs() {
+  local gang
+  for ((gang = 1; gang <= $1; gang++)); do drive berth burst "$2" --gang; done
+}
+
+# measure_gangs ROUNDS MEMBERS
+measure_gangs() {
+  local round
+  start_large_cluster
+  start_contestant berth_shipped
+  for ((round = 1; round <= $1; round++)); do
+    measure_cpu cpu_per_member_1x berth_shipped "$2" run_gangs 10 $(($2 / 10))
+    measure_cpu cpu_per_member_10x berth_shipped "$2" run_gangs 1 "$2"
+  done
+}
+
+# measure_pool PODS: of 100m, all at once. Jobs that have ended count too.
+measure_pool() {
+  local cpus
+  measure_cpu_of_burst cpu_per_pod_1x pooled_shipped $(($1 / 10))
+  measure_cpu_of_burst cpu_per_pod_10x pooled_shipped "$1"
+  record dropped_events pooled_shipped "[$(metric berth_dropped_events_total)]"
+  record rss pooled_shipped "[$(resident_mib scheduler)]"
+  cpus=$(inside squeue --noheader --name default/pool --format %C | jq --slurp add)
+  record cpu_overhead pooled_shipped "$(jq -n "[$cpus / ($1 / 10)]")"
+  record jobs_per_pod pooled_shipped "$(jq -n "[($(next_job_id) - 1) / $1]")"
 }
 
 # measure_memory CONTESTANT COMPONENT: once a second for 10 s, since it rises and falls.
@@ -122,34 +143,40 @@ measure_memory() {
 # kube-scheduler only lists the pods here, which costs it less than scheduling them would.
 measure_scale() {
   local began
-  start_large_cluster
-  measure_cpu cpu_per_pod_1x $(($1 / 10))
-  measure_packing "$1"
-  start_large_cluster
-  measure_cpu cpu_per_pod_10x "$1"
-  measure_memory berth scheduler
+  measure_cpu_of_burst cpu_per_pod_1x berth_shipped $(($1 / 10))
+  measure_cpu_of_burst cpu_per_pod_10x berth_shipped "$1"
+  measure_memory berth_shipped scheduler
   halt scheduler KILL
   began=$EPOCHREALTIME
-  start_contestant berth
-  record recovery berth "$(jq -n "[($EPOCHREALTIME - $began) * 1000]")"
+  run_scheduler scheduler 1
+  record recovery berth_shipped "$(jq -n "[($EPOCHREALTIME - $began) * 1000]")"
   start_contestant kube_tuned
   measure_memory kube_tuned kube-scheduler
 }
 
-# measure_all ROUNDS DIVISOR: with every number of pods divided by DIVISOR.
+# measure_all ROUNDS DIVISOR: with every number of pods divided by DIVISOR. The machine's speed
+# drifts, so those whose ratio matters most take their turns next to each other.
 measure_all() {
   local round
+  "$ROOT/dev" up --config "$ROOT/bench/sandboxes.yaml"
+  require_cluster
   measure_endings $((20 / $2))
+  measure_sandboxes "$1" $((100 / $2))
   start_large_cluster
   for ((round = 1; round <= $1; round++)); do
-    take_turns latency $((300 / $2)) floor kube kube_tuned berth berth_webhook pooled pooled_webhook
-    take_turns latency $((10 / $2)) berth_batch
-    take_turns burst $((1000 / $2)) floor kube kube_tuned pooled pooled_webhook
-    take_turns burst $((100 / $2)) berth_batch
+    take_turns latency $((200 / $2)) floor floor_shipped pooled_shipped kube_tuned berth_shipped \
+      kube berth pooled pooled_validated pooled_webhook berth_webhook
+    take_turns latency $((1 + 4 / $2)) berth_batch
+    take_turns burst $((1000 / $2)) floor floor_shipped pooled_shipped kube_tuned berth_shipped \
+      pooled pooled_validated pooled_webhook berth_webhook
     measure_own_jobs_burst $((1000 / $2))
-    take_turns churn $((1500 / $2)) kube_tuned pooled pooled_webhook berth
+    take_turns burst $((1000 / $2)) kube
+    take_turns burst $((100 / $2)) berth_batch
+    take_turns churn $((750 / $2)) pooled_webhook pooled_shipped kube_tuned berth_shipped pooled berth
   done
   measure_rate_limit "$1" $((1000 / $2))
-  measure_backlog "$1" $((5000 / $2)) $((300 / $2))
-  for ((round = 1; round <= $1; round++)); do measure_scale $((10000 / $2)); done
+  measure_backlog "$1" $((5000 / $2)) $((200 / $2))
+  measure_gangs "$1" $((1000 / $2))
+  measure_scale $((10000 / $2))
+  measure_pool $((50000 / $2))
 }

@@ -18,10 +18,24 @@ def figures: (map(.samples[]) as $all | {
 # Berth is compared with whichever kube-scheduler did better.
 | ([$m.latency.kube.p50, $m.latency.kube_tuned.p50] | min) as $kube_p50
 | ([$m.latency.kube.p99, $m.latency.kube_tuned.p99] | min) as $kube_p99
+| ([$m.burst.kube.p50, $m.burst.kube_tuned.p50] | max) as $kube_burst
 | {
   machine: $machine,
   measures: $m,
   ratios: {
+    shipped_pooled_latency_p50: ($m.latency.pooled_shipped.p50 / $kube_p50),
+    shipped_pooled_burst: ($m.burst.pooled_shipped.p50 / $kube_burst),
+    shipped_pooled_churn_p50: ($m.churn.pooled_shipped.p50 / $m.churn.kube_tuned.p50),
+    shipped_latency_p50: ($m.latency.berth_shipped.p50 / $kube_p50),
+    shipped_burst: ($m.burst.berth_shipped.p50 / $kube_burst),
+    shipped_churn_p50: ($m.churn.berth_shipped.p50 / $m.churn.kube_tuned.p50),
+    shipped_sandboxes: ($m.sandboxes.berth_shipped.p50 / $m.sandboxes.kube_tuned.p50),
+    shipped_floor_latency_p50: ($m.latency.floor_shipped.p50 / $kube_p50),
+    rss: ($m.rss.berth_shipped.p50 / $m.rss.kube_tuned.p50),
+    backlog_p50: ($m.backlog.berth_shipped.p50 / $m.before_backlog.berth_shipped.p50),
+    gang_10x: ($m.cpu_per_member_10x.berth_shipped.p50 / $m.cpu_per_member_1x.berth_shipped.p50),
+    cpu_per_pod_10x: ($m.cpu_per_pod_10x.berth_shipped.p50 / $m.cpu_per_pod_1x.berth_shipped.p50),
+    pooled_cpu_per_pod_10x: ($m.cpu_per_pod_10x.pooled_shipped.p50 / $m.cpu_per_pod_1x.pooled_shipped.p50),
     latency_p50: ($m.latency.berth.p50 / $kube_p50),
     latency_p99: ($m.latency.berth.p99 / $kube_p99),
     latency_p50_webhook: ($m.latency.berth_webhook.p50 / $kube_p50),
@@ -29,14 +43,11 @@ def figures: (map(.samples[]) as $all | {
     burst_vs_tuned: ($m.burst.berth.p50 / $m.burst.kube_tuned.p50),
     burst_vs_default: ($m.burst.berth.p50 / $m.burst.kube.p50),
     churn_p99: ($m.churn.berth.p99 / $m.churn.kube_tuned.p99),
-    backlog_p50: ($m.backlog.berth.p50 / $m.before_backlog.berth.p50),
-    cpu_per_pod_10x: ($m.cpu_per_pod_10x.berth.p50 / $m.cpu_per_pod_1x.berth.p50),
-    rss: ($m.rss.berth.p50 / $m.rss.kube_tuned.p50),
     pooled_latency_p50: ($m.latency.pooled.p50 / $kube_p50),
     pooled_burst_vs_tuned: ($m.burst.pooled.p50 / $m.burst.kube_tuned.p50),
     pooled_churn_p50: ($m.churn.pooled.p50 / $m.churn.kube_tuned.p50),
-    pooled_cpu_overhead: $m.cpu_overhead.pooled.p50,
-    pooled_jobs_per_pod: $m.jobs_per_pod.pooled.p50,
+    pooled_cpu_overhead: $m.cpu_overhead.pooled_shipped.p50,
+    pooled_jobs_per_pod: $m.jobs_per_pod.pooled_shipped.p50,
     pooled_rate_limited: ($m.rate_limited_burst.pooled.p50 / $m.burst.pooled.p50)
   }
 }

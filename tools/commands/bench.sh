@@ -20,11 +20,13 @@ done
 source "$ROOT/bench/cluster.sh"
 # shellcheck source=bench/measures.sh
 source "$ROOT/bench/measures.sh"
+# shellcheck source=bench/sandboxes.sh
+source "$ROOT/bench/sandboxes.sh"
 # shellcheck source=bench/confinement.sh
 source "$ROOT/bench/confinement.sh"
 
 require_root
-build berth-bench berth-scheduler berth-webhook berth-agent
+build berth-bench berth-scheduler berth-webhook berth-agent berth
 build_scheduler "$BENCH_SLURM"
 export BERTH_CLUSTER=$BERTH_CLUSTER-bench BERTH_IS_BUILT=1
 STATE=$CACHE/clusters/$BERTH_CLUSTER
