@@ -93,6 +93,7 @@ items:
     namespaceSelector: *free
     objectSelector: {matchLabels: {berth.slurm/checked: by-policy}}
     matchConditions:
+    - *names-berth
     - name: is-no-longer-ordinary
       expression: >-
         size(object.spec.containers) != 1 || has(object.spec.initContainers) ||
