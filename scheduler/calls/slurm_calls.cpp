@@ -153,15 +153,13 @@ core::JobAmended Perform(Slurm& slurm, const core::AmendJob& action) {
 }
 
 core::NodesExcluded Perform(Slurm& slurm, const core::ExcludeNodes& action) {
-  return {action, WithJobThatWas(JobState::kPending, slurm, action.job,
-                                 [&](const Job& job) -> SlurmResult<void> {
-                                   if (job.state != JobState::kPending ||
-                                       job.Components().size() != action.host_lists.size())
-                                     return {};
-                                   return WithLiveComponents(job, [&](const Job& it) {
-                                     return slurm.Exclude(it, action.host_lists[it.offset]);
-                                   });
-                                 })};
+  const auto exclude = [&](const Job& job) -> SlurmResult<void> {
+    if (job.state != JobState::kPending || job.Components().size() != action.host_lists.size())
+      return {};
+    return WithLiveComponents(
+        job, [&](const Job& it) { return slurm.Exclude(it, action.host_lists[it.offset]); });
+  };
+  return {action, WithJobThatWas(JobState::kPending, slurm, action.job, exclude)};
 }
 
 core::DrainChanged Perform(Slurm& slurm, const core::DrainNode& action) {
