@@ -8,7 +8,7 @@ include(cmake/Targets.cmake)
 
 foreach(part bridge/model bridge/protocol bridge/policy bridge/log bridge/http bridge/kube
              bridge/directory bridge/slurm/words bridge/slurm bridge/threads issuer scheduler webhook
-             agent cli)
+             agent cli launcher)
   add_subdirectory(${part})
 endforeach()
 if(BERTH_TESTS)

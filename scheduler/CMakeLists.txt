@@ -17,7 +17,7 @@ target_link_libraries(berth-scheduler PRIVATE berth_scheduler_main berth_doctor 
                                               berth_slurm)
 berth_install_program(berth-scheduler server)
 
-# These run only inside the local cluster, where that root lies over /usr.
+# These run only where that root's libslurm is found: in the image, and in the local cluster.
 list(TRANSFORM BERTH_SLURM_ROOTS REPLACE "=.*" "" OUTPUT_VARIABLE releases)
 foreach(release ${releases})
   set(program berth-scheduler-${release})

@@ -92,6 +92,8 @@ int main(int argc, char** argv) {
                    "The ClusterRole that users get in their namespace")
       ->type_name("NAME")
       ->required();
+  CLI::App* controller = app.add_subcommand(
+      "controller", "Print the release of Slurm's controller, and how a client reaches it");
   app.require_subcommand(0, 1);
   CLI11_PARSE(app, argc, argv);
 
@@ -106,6 +108,10 @@ int main(int argc, char** argv) {
         return berth::RunVacate(installation, slurm, evict);
       });
     });
+  } else if (*controller) {
+    const auto description = berth::slurm::DescribeController();
+    std::cout << description.value_or("");
+    status = description ? berth::Result<int>(0) : berth::Fail(description.error().message);
   } else if (*issuer) {
     issuer_options.kubeconfig = flags.kubeconfig;
     issuer_options.health_listen = flags.listen;

@@ -24,31 +24,40 @@ make_base_image() {
   rm -rf --one-file-system "$root"
 }
 
-# build_image RELEASE: makes $BERTH_IMAGE:RELEASE and its archive.
+# build_image [RELEASE]: makes $BERTH_IMAGE:TAG and its archive. With no release, the tag is `any` and
+# the Dockerfile has its own defaults, whose names the bases that are made here therefore get.
 build_image() {
-  local compiled suite=${SUITE_OF_SLURM[$1]} image=$BERTH_IMAGE:$1 archive
+  local compiled suite tag=${1:-any} suites=(trixie forky) options=() archive
   require_root
   compiled=$(compiler_cache)
-  archive=$(image_archive "$1")
+  archive=$(image_archive "$tag")
   mkdir -p "$BUILD"
+  if (($#)); then
+    suites=("${SUITE_OF_SLURM[$1]}")
+    options=(--build-arg "BASE_IMAGE=localhost/debian:${suites[0]}")
+  fi
   once buildah buildah unpack_layer buildah buildah golang-github-containers-common
-  once "base-$suite" "$suite" make_base_image "$suite"
-  say "building $image (some minutes the first time)"
-  quietly run_buildah build --layers --network host --pull-never --tag "$image" \
-    --build-arg "BASE_IMAGE=localhost/debian:$suite" --build-arg WERROR=ON \
-    --build-arg CCACHE_DIR=/shared --volume "$compiled:/shared" "$ROOT"
+  for suite in "${suites[@]}"; do
+    once "base-$suite" "$suite" make_base_image "$suite"
+    quietly run_buildah tag "localhost/debian:$suite" "docker.io/library/debian:${suite/trixie/13}-slim"
+  done
+  say "building $BERTH_IMAGE:$tag (some minutes the first time)"
+  quietly run_buildah build --layers --network host --pull-never --tag "$BERTH_IMAGE:$tag" \
+    "${options[@]}" --build-arg WERROR=ON --build-arg CCACHE_DIR=/shared \
+    --volume "$compiled:/shared" "$ROOT"
   rm -f "$archive.$$"
-  quietly run_buildah push "$image" "docker-archive:$archive.$$:$image"
+  quietly run_buildah push "$BERTH_IMAGE:$tag" "docker-archive:$archive.$$:$BERTH_IMAGE:$tag"
   mv "$archive.$$" "$archive"
 }
 
-# check_image RELEASE: builds the image, and sees that its scheduler starts and is for that Slurm.
+# check_image [RELEASE]: builds the image, and sees that it has just the builds that it should.
 check_image() {
   local container version
-  build_image "$1"
-  container=$(run_buildah from --pull-never "$BERTH_IMAGE:$1")
+  build_image "$@"
+  container=$(run_buildah from --pull-never "$BERTH_IMAGE:${1:-any}")
   version=$(run_buildah run --network host "$container" berth-scheduler --version 2>&1) || true
   quietly run_buildah rm "$container"
-  [[ $version == *"built for Slurm $1."* ]] || die "the image for Slurm $1 says: $version"
-  say "$(image_archive "$1"): $version"
+  [[ $(grep -oP 'Slurm \K\d+\.\d+' <<<"$version" | xargs) == "${1:-26.05 24.11}" ]] ||
+    die "the image for ${1:-any} Slurm says: $version"
+  say "$(image_archive "${1:-any}"): ${version//$'\n'/; }"
 }

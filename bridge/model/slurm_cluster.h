@@ -107,6 +107,11 @@ struct SlurmPartition {
   bool operator==(const SlurmPartition&) const = default;
 };
 
+struct SlurmFeature {
+  std::string name;
+  std::string since;  // The release that brought it. Empty for one that a plugin brings.
+};
+
 // What Berth needs of the controller's live configuration.
 struct SlurmSettings {
   std::string version;

@@ -4,7 +4,7 @@ find_library(SLURM_LIBRARY slurm REQUIRED)
 berth_library(berth_slurm LINKS berth_directory berth_log berth_slurm_words fmt::fmt ${SLURM_LIBRARY})
 target_include_directories(berth_slurm SYSTEM PUBLIC ${SLURM_INCLUDE_DIR})
 
-# Slurm's releases differ only here, so the local cluster's other releases need only this built anew.
+# Slurm's releases differ only here, so other releases need only this built anew.
 get_target_property(sources berth_slurm SOURCES)
 foreach(entry ${BERTH_SLURM_ROOTS})
   string(REGEX MATCH "^([^=]+)=(.*)$" matched "${entry}")

@@ -364,10 +364,4 @@ class LibSlurm final : public Slurm {
 
 std::unique_ptr<Slurm> Open() { return std::make_unique<LibSlurm>(); }
 
-std::string BuiltFor() {
-  return fmt::format("{}.{:02}.{}", SLURM_VERSION_MAJOR(SLURM_VERSION_NUMBER),
-                     SLURM_VERSION_MINOR(SLURM_VERSION_NUMBER),
-                     SLURM_VERSION_MICRO(SLURM_VERSION_NUMBER));
-}
-
 }  // namespace berth::slurm

@@ -68,4 +68,12 @@ std::unique_ptr<Slurm> Open();
 // The release whose headers this was built with, such as 24.11.5.
 std::string BuiltFor();
 
+// What Berth can do only with a newer libslurm than this build's, or with a plugin that it lacks.
+// Call it after Open.
+std::vector<SlurmFeature> FeaturesLacking();
+
+// The controller's release as a comment, and the lines of its slurm.conf that a client needs. Call
+// it in place of Open.
+SlurmResult<std::string> DescribeController();
+
 }  // namespace berth::slurm

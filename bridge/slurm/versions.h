@@ -162,4 +162,18 @@ inline std::uint32_t JobArgument(std::uint32_t id) { return id; }
 inline void FreeConf(slurm_conf_t* conf) { slurm_free_ctl_conf(conf); }
 #endif
 
+struct Feature {
+  const char* name;
+  const char* since;
+  bool is_built;
+};
+
+// Those of the differences above that a user or an operator would notice.
+inline constexpr Feature kFeatures[] = {
+    {"finding a Node by its InstanceId", "23.11", BERTH_SLURM_FROM(23, 11)},
+    {"telling a failed Prolog from a cancellation", "23.11", kRecordsFailedProlog},
+    {"the annotations segment and exclusive: topo", "24.05", kSharedTopology.has_value()},
+    {"reading EpilogTimeout", "25.05", BERTH_SLURM_FROM(25, 5)},
+    {"nodes with no slurmd", "25.11", kHasExternalNodes}};
+
 }  // namespace berth::slurm::versions

@@ -3,7 +3,7 @@ nameOverride: ""
 # The prefix of every object's name. Default: the release's name.
 fullnameOverride: ""
 
-# Built from the repository's Dockerfile, for the cluster's Slurm release.
+# Built from the repository's Dockerfile.
 image:
   repository: localhost/berth
   tag: "" # Default: the chart's appVersion.
@@ -19,19 +19,24 @@ slurm:
     # An existing Secret in the release's namespace.
     secretName: slurm-auth-slurm
     secretKey: "" # Default: slurm.key or munge.key.
-  # HOST[:PORT] of a controller with SlurmctldParameters=enable_configless.
+  # HOST[:PORT] of the controller. Berth learns of any backup from there.
   confServer: slurm-controller:6817
   # Instead of confServer: an existing ConfigMap with slurm.conf and the files that it includes.
   confConfigMap: ""
-  # If given, these lines replace the image's /etc/passwd and /etc/group. SlurmUser must have the
-  # same uid here as on the controller, for example "slurm:x:401:401::/:/bin/false".
+  # For a Slurm with TLSType=tls/s2n. The image must be built on a Slurm that has that plugin.
+  tls:
+    caSecretName: "" # An existing Secret with the certificate of Slurm's authority.
+    caSecretKey: ca.crt
+    parameters: "" # Further TLSParameters, such as security_policy_version=20240503.
+  # If given, these lines replace the image's /etc/passwd and /etc/group, for example
+  # "alice:x:2001:2001::/:/bin/false".
   passwd: []
   group: []
   # The site's users, so that user-id and group-id take names. A controller with
   # AuthInfo=use_client_ids, such as Slinky's, also needs Berth to know every uid that pods use.
   users:
-    # Instead of passwd and group: an existing ConfigMap with whole files of those names, root and
-    # SlurmUser included. Restart the scheduler after editing it.
+    # Instead of passwd and group: an existing ConfigMap with whole files of those names, root
+    # included. Restart the scheduler after editing it.
     configMap: ""
     sssd:
       # An existing Secret with sssd.conf. With it, a sidecar runs sssd.

@@ -14,16 +14,16 @@ config_as_value() {
   sed -e '1s/^\xef\xbb\xbf//; /^---/d; s/^/    /' -e "\$a\\" "$1"
 }
 
-# setup_helm [CONFIG_FILE]: all that docs/install.md asks for before `helm install`.
+# setup_helm [CONFIG_FILE]: all that docs/operate/install.md asks for before `helm install`.
 setup_helm() {
   local node tasks=() auth=slurm
   ((MUNGE == 0)) || auth=munge
   for node in "${NODES[@]}"; do
-    load_image "$node" "$(image_archive "$SLURM_RELEASE")" &
+    load_image "$node" "$(image_archive any)" &
     tasks+=($!)
   done
   cat >"$STATE/berth/values.yaml" <<END
-image: {repository: $BERTH_IMAGE, tag: "$SLURM_RELEASE", pullPolicy: Never}
+image: {repository: $BERTH_IMAGE, tag: any, pullPolicy: Never}
 slurm:
   auth: {type: $auth, secretName: slurm-key, secretKey: slurm.key}
   confServer: control

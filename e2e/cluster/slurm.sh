@@ -153,9 +153,19 @@ start_mariadb() {
   await_daemon mariadb listening 3306
 }
 
+# controller_daemon NAME CMD...: after `./dev upgrade-slurm` it is of a newer release than the nodes.
+controller_daemon() {
+  local wrapper=()
+  # shellcheck disable=SC2016 # the inner shell expands them
+  [[ -z ${CONTROLLER_RELEASE:-} ]] || wrapper=(unshare --mount sh -c
+    'mount -t overlay -o "lowerdir=$0/usr:/usr" overlay /usr && exec "$@"'
+    "$(root_of "$CONTROLLER_RELEASE")")
+  daemon "$1" "${wrapper[@]}" "${@:2}"
+}
+
 start_slurmdbd() {
   inside mkdir -p /run/slurmdbd
-  daemon slurmdbd slurmdbd -D "$@"
+  controller_daemon slurmdbd slurmdbd -D "$@"
   await_daemon slurmdbd listening 6819
 }
 
@@ -166,7 +176,7 @@ start_slurmctld() {
   # shellcheck disable=SC2016 # the inner shell expands them
   [[ ! -f $STATE/slurm/passwd ]] || wrapper=(unshare --mount sh -c
     'mount --bind "$0" /etc/passwd && exec "$@"' "$STATE/slurm/passwd")
-  daemon slurmctld "${wrapper[@]}" slurmctld -D "$@"
+  controller_daemon slurmctld "${wrapper[@]}" slurmctld -D "$@"
   await_daemon slurmctld listening 6817
   await_daemon slurmctld inside sinfo
 }

@@ -3,9 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <map>
 
-#include "bridge/model/gpus.h"
 #include "bridge/policy/grace_period.h"
 #include "bridge/policy/plan.h"
 #include "bridge/policy/text.h"
@@ -13,6 +11,8 @@
 #include "scheduler/doctor/confinement_checks.h"
 #include "scheduler/doctor/external_checks.h"
 #include "scheduler/doctor/gpu_checks.h"
+#include "scheduler/doctor/release_checks.h"
+#include "scheduler/doctor/room_checks.h"
 #include "scheduler/doctor/site_checks.h"
 #include "scheduler/placement/placement.h"
 
@@ -20,17 +20,6 @@ namespace berth::doctor {
 namespace {
 
 using enum Verdict;
-
-// Consecutive releases get consecutive numbers: one every nine months, and from 23.11 every six.
-std::optional<int> ReleaseNumber(const std::string& version) {
-  const auto parts = text::Split(version, ".");
-  if (parts.size() < 2) return std::nullopt;
-  const auto year = text::ParseWhole(parts[0], 99);
-  const auto month = text::ParseWhole(parts[1], 12);
-  if (!year || !month) return std::nullopt;
-  const int months_after_23_11 = static_cast<int>(*year * 12 + *month) - (23 * 12 + 11);
-  return months_after_23_11 / (months_after_23_11 >= 0 ? 6 : 9);
-}
 
 // Each method is one check.
 class Examiner {
@@ -62,27 +51,16 @@ class Examiner {
                           "Berth's libslurm, {}",
                           facts_.settings.error().message, facts_.built_for),
               "compare that with `sinfo --version`, and build the image for the controller's "
-              "release; use the cluster's own key and AuthType, and the controller's uid for "
-              "SlurmUser"};
+              "release; use the cluster's own key and AuthType"};
     }
     if (facts_.can_switch_user) return {kOk, "the controller accepts Berth's credentials"};
     return {kFailure, "Berth cannot submit jobs as their owners",
             "run it as root, with the capabilities SETUID and SETGID"};
   }
 
-  Finding Version() const {
-    if (!facts_.settings) return Needs("slurm");
-    const std::string& version = facts_.settings->version;
-    const auto controller = ReleaseNumber(version);
-    const auto own = ReleaseNumber(facts_.built_for);
-    const std::string detail =
-        fmt::format("the controller is {}; Berth was built for {}", version, facts_.built_for);
-    if (controller == own) return {kOk, detail};
-    const int oldest = controller >= ReleaseNumber("24.11") ? 3 : 2;
-    const bool accepted = controller && own && *controller > *own && *controller - *own <= oldest;
-    return {accepted ? kWarning : kFailure, detail,
-            "build the image on a BASE_IMAGE that has Slurm " + version};
-  }
+  Finding Version() const { return facts_.settings ? ExamineVersion(facts_) : Needs("slurm"); }
+
+  Finding Features() const { return facts_.settings ? ExamineFeatures(facts_) : Needs("slurm"); }
 
   Finding Accounting() const {
     if (!facts_.settings) return Needs("slurm");
@@ -215,33 +193,14 @@ class Examiner {
             "mend the cause, then run scontrol update NodeName=NAME State=RESUME"};
   }
 
+  Finding SlurmdPods() const {
+    return SeesBothSides() ? ExamineSlurmdPods(config_, facts_, placement_)
+                           : Needs("slurm, kubernetes and rbac");
+  }
+
   Finding Room() const {
-    if (!SeesBothSides()) return Needs("slurm, kubernetes and rbac");
-    std::map<std::string, std::vector<const Pod*>> others;
-    for (const PodPtr& pod : *facts_.pods) {
-      if (pod->Finished() || pod->annotations.contains(names::kJobId)) continue;
-      others[pod->node_name].push_back(pod.get());
-    }
-    std::vector<std::string> cramped;
-    std::size_t mapped = 0;
-    std::size_t full = 0;
-    for (const SlurmNode& node : *facts_.slurm_nodes) {
-      const auto host = placement_.NodeOf(node.name);
-      if (!host) continue;
-      ++mapped;
-      if (auto claimed = GpusClaimedBy(others[*host], node)) cramped.push_back(std::move(*claimed));
-      for (const auto& [resource, least] : LeastUseful(node)) {
-        auto shortage = Shortage(*placement_.FindNode(*host), others[*host], resource, least);
-        if (!shortage) continue;
-        cramped.push_back(std::move(*shortage));
-        if (!IsGpu(resource)) ++full;
-        break;
-      }
-    }
-    if (cramped.empty()) return {kOk, "the other pods in sight leave room on each node"};
-    return {full == mapped ? kFailure : kWarning, FirstFew(cramped),
-            "give slurmd pods small requests and no GPU request or claim: Slurm, not the kubelet, "
-            "divides the node"};
+    return SeesBothSides() ? ExamineRoom(config_, facts_, placement_)
+                           : Needs("slurm, kubernetes and rbac");
   }
 
   Finding Confined() const {
@@ -266,52 +225,6 @@ class Examiner {
   }
 
  private:
-  using Amounts = std::vector<std::pair<std::string_view, Quantity>>;
-
-  static Amounts LeastUseful(const SlurmNode& node) {
-    Amounts least = {{"cpu", Quantity::Whole(1)}, {"memory", Quantity::Whole(256 << 20)}};
-    if (node.gpus == 0) return least;
-    for (const std::string_view gpus : kWholeGpuResources)
-      least.emplace_back(gpus, Quantity::Whole(1));
-    return least;
-  }
-
-  static std::optional<std::string> Shortage(const Node& node, const std::vector<const Pod*>& pods,
-                                             std::string_view resource, Quantity least) {
-    Quantity needed = least;
-    const Pod* largest = nullptr;
-    Quantity most;
-    for (const Pod* pod : pods) {
-      const Quantity amount = AmountOf(pod->requests, resource);
-      needed += amount;
-      if (amount > most) std::tie(largest, most) = std::pair(pod, amount);
-    }
-    const Quantity allocatable = AmountOf(node.allocatable, resource);
-    // GPUs that the Node does not offer come by DRA.
-    if (IsGpu(resource) && allocatable.milli == 0) return std::nullopt;
-    if (largest == nullptr || needed <= allocatable) return std::nullopt;
-    return fmt::format("on Node {}, pod {} requests {} of {} {}", node.name, largest->FullName(),
-                       FormatQuantity(most), FormatQuantity(allocatable), resource);
-  }
-
-  // Slurm would grant them all the same, so even one is in the way.
-  std::optional<std::string> GpusClaimedBy(const std::vector<const Pod*>& pods,
-                                           const SlurmNode& node) const {
-    const auto is_gpu = [&](const AllocatedDevice& it) {
-      return ValueOf(config_.gpus.device_classes, it.id.driver) == kGpuGres;
-    };
-    for (const Pod* pod : pods) {
-      for (const ResourceClaim* claim : placement_.ClaimsReservedFor(pod->uid)) {
-        const auto gpus =
-            claim->allocation ? std::ranges::count_if(claim->allocation->devices, is_gpu) : 0;
-        if (gpus == 0 || node.gpus == 0) continue;
-        return fmt::format("on Node {}, pod {} claims {} of {} GPUs", pod->node_name,
-                           pod->FullName(), gpus, node.gpus);
-      }
-    }
-    return std::nullopt;
-  }
-
   // libslurm gives the same kind of error either way; only its words tell the two apart.
   bool SlurmIsAbsent() const {
     const std::string message = text::Lower(facts_.settings.error().message);
@@ -355,6 +268,7 @@ std::vector<Finding> Examine(const Config& config, const Facts& facts) {
   run({{"slurm", &Examiner::Reachable},
        {"authentication", &Examiner::Authentication},
        {"version", &Examiner::Version},
+       {"features", &Examiner::Features},
        {"accounting", &Examiner::Accounting},
        {"kill-wait", &Examiner::KillWait}});
   std::ranges::move(ExamineSite(config, facts), std::back_inserter(findings));
@@ -366,6 +280,7 @@ std::vector<Finding> Examine(const Config& config, const Facts& facts) {
        {"external-nodes", &Examiner::ExternalNodes},
        {"mapping", &Examiner::Mapping},
        {"node-state", &Examiner::NodeStates},
+       {"slurmd-pods", &Examiner::SlurmdPods},
        {"room", &Examiner::Room},
        {"confinement", &Examiner::Confined},
        {"gpus", &Examiner::Gpus},

@@ -27,6 +27,15 @@ struct Site {
     pod.requests[resource] = ParseQuantity(amount).value();
     facts.pods->push_back(std::make_shared<Pod>(pod));
   }
+  void AddSlurmd(const std::string& resource, const std::string& amount) {
+    AddPod("n1", resource, amount);
+    SlurmNodeAt(0).hostname = "slurmd-n1";
+  }
+  void ClaimGpuOnN1() {
+    facts.claims = {{.name = "gpus",
+                     .allocation = {{.devices = {{"all", {"gpu.nvidia.com", "n1", "gpu-0"}}}}},
+                     .reserved_for = {{.resource = "pods", .uid = {"n1"}}}}};
+  }
   void AddAgent(const std::string& node, bool ready, bool found_no_nri = false) {
     facts.pods->push_back(
         std::make_shared<Pod>(Pod{.uid = {node},
@@ -115,6 +124,16 @@ const std::vector<Case> kCases = {
     {"version", kFailure, "BASE_IMAGE", [](Site& s) { s.Settings().version = "24.05.8"; }},
     {"version", kWarning, "for 23.02.7", [](Site& s) { s.facts.built_for = "23.02.7"; }},
     {"version", kFailure, "for 22.05.8", [](Site& s) { s.facts.built_for = "22.05.8"; }},
+    {"version", kOk, "is 25.11.8", [](Site& s) { s.Settings().version = "25.11.8"; }},
+    {"features", kOk, "lacks nodes with no slurmd (from 25.11); TLS",
+     [](Site& s) {
+       s.facts.features_lacking = {{"nodes with no slurmd", "25.11"}, {"TLS"}};
+     }},
+    {"features", kWarning, "BASE_IMAGE that has Slurm 25.11.8",
+     [](Site& s) {
+       s.Settings().version = "25.11.8";
+       s.facts.features_lacking = {{"nodes with no slurmd", "25.11"}};
+     }},
     {"version", kFailure, "is odd", [](Site& s) { s.Settings().version = "odd"; }},
     {"accounting", kWarning, "slurmdbd", [](Site& s) { s.Settings().has_accounting = false; }},
     {"accounting", kWarning, "job_comment",
@@ -299,6 +318,19 @@ const std::vector<Case> kCases = {
      }},
     {"node-state", kFailure, "n1 is down; n2 is invalid",
      [](Site& s) { s.SlurmNodeAt(0).down = s.SlurmNodeAt(1).invalid = true; }},
+    {"slurmd-pods", kOk, "no slurmd pod", [](Site& s) { s.AddPod("n1", "cpu", "7"); }},
+    {"slurmd-pods", kOk, "all 1 request little", [](Site& s) { s.AddSlurmd("cpu", "2"); }},
+    {"slurmd-pods", kWarning, "slurm/slurmd-n1 takes 7 of 8 cpu on Node n1",
+     [](Site& s) { s.AddSlurmd("cpu", "7"); }},
+    {"slurmd-pods", kWarning, "keep its limits", [](Site& s) { s.AddSlurmd("memory", "6Gi"); }},
+    {"slurmd-pods", kWarning, "1 of 2 nvidia.com/gpu",
+     [](Site& s) { s.AddSlurmd("nvidia.com/gpu", "1"); }},
+    {"slurmd-pods", kWarning, "slurmd-n1 takes 1 GPUs by a claim",
+     [](Site& s) {
+       s.AddPod("n1", "cpu", "100m");
+       s.SlurmNodeAt(0).comment = R"({"namespace":"slurm","podName":"slurmd-n1"})";
+       s.ClaimGpuOnN1();
+     }},
     {"room", kOk, "leave room", [](Site& s) { s.AddPod("n1", "cpu", "7"); }},
     {"room", kOk, "leave room",
      [](Site& s) {
@@ -309,9 +341,7 @@ const std::vector<Case> kCases = {
     {"room", kWarning, "slurmd-n1 claims 1 of 2 GPUs",
      [](Site& s) {
        s.AddPod("n1", "cpu", "100m");
-       s.facts.claims = {{.name = "gpus",
-                          .allocation = {{.devices = {{"all", {"gpu.nvidia.com", "n1", "gpu-0"}}}}},
-                          .reserved_for = {{.resource = "pods", .uid = {"n1"}}}}};
+       s.ClaimGpuOnN1();
      }},
     {"room", kFailure, "7500m of 8 cpu",
      [](Site& s) {

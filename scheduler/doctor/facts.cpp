@@ -266,6 +266,7 @@ class Inspector {
 Facts Gather(const Config& config, kube::Client& client, slurm::Slurm& slurm,
              const std::string& user) {
   Facts facts{.built_for = slurm::BuiltFor(),
+              .features_lacking = slurm::FeaturesLacking(),
               .can_switch_user = CanSwitchUser(),
               .settings = slurm.ReadSettings()};
   facts.slurm_nodes = facts.settings.and_then([&](const auto&) { return slurm.ListNodes(); });

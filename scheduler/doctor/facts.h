@@ -16,6 +16,7 @@ namespace berth::doctor {
 // What doctor has seen of an installation.
 struct Facts {
   std::string built_for;
+  std::vector<SlurmFeature> features_lacking;
   bool can_switch_user = false;
   SlurmResult<SlurmSettings> settings;
   SlurmResult<std::vector<SlurmNode>> slurm_nodes;

@@ -12,9 +12,6 @@
 slurm:
   auth: {type: munge, secretName: munge-key}
   confConfigMap: slurm-conf
-  # As `getent passwd slurm` prints it on the controller.
-  passwd: ["slurm:x:64030:64030::/:/bin/false"]
-  group: ["slurm:x:64030:"]
 # Hosts reach a Service's address but cannot resolve its name. Choose a free address near the start
 # of the cluster's Service range.
 hold:

@@ -1,6 +1,7 @@
 # For Slinky's `slurm` chart, released as "slurm". Install Berth in the same namespace.
 #
-# Image: Slinky's slurmctld image has Slurm's headers, and its sackd image has sackd.
+# Image: the default one serves, unless you need TLS, or nodes with no slurmd on Slurm 25.11. Then build
+# on Slinky's own. Its slurmctld image has Slurm's headers, and its sackd image has sackd.
 #   docker build --build-arg BUILD_IMAGE=SLURMCTLD_IMAGE --build-arg BASE_IMAGE=SACKD_IMAGE -t IMAGE .
 #
 # Guard: make the file berth-epilog with the command that `helm install` prints, and add these to the
@@ -14,8 +15,6 @@
 slurm:
   auth: {type: slurm, secretName: slurm-auth-slurm}
   confServer: slurm-controller:6817
-  passwd: ["slurm:x:401:401::/:/bin/false"]
-  group: ["slurm:x:401:"]
   users:
     sssd: {secretName: slurm-sssd-conf, image: LOGIN_IMAGE}
   slurmdPodsBeside: true

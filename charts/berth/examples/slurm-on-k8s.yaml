@@ -1,7 +1,5 @@
 # For the slurm-on-k8s chart or operator, released as "slurm". Install Berth in the same namespace.
 #
-# Image: build on an image that has the cluster's slurm-smd and slurm-smd-dev packages.
-#
 # Key: the cluster's images hold it, so copy it into a Secret.
 #   kubectl -n slurm exec slurm-slurmctld-0 -c munged -- cat /etc/munge/munge.key |
 #     kubectl -n slurm create secret generic munge-key --from-file munge.key=/dev/stdin
@@ -17,8 +15,6 @@
 slurm:
   auth: {type: munge, secretName: munge-key}
   confConfigMap: slurm-slurm-conf
-  passwd: ["slurm:x:1109:1109::/:/bin/false"]
-  group: ["slurm:x:1109:"]
   slurmdPodsBeside: true
 scheduler:
   # SlurmctldHost is a pod's bare name, which resolves only under its Service.

@@ -135,10 +135,35 @@ livenessProbe:
 
 {{- define "berth.slurmMounts" -}}
 - {name: sockets, mountPath: /run/{{ .Values.slurm.auth.type }}}
+{{- if .Values.slurm.confConfigMap }}
+- {name: slurm-conf, mountPath: /etc/slurm, readOnly: true}
+{{- end }}
+{{- if dig "tls" "caSecretName" "" .Values.slurm }}
+- {name: slurm-tls, mountPath: /etc/slurm-tls, readOnly: true}
+{{- end }}
 {{- include "berth.userMounts" . }}
 {{- with .Values.scheduler.extraVolumeMounts }}
 {{ toYaml . }}
 {{- end }}
+{{- end -}}
+
+{{/* How berth-launcher reaches the controller. */}}
+{{- define "berth.slurmVariables" -}}
+{{- $slurm := .Values.slurm -}}
+{{- $lines := list (printf "AuthType=auth/%s" $slurm.auth.type) -}}
+{{- $tls := $slurm.tls | default dict -}}
+{{- if $tls.caSecretName -}}
+{{- $parameters := list "ca_cert_file=/etc/slurm-tls/ca_cert.pem" $tls.parameters | compact -}}
+{{- $lines = concat $lines (list "TLSType=tls/s2n" (printf "TLSParameters=%s" (join "," $parameters))) -}}
+{{- else if $tls.parameters -}}
+{{- fail "slurm.tls.parameters needs slurm.tls.caSecretName, the Secret with the certificate of Slurm's authority" -}}
+{{- end -}}
+{{- if $slurm.confConfigMap -}}
+- {name: SLURM_CONF, value: /etc/slurm/slurm.conf}
+{{- else -}}
+- {name: SLURM_CONF_SERVER, value: {{ quote $slurm.confServer }}}
+{{- end }}
+- {name: BERTH_SLURM_CONF_LINES, value: {{ join " " $lines | quote }}}
 {{- end -}}
 
 {{/* The sidecar that holds Slurm's key, and the volumes, of a pod that calls Slurm. */}}
@@ -147,7 +172,7 @@ livenessProbe:
 {{- $munge := eq $slurm.auth.type "munge" -}}
 {{- $key := printf "%s.key" $slurm.auth.type -}}
 {{- if not (or $slurm.confServer $slurm.confConfigMap) -}}
-{{- fail "set slurm.confServer to a configless controller, or slurm.confConfigMap to a ConfigMap with slurm.conf" -}}
+{{- fail "set slurm.confServer to the controller's HOST:PORT, or slurm.confConfigMap to a ConfigMap with slurm.conf" -}}
 {{- end -}}
 {{- $users := dig "users" "configMap" "" $slurm -}}
 {{- if and $users (or $slurm.passwd $slurm.group) -}}
@@ -160,23 +185,23 @@ initContainers:
   {{- include "berth.containerSettings" (list . 0 list) | nindent 2 }}
   {{- if $munge }}
   # Without --force it objects to the modes and links of Kubernetes' volumes.
-  command: [munged, --foreground, --force, --num-threads=8, --key-file=/etc/slurm/munge.key,
+  command: [munged, --foreground, --force, --num-threads=8, --key-file=/etc/slurm-key/munge.key,
             --pid-file=/run/munge/pid, --seed-file=/run/munge/seed]
-  {{- else if $slurm.confConfigMap }}
-  command: [/usr/sbin/sackd, -D, -f, /etc/slurm/slurm.conf]
   {{- else }}
-  # By its full path, or it cannot start itself again at a reconfigure.
-  command: [/usr/sbin/sackd, -D, --conf-server, {{ quote $slurm.confServer }}]
+  command: [berth-launcher, sackd]
+  env:
+  - {name: SLURM_SACK_KEY, value: /etc/slurm-key/slurm.key}
+  {{- include "berth.slurmVariables" . | nindent 2 }}
   {{- end }}
   startupProbe:
     exec:
-      command: [test, -S, {{ $munge | ternary "/run/munge/munge.socket.2" "/run/slurm/sack.socket" }}]
+      command: [test, -e, {{ $munge | ternary "/run/munge/munge.socket.2" "/run/slurm/ready" }}]
     periodSeconds: 1
     timeoutSeconds: 5
     failureThreshold: 120
   resources: {{ toJson $slurm.resources }}
   volumeMounts:
-  - {name: key, mountPath: /etc/slurm, readOnly: true}
+  - {name: key, mountPath: /etc/slurm-key, readOnly: true}
   {{- include "berth.slurmMounts" . | nindent 2 }}
 volumes:
 - name: config
@@ -185,15 +210,18 @@ volumes:
   emptyDir: {medium: Memory, sizeLimit: 64Mi}
 {{- include "berth.userVolumes" . }}
 - name: key
-  projected:
-    sources:
-    - secret:
-        name: {{ quote $slurm.auth.secretName }}
-        items: [{key: {{ $slurm.auth.secretKey | default $key | quote }}, path: {{ $key }}, mode: 256}] # 0400
+  secret:
+    secretName: {{ quote $slurm.auth.secretName }}
+    items: [{key: {{ $slurm.auth.secretKey | default $key | quote }}, path: {{ $key }}, mode: 256}] # 0400
 {{- with $slurm.confConfigMap }}
-    - configMap: {name: {{ quote . }}}
 - name: slurm-conf
   configMap: {name: {{ quote . }}}
+{{- end }}
+{{- with dig "tls" "caSecretName" "" $slurm }}
+- name: slurm-tls
+  secret:
+    secretName: {{ quote . }}
+    items: [{key: {{ $slurm.tls.caSecretKey | default "ca.crt" | quote }}, path: ca_cert.pem}]
 {{- end }}
 {{- with .Values.scheduler.extraVolumes }}
 {{ toYaml . }}
@@ -224,18 +252,9 @@ args:
 - {{ quote . }}
 {{- end }}
 env:
-{{- if $slurm.confConfigMap }}
-- {name: SLURM_CONF, value: /etc/slurm/slurm.conf}
-{{- else if eq $slurm.auth.type "slurm" }}
-- {name: SLURM_CONF, value: /run/slurm/conf/slurm.conf}
-{{- else }}
-- {name: SLURM_CONF_SERVER, value: {{ quote $slurm.confServer }}}
-{{- end }}
+{{ include "berth.slurmVariables" $root }}
 resources: {{ toJson $values.resources }}
 volumeMounts:
 - {name: config, mountPath: /etc/berth, readOnly: true}
-{{- if $slurm.confConfigMap }}
-- {name: slurm-conf, mountPath: /etc/slurm, readOnly: true}
-{{- end }}
 {{ include "berth.slurmMounts" $root }}
 {{- end -}}

@@ -24,7 +24,7 @@ while (($#)); do
     --no-nodes) NODES=() ;;
     --no-scheduler) with_scheduler=0 ;;
     --no-webhook) with_webhook=0 ;;
-    --helm) with_helm=1 slurm_lines+=(SlurmctldParameters=enable_configless) ;;
+    --helm) with_helm=1 ;;
     --config | --site | --slurm-conf | --slurm)
       (($# > 1)) || die "$1 needs a value"
       case $1 in
@@ -62,7 +62,7 @@ if [[ -z ${BERTH_IS_BUILT:-} ]]; then # A test run has built everything already.
   ((AGENT == 0)) || build berth-agent
   ((with_helm == 0)) || build berth
 fi
-((with_helm == 0)) || build_image "$SLURM_RELEASE"
+((with_helm == 0)) || [[ -n ${BERTH_IS_BUILT:-} ]] || build_image
 
 began=$SECONDS
 tear_down
