@@ -5,6 +5,7 @@ include(cmake/Options.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Precompiled.cmake)
 include(cmake/Targets.cmake)
+include(cmake/DevTests.cmake)
 
 foreach(part bridge/model bridge/protocol bridge/policy bridge/log bridge/http bridge/kube
              bridge/directory bridge/slurm/words bridge/slurm bridge/threads issuer scheduler webhook

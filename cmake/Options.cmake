@@ -3,6 +3,7 @@ option(BERTH_WERROR "Treat warnings as errors" ON)
 set(BERTH_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as address,undefined or thread")
 set(BERTH_SLURM_ROOTS "" CACHE STRING
     "RELEASE=FOLDER for each Debian root with another Slurm. Each adds berth-scheduler-RELEASE")
+set(BERTH_HOST_SLURM "" CACHE STRING "The release of this system's own Slurm, which ./dev sets")
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

@@ -15,12 +15,17 @@ function(berth_test_program name)
   target_link_libraries(${name} PRIVATE ${ARG_LINKS} GTest::gmock GTest::gtest_main ${RAPIDCHECK})
 endfunction()
 
+# What GoogleTest prints when it passes by skipping, or with no test.
+set(BERTH_NOTHING_RAN "\\[  SKIPPED \\]|=\\] 0 tests from")
+
 # Makes the program `name`_test, which ctest runs. It needs no cluster and no root.
 function(berth_unit_test name)
   berth_test_program(${name}_test ${ARGN})
   add_dependencies(unit-tests ${name}_test)
-  add_test(NAME ${name} COMMAND ${name}_test WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-  set_tests_properties(${name} PROPERTIES LABELS unit ENVIRONMENT "RC_PARAMS=seed=1")
+  add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1
+           WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(${name} PROPERTIES LABELS "unit;usual" ENVIRONMENT "RC_PARAMS=seed=1" COST 100
+                       FIXTURES_REQUIRED build FAIL_REGULAR_EXPRESSION "${BERTH_NOTHING_RAN}")
 endfunction()
 add_custom_target(unit-tests)
 

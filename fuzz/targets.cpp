@@ -30,7 +30,8 @@ profileConfig:
     defaultAnnotations: {sunk.coreweave.com/user-id: 2001, sunk.coreweave.com/partition: a}
     allow: {userIds: 2000-2999, partitions: [a, b], qos: [normal], reservations: []}
     denyAnnotations: [priority]
-)"}}).value();
+)"}})
+                                   .value();
   return config;
 }
 

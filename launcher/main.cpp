@@ -42,7 +42,9 @@ Result<void> Launch(std::vector<std::string> words) {
   if (!site) return Fail(site.error());
   const auto interval = ParseDuration(Variable("BERTH_ASK_CONTROLLER_EVERY", "15s"));
   if (!interval) return Fail("BERTH_ASK_CONTROLLER_EVERY: " + interval.error());
-  Task task{.words = words, .follows = !has("doctor") && !has("vacate"), .ask_every = *interval};
+  Task task{.words = words,
+            .follows = !has("doctor") && !has("vacate") && !has("controller"),
+            .ask_every = *interval};
   if (words[0] == "sackd") {
     task.words.emplace_back("-D");
     task.sackd_folder = Variable("RUNTIME_DIRECTORY", "/run/slurm");

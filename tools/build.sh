@@ -15,11 +15,12 @@ configure() {
   for release in "${!SUITE_OF_SLURM[@]}"; do
     ! needs_root "$release" || roots+="${roots:+;}$release=$(root_of "$release")"
   done
-  if [[ -f $BUILD/build.ninja ]] && grep -qsxF "BERTH_SLURM_ROOTS:STRING=$roots" "$BUILD/CMakeCache.txt"; then
+  if [[ -f $BUILD/build.ninja ]] && grep -qsxF "BERTH_SLURM_ROOTS:STRING=$roots" "$BUILD/CMakeCache.txt" &&
+    grep -qxF "BERTH_HOST_SLURM:STRING=$HOST_SLURM" "$BUILD/CMakeCache.txt"; then
     return
   fi
   quietly flock "$BUILD/.lock" cmake -S "$ROOT" -B "$BUILD" -G Ninja \
-    "-DBERTH_SANITIZE=${BERTH_SANITIZE:-}" "-DBERTH_SLURM_ROOTS=$roots"
+    "-DBERTH_SANITIZE=${BERTH_SANITIZE:-}" "-DBERTH_SLURM_ROOTS=$roots" "-DBERTH_HOST_SLURM=$HOST_SLURM"
 }
 
 # build [TARGET...]: the lock keeps two clusters from running Ninja in one folder at once.

@@ -82,6 +82,8 @@ fetch_product() {
   done
 }
 
+fetch_ruff() { once ruff "$RUFF_VERSION" fetch_product ruff "$RUFF_VERSION" ruff ruff; }
+
 fetch_programs() {
   once kubernetes "$KUBERNETES_VERSION" fetch_product kubernetes "$KUBERNETES_VERSION" \
     "kubernetes-server kubernetes-node kubernetes-client" "${KUBERNETES_PROGRAMS[@]}"

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Runs ./dev demo on other hosts than this one: a fresh, minimal Debian in a root, or that root in a
+# Runs ./dev on other hosts than this one: a fresh, minimal Debian in a root, or that root in a
 # virtual machine with Debian's kernel, systemd and cgroup v2.
 
 MACHINE_PACKAGES=(linux-image-amd64 systemd systemd-sysv)
@@ -12,7 +12,8 @@ make_host() {
   source_files | sed "s|^$ROOT/||" | tar --create -C "$ROOT" --files-from - |
     tar --extract -C "$2/berth"
   fetch_programs
-  (cd "$CACHE/bin" && cp --dereference "${KUBERNETES_PROGRAMS[@]}" helm "$2/usr/local/bin")
+  fetch_ruff
+  (cd "$CACHE/bin" && cp --dereference "${KUBERNETES_PROGRAMS[@]}" helm ruff "$2/usr/local/bin")
 }
 
 # on_host FOLDER CMD...: on this machine's kernel and network, with its compiler cache.

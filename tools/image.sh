@@ -3,6 +3,9 @@
 
 BERTH_IMAGE=localhost/berth
 
+# The chart's default.
+usual_tag() { sed -n 's/^appVersion: *//p' "$ROOT/charts/berth/Chart.yaml" | tr -d '"'; }
+
 image_archive() { echo "$BUILD/image-$1.tar"; }
 
 # buildah is only unpacked, and keeps its images in $CACHE.
@@ -24,10 +27,10 @@ make_base_image() {
   rm -rf --one-file-system "$root"
 }
 
-# build_image [RELEASE]: makes $BERTH_IMAGE:TAG and its archive. With no release, the tag is `any` and
-# the Dockerfile has its own defaults, whose names the bases that are made here therefore get.
+# build_image [RELEASE]: makes $BERTH_IMAGE:RELEASE and its archive. With no release it has the usual
+# tag, and the Dockerfile its own defaults, whose names the bases that are made here therefore get.
 build_image() {
-  local compiled suite tag=${1:-any} suites=(trixie forky) options=() archive
+  local compiled suite tag=${1:-$(usual_tag)} suites=(trixie forky) options=() archive
   require_root
   compiled=$(compiler_cache)
   archive=$(image_archive "$tag")
@@ -52,12 +55,12 @@ build_image() {
 
 # check_image [RELEASE]: builds the image, and sees that it has just the builds that it should.
 check_image() {
-  local container version
+  local container version tag=${1:-$(usual_tag)}
   build_image "$@"
-  container=$(run_buildah from --pull-never "$BERTH_IMAGE:${1:-any}")
+  container=$(run_buildah from --pull-never "$BERTH_IMAGE:$tag")
   version=$(run_buildah run --network host "$container" berth-scheduler --version 2>&1) || true
   quietly run_buildah rm "$container"
   [[ $(grep -oP 'Slurm \K\d+\.\d+' <<<"$version" | xargs) == "${1:-26.05 24.11}" ]] ||
-    die "the image for ${1:-any} Slurm says: $version"
-  say "$(image_archive "${1:-any}"): ${version//$'\n'/; }"
+    die "the image $tag says: $version"
+  say "$(image_archive "$tag"): ${version//$'\n'/; }"
 }

@@ -10,7 +10,7 @@ source_files() {
 }
 
 check_format() {
-  source_files '*.cpp' '*.h' | xargs -d '\n' clang-format-14 --dry-run --Werror
+  source_files '*.cpp' '*.h' | xargs -d '\n' clang-format-22 --dry-run --Werror
 }
 
 check_shell() {
@@ -23,7 +23,7 @@ check_shell() {
 
 check_python() {
   local command
-  once ruff "$RUFF_VERSION" fetch_product ruff "$RUFF_VERSION" ruff ruff
+  fetch_ruff
   for command in check "format --check"; do
     # shellcheck disable=SC2086 # a command and its option
     source_files '*.py' | xargs -d '\n' "$CACHE/bin/ruff" $command --no-cache --line-length 100 || return
@@ -50,17 +50,4 @@ check_tidy() {
     xargs -d '\n' --no-run-if-empty -I {} --max-procs "$(nproc)" nice -n 19 \
       "$TOOLS/bin/cached-tidy" "$ROOT" "$BUILD" "${XDG_CACHE_HOME:-$HOME/.cache}/berth-tidy" {} \
       "${flags[@]}" -include-pch "$headers"
-}
-
-install_linters() {
-  # Each release of clang-format lays code out in its own way.
-  [[ $HOST_SLURM == 22.05 ]] || die "linting needs Debian 12; here, run ./dev test --unit"
-  install_packages "${LINT_PACKAGES[@]}"
-}
-
-start_lint() {
-  in_background check clang-format check_format
-  in_background check shellcheck check_shell
-  in_background check ruff check_python
-  in_background check clang-tidy check_tidy "$@"
 }

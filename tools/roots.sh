@@ -20,6 +20,17 @@ debian_mirror() {
   apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' 'Identifier: Packages' | sed -n 1p
 }
 
+# read_other_debian FOLDER deb|deb-src SUITE: sets APT to the words of an apt-get that knows only that.
+read_other_debian() {
+  APT=(apt-get -o "Dir::Etc::SourceList=$1/sources.list" -o Dir::Etc::SourceParts=/dev/null
+    -o "Dir::State::Lists=$1/lists" -o "Dir::Cache=$1/cache" -o Acquire::Languages=none)
+  [[ -n $(debian_mirror) ]] || update_apt
+  mkdir -p "$1"/{lists,cache}
+  echo "$2 [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $(debian_mirror) $3 main" \
+    >"$1/sources.list"
+  with_apt "read the packages of Debian $3" "${APT[@]}" update
+}
+
 # Gives a root all that this machine's apt needs to reach its mirror: proxies, time-outs, checks of
 # dates, passwords and authorities. Which indexes there are depends on the release.
 copy_apt_settings() {

@@ -222,17 +222,16 @@ TEST_F(ServerTest, SaysWhyItCannotStart) {
 TEST(LargeBodies, TogetherTheyStayWithinTheirLimitUntilTheyAreAnswered) {
   std::mutex mutex;
   std::vector<Reply> unanswered;
-  const auto server =
-      Server::Start(
-          {.listen = "127.0.0.1:0",
-           .max_body_bytes = 1 << 20,
-           .max_bytes_held = 1 << 20,
-           .request_timeout = Seconds(60)},
-          [&](const Request& request, const Reply& reply) {
-            const std::lock_guard lock(mutex);
-            request.path == "/keep" ? unanswered.push_back(reply) : reply({200, "done\n"});
-          })
-          .value();
+  const auto server = Server::Start({.listen = "127.0.0.1:0",
+                                     .max_body_bytes = 1 << 20,
+                                     .max_bytes_held = 1 << 20,
+                                     .request_timeout = Seconds(60)},
+                                    [&](const Request& request, const Reply& reply) {
+                                      const std::lock_guard lock(mutex);
+                                      request.path == "/keep" ? unanswered.push_back(reply)
+                                                              : reply({200, "done\n"});
+                                    })
+                          .value();
   const auto post = [](const std::string& path, std::size_t size) {
     return "POST " + path + " HTTP/1.0\r\nContent-Length: " + std::to_string(size) + "\r\n\r\n" +
            std::string(size, 'x');

@@ -11,7 +11,7 @@ namespace berth {
 // One of the two resources that Berth confines.
 struct Metered {
   std::string_view name;
-  std::int64_t Portion::*amount;
+  std::int64_t Portion::* amount;
   Confinement confined_from;
 
   bool IsUnder(Confinement confinement) const { return confinement >= confined_from; }

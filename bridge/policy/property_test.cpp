@@ -92,7 +92,8 @@ profileConfig:
     pod: {metadata: {annotations: {sunk.coreweave.com/account: lab}}}
     allow: {userIds: 10-19, groupIds: 10-19, partitions: [a, b]}
     denyAnnotations: [priority]
-)"}}).value();
+)"}})
+                            .value();
   const Namespace imposed{"ns", {{std::string(names::kProfile), "tenant"}}};
   int planned = 0;
   const auto annotations = [] {

@@ -191,10 +191,8 @@ class Chaos : public ClusterTest {
     const auto finished = [](const Object& pod) {
       return pod["/status/phase"] == "Succeeded" || pod["/status/phase"] == "Failed";
     };
-    Await(
-        "every pod to finish", [&] { return std::ranges::all_of(Pods(), finished); }, kLimit);
-    Await(
-        "every job to end, or else it has leaked", [] { return Queue().empty(); }, kLimit);
+    Await("every pod to finish", [&] { return std::ranges::all_of(Pods(), finished); }, kLimit);
+    Await("every job to end, or else it has leaked", [] { return Queue().empty(); }, kLimit);
     Await("every node to be resumed", [] { return Exec({"sinfo", "-hR"}).empty(); });
     Await("sacct to catch up", [this] {
       return std::ranges::none_of(AccountedPlaceholders(),

@@ -55,9 +55,8 @@ TEST_F(Plugin, NeedsOnlyTheKubeconfigOfAnOrdinaryUser) {
   const Object gone = Object::Parse(
       Exec(Concat(berth, {"run", "-n", Namespace(), "-p", "slurm", "-ojson", "true"})));
   EXPECT_THAT(Policies(Namespace()), ::testing::SizeIs(1)) << "only that of the pod that was kept";
-  Await("the job's pod to be found without a look at other namespaces", [&] {
-    return Contains(Exec(Concat(berth, {"why", gone["/jobId"]})), gone["/name"]);
-  });
+  Await("the job's pod to be found without a look at other namespaces",
+        [&] { return Contains(Exec(Concat(berth, {"why", gone["/jobId"]})), gone["/name"]); });
   const Output everywhere = TryExec(Concat(berth, {"queue", "-A"}));
   EXPECT_EQ(everywhere.status, 1);
   EXPECT_THAT(everywhere.err, HasSubstr("cannot list resource"));

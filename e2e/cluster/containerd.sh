@@ -3,16 +3,10 @@
 # A cluster that needs either gets Debian 13's.
 
 unpack_newer_containerd() {
-  local folder=$CACHE/layers/containerd apt
-  apt=(apt-get -o "Dir::Etc::SourceList=$folder/sources.list" -o Dir::Etc::SourceParts=/dev/null
-    -o "Dir::State::Lists=$folder/lists" -o "Dir::Cache=$folder/cache" -o Acquire::Languages=none)
-  [[ -n $(debian_mirror) ]] || update_apt
+  local folder=$CACHE/layers/containerd APT
   rm -rf "$folder"
-  mkdir -p "$folder"/{lists,cache}
-  echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $(debian_mirror) trixie main" \
-    >"$folder/sources.list"
-  with_apt "read the packages of Debian 13" "${apt[@]}" update
-  with_apt "download containerd" env --chdir="$folder" "${apt[@]}" download containerd/trixie
+  read_other_debian "$folder" deb trixie
+  with_apt "download containerd" env --chdir="$folder" "${APT[@]}" download containerd/trixie
   dpkg-deb --extract "$folder"/containerd_*.deb "$folder"
   rm -rf "$folder"/{lists,cache,*.deb}
 }

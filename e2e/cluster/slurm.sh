@@ -27,7 +27,7 @@ default_slurm_conf() {
   fi
   slurm_authentication
   ((MUNGE)) || echo CredType=cred/slurm
-  is_classic_slurm || echo TopologyPlugin=topology/block
+  ((PLAIN)) || echo TopologyPlugin=topology/block
   ((GUARD == 0)) || echo "Epilog=$STATE/slurm/berth-epilog"
   cat <<END
 ClusterName=local
@@ -113,9 +113,9 @@ setup_slurm() {
     echo CgroupPlugin=cgroup/v1 >"$folder/cgroup.conf"
   else
     echo CgroupPlugin=disabled >"$folder/cgroup.conf"
-    printf '%s\n' 'BlockName=b1 Nodes=n[1-2]' 'BlockName=b2 Nodes=n[3-4]' BlockSizes=2 \
-      >"$folder/topology.conf"
   fi
+  ((PLAIN)) || printf '%s\n' 'BlockName=b1 Nodes=n[1-2]' 'BlockName=b2 Nodes=n[3-4]' BlockSizes=2 \
+    >"$folder/topology.conf"
   ((EXTERNAL == 0)) || sed -i '/^NodeName=n.3-4/d; s/ Nodes=n.3-4.//' "$folder"/{gres,topology}.conf
   (
     umask 077

@@ -88,9 +88,8 @@ TEST_F(UnableLeader, PassesTheLeaseToAStandbyWhenItsOwnMungeHangs) {
       InCluster({"munged", "--foreground", "--force", "--socket=" + socket,
                  "--key-file=" + state + "/slurm/slurm.key", "--pid-file=" + socket + ".pid",
                  "--seed-file=" + socket + ".seed"}));
-  Await("a munge of its own", [&] {
-    return !Exec({"munge", "--no-input", "--socket=" + socket}).empty();
-  });
+  Await("a munge of its own",
+        [&] { return !Exec({"munge", "--no-input", "--socket=" + socket}).empty(); });
   const std::string conf = TempFile(ReadSlurmConf() + "AuthInfo=socket=" + socket + "\n");
   Stop("scheduler");
   const Process leader(

@@ -1,7 +1,7 @@
 // Berth as pods, from the real image and chart. Each test starts from `./dev up --helm`.
 #include <gmock/gmock.h>
 
-#include "e2e/support/fixture.h"
+#include "e2e/helm/fixture.h"
 #include "e2e/support/manual.h"
 
 namespace berth::e2e {
@@ -9,28 +9,6 @@ namespace {
 
 using testing::HasSubstr;
 using testing::Not;
-
-const Words kHome = {"--namespace", "berth-system"};
-
-Output TryHelm(const Words& arguments) {
-  return TryExec(Concat(Concat({"helm"}, arguments), kHome));
-}
-
-std::string AtHome(const Words& arguments, const std::string& input = "") {
-  return Exec(Concat(Concat({"kubectl"}, kHome), arguments), input);
-}
-
-// Returns once no pod of an earlier revision is left.
-void Install(const Words& options = {}) {
-  Exec(Concat(Concat({"helm", "upgrade", "--install", "berth", "charts/berth", "--wait", "--values",
-                      StateFolder() + "/berth/values.yaml"},
-                     kHome),
-              options));
-  for (const char* name : {"deployment/berth-scheduler", "deployment/berth-webhook"}) {
-    AtHome({"rollout", "status", name});
-  }
-  Await("the old pods to go", [] { return !Contains(AtHome({"get", "pods"}), "Terminating"); });
-}
 
 std::string Certificate() {
   return AtHome({"get", "secret", "berth-webhook", "-ojsonpath={.data}"});
@@ -40,34 +18,11 @@ std::string Leader() {
   return AtHome({"get", "lease", "berth", "-ojsonpath={.spec.holderIdentity}"});
 }
 
-class Helm : public ClusterTest {
+class Helm : public ChartTest {
  protected:
   void SetUp() override {
-    ClusterTest::SetUp();
-    Defer([] {
-      if (HasFailure()) {
-        std::cout << AtHome({"get", "pods", "-owide"}) << "\n"
-                  << AtHome({"logs", "-lapp.kubernetes.io/part-of=berth", "--all-containers",
-                             "--prefix", "--tail=30", "--ignore-errors"})
-                  << "\n";
-      }
-      Install();
-    });
-  }
-
-  // The node comes back undrained only if the guard reached the hold Service.
-  void RunAndCancelAPodOfUser2001() {
-    Create(Pod("p").Sunk("user-id", "2001").Sunk("account", "prod"));
-    const Object pod = AwaitRunning("p");
-    const Record job = AwaitSacct(JobOf(pod), "RUNNING");
-    EXPECT_EQ(job["UID"], "2001");
-    EXPECT_EQ(job["Account"], "prod");
-    EXPECT_EQ(job["NodeList"], NodeOf(pod));
-    EXPECT_THAT(pod["/spec/tolerations"], HasSubstr("sunk.coreweave.com/lock"));
-    Exec({"scancel", JobOf(pod)});
-    AwaitGone("p");
-    Await("the guard to let go", [&] { return Placeholders("p").empty(); });
-    EXPECT_THAT(ShowNode(NodeOf(pod))["State"], Not(HasSubstr("DRAIN")));
+    Defer([] { Install(); });
+    ChartTest::SetUp();
   }
 
   static void ExpectNothingLeft() {
@@ -164,18 +119,19 @@ TEST_F(Helm, AChangeOfScopeMovesTheRightsAndLeavesRunningPodsAlone) {
   AwaitSacct(JobOf(old), "COMPLETED");
 }
 
-TEST_F(Helm, WorksWithMungeAndAConfigMap) {
+TEST_F(Helm, WorksWithMungeAndAConfigMapThatLibslurmWouldRefuse) {
   // The controller keeps auth/slurm, and takes munge beside it.
   Start("munge");
   ReconfigureSlurm(
       {"AuthAltTypes=auth/munge", "AuthInfo=use_client_ids,socket=/run/munge/munge.socket.2"});
-  AtHome({"create", "configmap", "slurm-conf",
-          "--from-literal=slurm.conf=ClusterName=local\nSlurmctldHost=control\nSlurmUser=slurm\n"
-          "AuthType=auth/munge\nSelectType=select/cons_tres\n"});
+  AtHome(
+      {"create", "configmap", "slurm-conf",
+       "--from-literal=slurm.conf=ClusterName=local\nSlurmctldHost=control\nSlurmUser=nobody-here\n"
+       "AuthType=auth/munge\nKeyOfALaterRelease=yes\nPluginDir=/absent\n"});
   Defer([] { AtHome({"delete", "configmap", "slurm-conf"}); });
   Install({"--set",
            "slurm.auth.type=munge,slurm.auth.secretKey=slurm.key,"
-           "slurm.confConfigMap=slurm-conf,slurm.passwd={slurm:x:401:401::/:/bin/false}"});
+           "slurm.confConfigMap=slurm-conf"});
   RunAndCancelAPodOfUser2001();
   Install();
 }

@@ -12,7 +12,6 @@ using ::testing::HasSubstr;
 using ::testing::MatchesRegex;
 
 // Under a device plugin a job has all of them.
-std::string NodeGpus() { return SlurmRelease() == "22.05" ? "2" : "4"; }
 
 class RequestTest : public ClusterTest {
  protected:

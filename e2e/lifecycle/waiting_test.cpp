@@ -163,9 +163,8 @@ TEST_F(WaitingTest, ARejectedPodRunsOnceSlurmHasChanged) {
   Exec({"scontrol", "create", "PartitionName=late", "Nodes=n3"});
   Defer([this] {
     Delete("pod");
-    Await("the partition to go", [] {
-      return TryExec({"scontrol", "delete", "PartitionName=late"}).status == 0;
-    });
+    Await("the partition to go",
+          [] { return TryExec({"scontrol", "delete", "PartitionName=late"}).status == 0; });
   });
   EXPECT_EQ(NodeOf(AwaitBound("pod")), "n3");
   EXPECT_THAT(Events("pod", "SlurmJobSubmitFailed"), SizeIs(1));

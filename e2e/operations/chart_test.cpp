@@ -32,6 +32,7 @@ class Chart : public ClusterTest {
 TEST_F(Chart, EveryExampleLintsAndIsAcceptedByTheApiServer) {
   const Words variants = {
       "--set=networkPolicy.enabled=true,monitoring.dashboard.enabled=true",
+      "--set=slurm.tls.caSecretName=ca,slurm.confConfigMap=conf",
       "--set=slurm.auth.type=munge,webhook.enabled=false,slurm.killWait=20s",
       "--set=slurm.users.configMap=users,doctor.user=2001,image.architecture=arm64",
       "--set=slurm.users.configMap=users,profileConfig.own.runAsSlurmUser=true",
@@ -113,6 +114,7 @@ TEST_F(Chart, RefusesValuesThatWouldMislead) {
       {"slurm.auth.key=text", "'key'"},
       {"slurm.users.sssd.secretName=sssd", "an image that has sssd"},
       {"slurm.users.configMap=users,slurm.group={a:x:1:}", "move their lines"},
+      {"slurm.tls.parameters=a=b", "needs slurm.tls.caSecretName"},
       {"slurm.confServer=", "set slurm.confServer"},
       {"scheduler.config.scheduler.scope.type=namespace", "RBAC must follow"},
       {"scheduler.config.leaderElection.enabled=false", "replicas must be 1"}};

@@ -40,7 +40,7 @@ TEST_F(Doctor, PassesTheLocalClusterButWarnsThatAnyoneCanBeRoot) {
       {"warning +root +anyone .*" + Namespace()});
   const Output strict = Examine({.flags = {"--strict"}});
   EXPECT_EQ(strict.status, 1);
-  EXPECT_THAT(strict.out, testing::HasSubstr("30 ok, 1 with a warning, 0 failed, 0 unchecked"));
+  EXPECT_THAT(strict.out, testing::HasSubstr("32 ok, 1 with a warning, 0 failed, 0 unchecked"));
 }
 
 TEST_F(Doctor, ListsANamespaceThatHasPodsAndNoUser) {
@@ -87,6 +87,7 @@ TEST_F(Doctor, ReadsTheLiveSlurmConfiguration) {
 TEST_F(Doctor, NamesNodesThatCannotTakePods) {
   Exec({"scontrol", "update", "NodeName=n1", "State=DRAIN", "Reason=bad fan"});
   Create(Pod("slurmd")
+             .SetText("/spec/hostname", "n2")
              .Scheduler("default-scheduler")
              .Set("/spec/nodeName", R"("n2")")
              .Request("cpu", "7500m"));
@@ -94,6 +95,7 @@ TEST_F(Doctor, NamesNodesThatCannotTakePods) {
   ExpectFindings({.config = "nodes: {mapping: {n3: absent}}"}, 0,
                  {"warning +node-state +n1 is drained: \"bad fan\"",
                   "warning +room +on Node n2, pod [^ ]*/slurmd requests 7500m of 8 cpu",
+                  "warning +slurmd-pods +.*/slurmd takes 7500m of 8 cpu on Node n2",
                   "warning +mapping +.*Slurm node n3"});
 }
 

@@ -99,8 +99,7 @@ TEST_F(NodeState, ACordonIsNotSyncedByDefault) {
   Cordon("n1");
   Create(Pinned("p", "n1"));
   AwaitUnscheduled("p", "were unschedulable");
-  Consistently(
-      "n1 to stay undrained", [] { return !Drained("n1"); }, std::chrono::seconds(3));
+  Consistently("n1 to stay undrained", [] { return !Drained("n1"); }, std::chrono::seconds(3));
 }
 
 TEST_F(NodeState, ACordonDrainsAndAnUncordonResumesOnlyBerthsOwnDrains) {

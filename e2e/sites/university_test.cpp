@@ -11,9 +11,8 @@ class University : public SiteTest {
     Exec(Concat({"scontrol", "create", "reservation", "ReservationName=" + Namespace()}, settings));
     Defer([name = Namespace()] {
       TryExec({"scancel", "--reservation", name});
-      Await("the reservation to go", [&] {
-        return TryExec({"scontrol", "delete", "ReservationName=" + name}).status == 0;
-      });
+      Await("the reservation to go",
+            [&] { return TryExec({"scontrol", "delete", "ReservationName=" + name}).status == 0; });
     });
   }
 };

@@ -73,6 +73,8 @@ bool HasGuard() { return Setting("GUARD") == "1"; }
 
 std::string SlurmRelease() { return Setting("SLURM_RELEASE"); }
 
+std::string NodeGpus() { return Setting("NODE_GPUS"); }
+
 std::string ReadSlurmConf() { return ReadFile(StateFolder() + "/slurm/slurm.conf"); }
 
 void ReplaceSlurmConf(const std::string& content) {

@@ -17,6 +17,8 @@ std::string SharedFolder();
 bool HasGuard();
 // Such as "24.11".
 std::string SlurmRelease();
+// Of each node.
+std::string NodeGpus();
 
 std::string ReadSlurmConf();
 // In one step: a slurmd that is still obeying the last reconfigure dies of an empty file.

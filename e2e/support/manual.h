@@ -7,7 +7,7 @@
 namespace berth::e2e {
 
 // The page's blocks of `language`, joined. With a heading, only those from it to the next heading.
-// Throws if there are none.
+// Throws if there are none. It leaves out a block that follows a line "<!-- Not run: WHY -->".
 std::string CodeIn(const std::string& page, const std::string& language,
                    const std::string& heading = "");
 

@@ -6,7 +6,7 @@ namespace berth::e2e {
 namespace {
 
 // Adds a finding for each arrival that took the stays in its `place` beyond that place's CPUs.
-Words FindExcess(const std::vector<Stay>& stays, std::string Stay::*place,
+Words FindExcess(const std::vector<Stay>& stays, std::string Stay::* place,
                  const std::function<int(const Stay&)>& cpus_of_place) {
   Words findings;
   for (const Stay& arrival : stays) {

@@ -59,9 +59,7 @@ class BeastConnection final : public Connection {
         .and_then([&] {
           return Run(io_, [&](auto done) { http::async_read(stream_, buffer_, response, done); });
         })
-        .map([&] {
-          return Reply{response.result_int(), response.body()};
-        });
+        .map([&] { return Reply{response.result_int(), response.body()}; });
   }
 
  private:

@@ -36,12 +36,8 @@ core::OwnerRead Perform(Kubernetes& api, const core::ReadOwner& action);
 core::OrphansChecked Perform(Kubernetes& api, const core::CheckOrphans& action);
 
 template <typename Action>
-concept ForSlurm = requires(slurm::Slurm& slurm, const Action& action) {
-  Perform(slurm, action);
-};
+concept ForSlurm = requires(slurm::Slurm& slurm, const Action& action) { Perform(slurm, action); };
 template <typename Action>
-concept ForKubernetes = requires(Kubernetes& api, const Action& action) {
-  Perform(api, action);
-};
+concept ForKubernetes = requires(Kubernetes& api, const Action& action) { Perform(api, action); };
 
 }  // namespace berth::calls

@@ -126,9 +126,7 @@ const std::vector<Case> kCases = {
     {"version", kFailure, "for 22.05.8", [](Site& s) { s.facts.built_for = "22.05.8"; }},
     {"version", kOk, "is 25.11.8", [](Site& s) { s.Settings().version = "25.11.8"; }},
     {"features", kOk, "lacks nodes with no slurmd (from 25.11); TLS",
-     [](Site& s) {
-       s.facts.features_lacking = {{"nodes with no slurmd", "25.11"}, {"TLS"}};
-     }},
+     [](Site& s) { s.facts.features_lacking = {{"nodes with no slurmd", "25.11"}, {"TLS"}}; }},
     {"features", kWarning, "BASE_IMAGE that has Slurm 25.11.8",
      [](Site& s) {
        s.Settings().version = "25.11.8";
@@ -221,9 +219,7 @@ const std::vector<Case> kCases = {
     {"prolog", kOk, "runs before",
      [](Site& s) { s.Settings().has_prolog = s.Settings().prolog_runs_at_allocation = true; }},
     {"epilog", kFailure, "\"/clean\" runs before the guard",
-     [](Site& s) {
-       s.Settings().epilogs = {"/clean", "/berth-epilog"};
-     }},
+     [](Site& s) { s.Settings().epilogs = {"/clean", "/berth-epilog"}; }},
     {"epilog", kFailure, "to 40 or more",
      [](Site& s) { s.Settings().epilog_timeout = Seconds(30); }},
     {"epilog", kOk, "must sort last",
@@ -237,19 +233,14 @@ const std::vector<Case> kCases = {
      [](Site& s) { s.AddAgent("n2", false); }},
     {"confinement", kWarning, "it is off", [](Site& s) { s.config.confines = false; }},
     {"gpus", kOk, "hold all that a node with a slurmd has, on n2",
-     [](Site& s) {
-       s.PublishGpus({"a", "b"});
-     }},
+     [](Site& s) { s.PublishGpus({"a", "b"}); }},
     {"gpus", kOk, "a later native job may get too, on n1, n2",
      [](Site& s) { s.config.gpus.assignment = GpuAssignment::kCount; }},
     {"gpus", kWarning, "n1 published 1 devices where Slurm has 2",
      [](Site& s) { s.PublishGpus({"a"}); }},
     {"gpus", kWarning, "n1 offers none",
      [](Site& s) { s.config.gpus.assignment = GpuAssignment::kDra; }},
-    {"gpu-order", kOk, "in doubt",
-     [](Site& s) {
-       s.PublishGpus({"a", "b"});
-     }},
+    {"gpu-order", kOk, "in doubt", [](Site& s) { s.PublishGpus({"a", "b"}); }},
     {"gpu-order", kOk, "in doubt",
      [](Site& s) {
        s.PublishGpus({"b", "a"});
@@ -264,17 +255,13 @@ const std::vector<Case> kCases = {
        s.SlurmNodeAt(1).partitions = {"low"};
      }},
     {"gpu-order", kWarning, "to minor if it has AutoDetect=nvidia",
-     [](Site& s) {
-       s.PublishGpus({"b", "a"});
-     }},
+     [](Site& s) { s.PublishGpus({"b", "a"}); }},
     {"job-submit", kWarning, "defaultAnnotations",
      [](Site& s) { s.Settings().job_submit_plugins = "lua,require_timelimit"; }},
     {"rate-limit", kWarning, "rl_bucket_size", [](Site& s) { s.Settings().limits_rate = true; }},
     {"memory", kWarning, "on 1 node", [](Site& s) { s.SlurmNodeAt(0).counts_memory = false; }},
     {"time-limit", kWarning, "after 30 minutes in a, 60 minutes in b",
-     [](Site& s) {
-       s.Settings().partitions = {{"a", 60, 30}, {"b", 60}, {"c"}};
-     }},
+     [](Site& s) { s.Settings().partitions = {{"a", 60, 30}, {"b", 60}, {"c"}}; }},
     {"complete-wait", kWarning, "up to 32 s",
      [](Site& s) { s.Settings().complete_wait = Seconds(32); }},
     {"users", kWarning, "slurm.users",
@@ -286,9 +273,7 @@ const std::vector<Case> kCases = {
     {"trial", kFailure, "partition all: ask us",
      [](Site& s) { s.facts.trials[0].start = Fail("ask us"); }},
     {"trial", kWarning, "profile p: no",
-     [](Site& s) {
-       s.facts.trials.push_back({"profile p", {}, Fail("no")});
-     }},
+     [](Site& s) { s.facts.trials.push_back({"profile p", {}, Fail("no")}); }},
     {"trial", kWarning, "reservation",
      [](Site& s) { s.facts.trials[0].start = s.facts.now + Seconds(86'400); }},
     {"authentication", kFailure, "older than Berth's libslurm, 24.11.5",
@@ -333,9 +318,7 @@ const std::vector<Case> kCases = {
      }},
     {"room", kOk, "leave room", [](Site& s) { s.AddPod("n1", "cpu", "7"); }},
     {"room", kOk, "leave room",
-     [](Site& s) {
-       s.AddPod("n1", "cpu", "8", {{std::string(names::kJobId), "1"}});
-     }},
+     [](Site& s) { s.AddPod("n1", "cpu", "8", {{std::string(names::kJobId), "1"}}); }},
     {"room", kWarning, "slurmd-n1 requests 2 of 2 nvidia.com/gpu",
      [](Site& s) { s.AddPod("n1", "nvidia.com/gpu", "2"); }},
     {"room", kWarning, "slurmd-n1 claims 1 of 2 GPUs",
@@ -355,18 +338,14 @@ const std::vector<Case> kCases = {
        s.AddBerthsPod("free", {{"berth.slurm/placeholder", "berth/1 key=pool-1 job=1 user=0"}});
      }},
     {"access", kWarning, "in team (its pods are \"2002\", not allowed)",
-     [](Site& s) {
-       s.AddBerthsPod("team", {{"sunk.coreweave.com/user-id", "2002"}});
-     }},
+     [](Site& s) { s.AddBerthsPod("team", {{"sunk.coreweave.com/user-id", "2002"}}); }},
     {"access", kOk, "has their users",
      [](Site& s) {
        s.facts.namespaces->push_back({"idle"});
        s.AddBerthsPod("team", {});
      }},
     {"root", kWarning, "root in free",
-     [](Site& s) {
-       s.facts.namespaces->push_back({"free", {}, {{"berth.slurm/users", "*,0"}}});
-     }},
+     [](Site& s) { s.facts.namespaces->push_back({"free", {}, {{"berth.slurm/users", "*,0"}}}); }},
     {"root", kWarning, "root in team",
      [](Site& s) {
        s.Tenants().allow.user_ids = {{{0, 0}}};
@@ -414,10 +393,8 @@ profileConfig:
   open: {defaultAnnotations: {slurmjob.slinky.slurm.net/partition: b}})"}})
                             .value();
   std::string tried;
-  for (const Trial& trial :
-       PlanTrials(config, {.partitions = {{"a"}, {"private"}}}, "alice", [](const PosixName&) {
-         return PosixIds{7, 8};
-       })) {
+  for (const Trial& trial : PlanTrials(config, {.partitions = {{"a"}, {"private"}}}, "alice",
+                                       [](const PosixName&) { return PosixIds{7, 8}; })) {
     const JobRequest& job = trial.request.value();
     tried += trial.subject + ": " + std::to_string(job.user_id) + " " + job.partition + " " +
              job.account + ";";

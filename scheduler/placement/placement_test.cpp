@@ -43,14 +43,9 @@ TEST_F(Filters, NodeRulesExcludeAsKubeSchedulerDoes) {
       {"wrong value", tolerate({"gpu", "", "no"}), "node(s) had untolerated taint {gpu: yes}"},
       {"wrong effect", tolerate({"gpu", "Exists", "", "NoExecute"}), "untolerated taint"},
       {"equal value", tolerate({"gpu", "Equal", "yes"})},
-      {"soft taint",
-       [](Node& node, Pod&) {
-         node.taints = {{"a", "", "PreferNoSchedule"}};
-       }},
+      {"soft taint", [](Node& node, Pod&) { node.taints = {{"a", "", "PreferNoSchedule"}}; }},
       {"lock",
-       [](Node& node, Pod&) {
-         node.taints = {{"sunk.coreweave.com/lock", "", "NoExecute"}};
-       },
+       [](Node& node, Pod&) { node.taints = {{"sunk.coreweave.com/lock", "", "NoExecute"}}; },
        "add a toleration with key sunk.coreweave.com/lock"},
       {"empty selector value", [](Node&, Pod& pod) { pod.node_selector["disk"] = ""; }, unselected},
       {"Gt", require({"cores", Op::kGt, {"9"}})},
@@ -156,12 +151,8 @@ TEST_F(Filters, RandomChangesLeaveNothingBehind) {
         [&] { placement.Settle(pod.uid); },
         [&] { placement.RemoveNode(node()); },
         [&] { placement.SetNode(MakeNode(node(), "a")); },
-        [&] {
-          placement.SetNativeGpus({{node(), 0, 1}});
-        },
-        [&] {
-          placement.SetSlurmNodes({slurm.begin() + random() % 4, slurm.end()});
-        },
+        [&] { placement.SetNativeGpus({{node(), 0, 1}}); },
+        [&] { placement.SetSlurmNodes({slurm.begin() + random() % 4, slurm.end()}); },
     };
     changes[random() % std::size(changes)]();
     const Names excluded = Evaluate(pod).excluded;

@@ -71,13 +71,11 @@ SlurmResult<void> MeteredSlurm::Cancel(JobId id) {
 }
 
 SlurmResult<void> MeteredSlurm::Amend(const Job& job, const Amendment& amendment) {
-  return Call(
-      "amend", 1, [&] { return slurm_.Amend(job, amendment); }, MaySleep(job.user_id));
+  return Call("amend", 1, [&] { return slurm_.Amend(job, amendment); }, MaySleep(job.user_id));
 }
 
 SlurmResult<void> MeteredSlurm::Exclude(const Job& job, const std::string& host_list) {
-  return Call(
-      "exclude", 1, [&] { return slurm_.Exclude(job, host_list); }, MaySleep(job.user_id));
+  return Call("exclude", 1, [&] { return slurm_.Exclude(job, host_list); }, MaySleep(job.user_id));
 }
 
 SlurmResult<void> MeteredSlurm::Adjust(JobId id, const Adjustment& adjustment) {

@@ -183,7 +183,7 @@ class RunningTerm final : public Term {
     if (answer.result) resources_.metrics.CountBinding(Now() - answer.asked.first_seen);
   }
   template <typename Answer>
-  requires kIsOneOf<Answer, core::PodEvicted, core::PodReplaced>
+    requires kIsOneOf<Answer, core::PodEvicted, core::PodReplaced>
   void Count(const Answer& answer) {
     if (answer.result)
       resources_.metrics.CountEviction(std::string(EventReasonOf(answer.asked.reason.cause)));

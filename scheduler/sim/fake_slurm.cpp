@@ -198,7 +198,7 @@ bool FakeSlurm::HasRoom(const SlurmNode& node, const SlurmJob& record) const {
 }
 
 std::vector<std::uint32_t> FakeSlurm::FindFree(const std::string& node,
-                                               UnitsByNode SlurmJob::*units, std::uint32_t all,
+                                               UnitsByNode SlurmJob::* units, std::uint32_t all,
                                                std::uint32_t count) const {
   std::vector<std::uint32_t> free;
   for (std::uint32_t index = 0; index < all && free.size() < count; ++index) {

@@ -119,7 +119,7 @@ class FakeSlurm {
   void EndWithLeader(const SlurmJob& leader);
   void BeginHolds(const JobPtr& job);
   bool HasRoom(const SlurmNode& node, const SlurmJob& job) const;
-  std::vector<std::uint32_t> FindFree(const std::string& node, UnitsByNode SlurmJob::*units,
+  std::vector<std::uint32_t> FindFree(const std::string& node, UnitsByNode SlurmJob::* units,
                                       std::uint32_t all, std::uint32_t count) const;
   void Start(const JobPtr& leader);
   void Launch(const JobPtr& job, const std::vector<std::string>& chosen);

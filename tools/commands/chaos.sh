@@ -9,12 +9,8 @@ while (($#)); do
   if [[ $1 == --seed ]]; then BERTH_CHAOS_SEED=$2; else BERTH_CHAOS_MINUTES=$2; fi
   shift 2
 done
-export BERTH_CLUSTER=$BERTH_CLUSTER-chaos SUITE_TIME_LIMIT=$((BERTH_CHAOS_MINUTES + 15))m
-plan_runs chaos
-begin_results
-prepare_runs
-say "$BERTH_CHAOS_MINUTES minutes of chaos with seed $BERTH_CHAOS_SEED; see $RESULTS/0/output"
-in_background work "$BERTH_CLUSTER"
-TEST_CLUSTERS+=("$BERTH_CLUSTER")
-finish_results
-grep ^chaos: "$RESULTS/0/output"
+export BERTH_SUITE_TIME_LIMIT=$((BERTH_CHAOS_MINUTES + 15))m
+output=$(results_folder)/chaos/output
+say "$BERTH_CHAOS_MINUTES minutes of chaos with seed $BERTH_CHAOS_SEED; see $output"
+"$ROOT/dev" e2e chaos
+grep ^chaos: "$output"

@@ -1,8 +1,17 @@
 # shellcheck shell=bash
-# lint [FILE.cpp...]
+# lint [--only format|shell|python|tidy] [FILE.cpp...]
 #   Runs clang-format, shellcheck, Ruff and clang-tidy; the last only on the given files' batches.
-install_linters
-build build.ninja
-begin_results
-start_lint "$@"
-finish_results
+checks=(format shell python tidy) status=0
+if [[ ${1:-} == --only ]]; then
+  [[ " ${checks[*]} " == *" ${2:-} "* ]] || die "--only takes one of ${checks[*]}, not '${2:-}'"
+  checks=("$2")
+  shift 2
+fi
+install_packages "${LINT_PACKAGES[@]}"
+[[ -n ${BERTH_IS_BUILT:-} ]] || build build.ninja
+for check in "${checks[@]}"; do
+  # In the background, because `set -e` has no effect inside a condition.
+  "check_$check" "$@" &
+  wait $! || { say "the check '$check' failed" && status=1; }
+done
+exit "$status"

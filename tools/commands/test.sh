@@ -2,7 +2,7 @@
 # test [--unit | --all] [--sanitize address,undefined|thread]
 #   Installs, builds, lints, and runs the unit and end-to-end tests. --unit runs only the tests
 #   that need no cluster and no root. --all adds the slow runs: every release of Slurm with both
-#   kinds of placeholder, the images, and the unit tests under ASan and UBSan.
+#   kinds of placeholder, the images, the manual, and the unit tests under ASan and UBSan.
 extent=usual
 while (($#)); do
   case $1 in
@@ -16,62 +16,31 @@ while (($#)); do
   shift
 done
 
-# run_unit_tests PREFIX
-run_unit_tests() {
-  local name
-  check "$1-build" build unit-tests
-  for name in $(ctest --test-dir "$BUILD" --show-only=json-v1 | jq --raw-output '.tests[].name'); do
-    GTEST_OUTPUT=json:$RESULTS/$1-$name/report.json check "$1-$name" \
-      nice ctest --test-dir "$BUILD" --output-on-failure --no-tests=error --tests-regex "^$name\$"
-  done
-}
-
-# What needs no cluster, in turn, so that the clusters keep their share of the machine.
-run_local_checks() {
-  check build build
-  run_unit_tests unit
-  [[ $extent == --all && -z ${BERTH_SANITIZE:-} ]] || return 0
-  check image-22.05 check_image 22.05 # The Helm suite builds the others.
-  choose_sanitizer address,undefined
-  run_unit_tests sanitized
-}
-
-fetch_clusters() {
-  local release
-  install_cluster
-  for release in $(planned_releases); do install_slurm "$release"; done
-  install_dra
-  install_newer_containerd
-}
-
+status=0 selection=(--label-regex '^usual$') without=()
+[[ -z ${BERTH_SANITIZE:-} ]] || without=(--label-exclude '^lint$')
 if [[ $extent == --unit ]]; then
   build unit-tests
-  begin_results
-  run_unit_tests unit
-  finish_results
-  exit
+  forget_results
+  run_tests "$(nproc)" --label-regex '^unit$' --fixture-exclude-any build || status=1
+else
+  require_root
+  install_packages "${BUILD_PACKAGES[@]}" "${TEST_PACKAGES[@]}" "${LINT_PACKAGES[@]}" \
+    "${CLUSTER_PACKAGES[@]}" "${ROOT_PACKAGES[@]}" "${DRA_PACKAGES[@]}"
+  say "packages are installed after $SECONDS s"
+  [[ $HOST_SLURM == 22.05 ]] || say "Slurm 22.05 runs only on Debian 12; $HOST_SLURM takes its place"
+  build build.ninja
+  forget_results
+  if [[ $extent == --all ]]; then
+    prepare_clusters
+    # Beside busy clusters a compiler gets so little time that its suite would run out of it.
+    run_tests 2 --label-regex '^builds$' || status=1
+    selection=(--label-regex '^(usual|slow)$')
+  else
+    prepare_clusters "${selection[@]}"
+    export BERTH_LEAVE_OUT_TWINS=1
+  fi
+  say "starting the tests after $SECONDS s"
+  run_tests "${BERTH_TEST_CLUSTERS:-6}" "${selection[@]}" "${without[@]}" || status=1
 fi
-
-[[ $extent == --all ]] || SKIP_SLOW=1
-mapfile -t suites < <(all_suites)
-plan_runs "${suites[@]}"
-
-# The end-to-end suites start as early as they can. They mostly wait, and the rest fills the time.
-require_root
-install_linters
-install_packages "${BUILD_PACKAGES[@]}" "${TEST_PACKAGES[@]}" "${CLUSTER_PACKAGES[@]}" \
-  "${ROOT_PACKAGES[@]}" "${DRA_PACKAGES[@]}"
-begin_results
-say "packages are installed after $SECONDS s"
-in_background fetch_clusters
-prepare_runs
-say "starting the suites after $SECONDS s"
-in_background run_local_checks
-[[ -n ${BERTH_SANITIZE:-} ]] || start_lint
-if [[ $extent == --all ]]; then
-  # Beside four busy clusters a compiler gets so little time that its suite would run out of it.
-  ONLY_KIND=builds BERTH_TEST_CLUSTERS=2 start_workers
-  await_tasks
-fi
-start_workers
-finish_results
+count_cases
+exit "$status"

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # up [--no-guard] [--no-scheduler] [--no-webhook] [--cloud-node] [--slurm 22.05|24.11|26.05]
 #    [--agent] [--real-cpus] [--dra] [--external-nodes] [--helm] [--no-nodes] [--site NAME]
-#    [--munge] [--config FILE] [--slurm-conf LINE]...
+#    [--munge] [--plain] [--tls] [--config FILE] [--slurm-conf LINE]...
 #   Builds if needed, starts the cluster and Berth, and returns when they are ready. Slurm is by
 #   default this machine's release. With --helm, Berth runs as pods, from the Dockerfile and the
 #   chart, and Slurm is by default 24.11. A site is a folder of e2e/sites: another slurm.conf.
@@ -9,8 +9,9 @@
 #   --external-nodes, which needs Slurm 26.05, n3 and n4 have no slurmd and Berth registers them.
 #   With --agent, containerd has NRI and the node agent pins pods. Each node declares 8 CPUs; with
 #   --real-cpus it declares the machine's own, which all nodes share, and Slurm pins jobs to them.
-#   Slurm 22.05 has munge; the others have auth/slurm, unless --munge is given.
-GUARD=1 MUNGE=0 NRI=0 REAL_CPUS=0 NODE_CPUS=8 DRA=0 EXTERNAL=0 NODE_GPUS=2 SITE="" release=""
+#   Slurm has auth/slurm, blocks and four GPUs a node. With --plain, and always on 22.05, it has
+#   munge, no blocks and two GPUs. --tls, which needs 26.05, turns Slurm's TLS on.
+GUARD=1 MUNGE=0 PLAIN=0 TLS=0 NRI=0 REAL_CPUS=0 NODE_CPUS=8 DRA=0 EXTERNAL=0 NODE_GPUS=2 SITE="" release=""
 with_scheduler=1 with_webhook=1 with_helm=0 config="" slurm_lines=()
 while (($#)); do
   case $1 in
@@ -20,6 +21,8 @@ while (($#)); do
     --real-cpus) REAL_CPUS=1 NODE_CPUS=$(nproc --all) ;;
     --dra) DRA=1 ;;
     --munge) MUNGE=1 ;;
+    --plain) PLAIN=1 ;;
+    --tls) TLS=1 ;;
     --external-nodes) EXTERNAL=1 ;;
     --no-nodes) NODES=() ;;
     --no-scheduler) with_scheduler=0 ;;
@@ -43,11 +46,12 @@ done
 [[ -z $SITE || -f $ROOT/e2e/sites/$SITE/slurm.conf ]] || die "e2e/sites has no site '$SITE'"
 ((with_helm == 0)) || release=${release:-24.11}
 SLURM_RELEASE=${release:-$HOST_SLURM}
-! is_classic_slurm || MUNGE=1
-if ((DRA)) || ! is_classic_slurm; then NODE_GPUS=4; fi
+! is_classic_slurm || PLAIN=1
+((PLAIN == 0)) || MUNGE=1
+((PLAIN && !DRA)) || NODE_GPUS=4
 if ((with_helm)) && is_classic_slurm; then die "--helm needs sackd; use --slurm 24.11 or 26.05"; fi
 ((EXTERNAL == 0)) || [[ $SLURM_RELEASE == 26.05 ]] || die "--external-nodes needs --slurm 26.05"
-((EXTERNAL + with_helm < 2)) || die "up takes --external-nodes or --helm, not both"
+((TLS == 0)) || [[ $SLURM_RELEASE == 26.05 ]] || die "--tls needs --slurm 26.05"
 # The chart runs the agent itself.
 AGENT=$((NRI && !with_helm))
 
@@ -55,12 +59,13 @@ umask 022
 install_cluster
 install_slurm "$SLURM_RELEASE"
 ((DRA == 0)) || install_dra
+((TLS == 0)) || install_tls_plugin
 ((DRA + NRI == 0)) || install_newer_containerd
 if [[ -z ${BERTH_IS_BUILT:-} ]]; then # A test run has built everything already.
-  ((with_scheduler == 0)) || build_scheduler "$SLURM_RELEASE"
+  ((with_scheduler == 0 || with_helm)) || build_scheduler "$SLURM_RELEASE"
   ((with_webhook == 0 || with_helm)) || build berth-webhook
   ((AGENT == 0)) || build berth-agent
-  ((with_helm == 0)) || build berth
+  ((with_helm == 0)) || build berth kubectl-berth
 fi
 ((with_helm == 0)) || [[ -n ${BERTH_IS_BUILT:-} ]] || build_image
 
@@ -71,11 +76,12 @@ ln -s "$BUILD/bin/$(scheduler_for "$SLURM_RELEASE")" "$STATE/bin/berth-scheduler
 install -d -m 1777 "$STATE/shared"
 printf '%s=%q\n' GUARD "$GUARD" SLURM_RELEASE "$SLURM_RELEASE" NODE_GPUS "$NODE_GPUS" \
   NRI "$NRI" AGENT "$AGENT" REAL_CPUS "$REAL_CPUS" NODE_CPUS "$NODE_CPUS" \
-  DRA "$DRA" EXTERNAL "$EXTERNAL" MUNGE "$MUNGE" BUILD "$BUILD" >"$STATE/settings"
+  DRA "$DRA" EXTERNAL "$EXTERNAL" MUNGE "$MUNGE" HELM "$with_helm" BUILD "$BUILD" >"$STATE/settings"
 trap 'say "the start failed; ./dev logs NAME shows why, and ./dev down cleans up"' EXIT
+setup_kubernetes
 setup_slurm "${slurm_lines[@]}"
 setup_cloud
-setup_kubernetes
+((TLS == 0)) || setup_tls
 ((DRA == 0)) || setup_dra
 ((DRA + NRI == 0)) || use_newer_containerd
 boot_control
@@ -106,8 +112,8 @@ wait_all "${tasks[@]}"
 quietly kube annotate namespace default berth.slurm/users=root,2001,2002 berth.slurm/default-user=root
 
 if ((with_helm)); then
-  setup_helm "$config"
-  ((with_scheduler == 0)) || install_chart "$with_webhook"
+  setup_helm
+  ((with_scheduler == 0)) || install_chart "$with_webhook" "$config"
 else
   ((AGENT == 0)) || announce_agents
   ((with_scheduler == 0)) || launch scheduler

@@ -104,8 +104,8 @@ GpuOrder GpuOrderOf(const Config& config, const Node& node) {
 
 void PutInSlurmsOrder(Inventory& inventory, const Config& config, const Node& node) {
   for (auto& [gres, places] : inventory.by_gres) {
-    std::ranges::stable_sort(
-        places, ComesFirstByName, [&](std::size_t it) -> auto& { return inventory.devices[it]; });
+    std::ranges::stable_sort(places, ComesFirstByName,
+                             [&](std::size_t it) -> auto& { return inventory.devices[it]; });
     if (gres != kGpuGres) continue;
     if (text::Trim(node.gpu_order).empty() || OrderNamedBy(node)) {
       FollowOrder(inventory, places, GpuOrderOf(config, node));
