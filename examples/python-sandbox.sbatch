@@ -1,6 +1,6 @@
 #!/bin/bash
 # A job that makes a sandbox with Kubernetes' official Python client, and runs a command in it.
-# It needs berth and that client on the compute node: see docs/credentials.md. Submit it with sbatch.
+# It needs berth and that client on the compute node: see docs/use/sandboxes.md. Submit it with sbatch.
 #SBATCH --job-name=python
 #SBATCH --exclusive
 #SBATCH --mem=1G

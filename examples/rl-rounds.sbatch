@@ -1,7 +1,7 @@
 #!/bin/bash
 # A reinforcement-learning job that makes fresh sandboxes in each round, runs an episode in each,
 # and deletes them. They run inside this job's own allocation, and end with it.
-# It needs kubectl and berth on the compute node: see docs/credentials.md. Submit it with sbatch.
+# It needs kubectl and berth on the compute node: see docs/use/sandboxes.md. Submit it with sbatch.
 #SBATCH --job-name=rl
 #SBATCH --exclusive
 #SBATCH --cpus-per-task=2

@@ -1,7 +1,7 @@
 #!/bin/bash
 # A training job that runs untrusted code in a sandbox pod beside it. The pod takes this job's user,
 # account and partition, runs on one of its nodes, and is deleted when the job ends.
-# It needs kubectl and berth on the compute node: see docs/credentials.md. Submit it with sbatch.
+# It needs kubectl and berth on the compute node: see docs/use/sandboxes.md. Submit it with sbatch.
 #SBATCH --job-name=training
 #SBATCH --exclusive=user
 #SBATCH --cpus-per-task=2

@@ -13,7 +13,7 @@
 
 namespace berth {
 
-// Whom the pods of one namespace may be in Slurm. See docs/access.md.
+// Whom the pods of one namespace may be in Slurm. See docs/operate/access.md.
 class Access {
  public:
   // From the namespace's annotation, else the closest rule, else the profile that it imposes. Fails

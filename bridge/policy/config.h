@@ -15,7 +15,7 @@
 
 namespace berth {
 
-// How a pod comes by its GPUs. See docs/gpus.md.
+// How a pod comes by its GPUs. See docs/reference/devices.md.
 enum class GpuAssignment { kAuto, kDra, kCount };
 
 // What Slurm numbers a node's GPUs by. Its controller does not say.
@@ -91,7 +91,7 @@ struct Config {
     }
   } gpus;
 
-  // For the issuer. See docs/credentials.md.
+  // For the issuer. See docs/operate/credentials.md.
   struct Credentials {
     UserList users = ParseUserList("*").value();
     std::string profile;

@@ -169,7 +169,8 @@ TEST(Config, MistakesGetTheFileTheLineAndTheFix) {
 }
 
 TEST(Config, EveryKeyIsDocumented) {
-  const std::string manual = ReadConfigFiles({"docs/configuration.md"}).value()[0].content;
+  const std::string manual =
+      ReadConfigFiles({"docs/reference/configuration.md"}).value()[0].content;
   const std::string printed = FormatConfig(LoadConfig({"fuzz/corpus/config/everything"}).value());
   std::istringstream words(printed);
   for (std::string word; words >> word;) {

@@ -39,7 +39,8 @@ struct PoolLimits {
   bool operator==(const PoolLimits&) const = default;
 };
 
-// What becomes of a pod whose grace period is too long for KillWait. See docs/services.md.
+// What becomes of a pod whose grace period is too long for KillWait. See
+// docs/reference/stopping.md.
 enum class OverKillWait { kRefuse, kShorten, kHold };
 
 // `gracePeriod`. What is absent comes from the level above.

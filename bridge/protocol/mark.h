@@ -8,7 +8,8 @@
 #include "bridge/model/pod.h"
 
 // What Berth stores in Slurm and Kubernetes: all that a restart has to go on. Every later release
-// must read these formats (docs/architecture.md). Fields that it does not know are skipped.
+// must read these formats (docs/develop/stored-formats.md). Fields that it does not know are
+// skipped.
 namespace berth {
 
 // Stands in a placeholder's comment.

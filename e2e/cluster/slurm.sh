@@ -116,7 +116,8 @@ setup_slurm() {
   fi
   ((PLAIN)) || printf '%s\n' 'BlockName=b1 Nodes=n[1-2]' 'BlockName=b2 Nodes=n[3-4]' BlockSizes=2 \
     >"$folder/topology.conf"
-  ((EXTERNAL == 0)) || sed -i '/^NodeName=n.3-4/d; s/ Nodes=n.3-4.//' "$folder"/{gres,topology}.conf
+  ((EXTERNAL == 0)) || sed -i '/^NodeName=n.3-4/d' "$folder/gres.conf"
+  ((EXTERNAL == 0 || PLAIN)) || sed -i 's/ Nodes=n.3-4.//' "$folder/topology.conf"
   (
     umask 077
     head --bytes 1024 /dev/urandom >"$folder/slurm.key"

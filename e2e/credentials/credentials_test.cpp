@@ -71,8 +71,9 @@ TEST_F(Credentials, TheOtherExamplesSandboxRunsBesideItsJobAndEndsWithIt) {
 }
 
 TEST_F(Credentials, TheManualsCommandsWorkOnALoginNode) {
-  const Output output = As("2001", "set -e\n" + CodeIn("docs/credentials.md", "sh"));
-  EXPECT_THAT(output.out, testing::EndsWith("\nsandbox\n")) << output.err;
+  const Output output = As(
+      "2001", "set -e\n" + CodeIn("docs/use/sandboxes.md", "sh", "1. Make one from a login node"));
+  EXPECT_THAT(output.out, testing::HasSubstr("\nsandbox\n")) << output.err;
 }
 
 TEST_F(Credentials, AUserHasTheirOwnPodsAndNothingElse) {

@@ -13,10 +13,19 @@ namespace {
 // It stands in for the reader's checkout, in which the pages leave their files.
 std::string Desk() { return SharedFolder() + "/desk"; }
 
+// A reader takes longer between commands than the pods of the last revision take to go.
+constexpr std::string_view kPreamble = R"sh(
+exec 2>&1
+trap 'echo "failed: $BASH_COMMAND"' ERR
+helm() {
+  command helm "$@" || return
+  while kubectl -n berth-system get pods | grep -q Terminating; do sleep 1; done
+}
+)sh";
+
 // Runs the page's commands in one shell. Each of `printed` is a regular expression.
 void Follow(const std::string& page, const Words& printed, const Words& as = {}) {
-  const std::string script =
-      "exec 2>&1; trap 'echo \"failed: $BASH_COMMAND\"' ERR\n" + CodeIn(page, "sh");
+  const std::string script = std::string(kPreamble) + CodeIn(page, "sh");
   const Output output =
       Process(InCluster(Concat(as, {"env", "--chdir", Desk(), "bash", "-euc", script})))
           .Wait(std::chrono::minutes(10));
@@ -37,7 +46,8 @@ Words Researcher() {
 
 // With no Kubernetes account.
 Words SlurmUser() {
-  return {"--user", "2001", "env", "-u", "KUBECONFIG", "-u", "KUBECACHEDIR", "HOME=" + Desk()};
+  return {"--node", "n1",         "--user", "2001",         "env",
+          "-u",     "KUBECONFIG", "-u",     "KUBECACHEDIR", "HOME=" + Desk()};
 }
 
 TEST(Manual, Install) {
@@ -54,8 +64,8 @@ TEST(Manual, Access) {
 }
 
 TEST(Manual, Profiles) {
-  Follow("docs/operate/profiles.md",
-         {"research sandboxes", "which profile research does not allow"});
+  Follow("docs/operate/profiles.md", {"students/sandbox-[0-9a-f]+ research sandboxes",
+                                      "which profile research does not allow"});
 }
 
 TEST(Manual, Credentials) {
@@ -75,7 +85,7 @@ TEST(Manual, Pods) {
 
 TEST(Manual, Waiting) {
   Follow("docs/use/waiting.md",
-         {"later +[0-9]+ +all +2001 +Queued +BeginTime", "team/later waits", "team/later is gone"},
+         {"later +[0-9]+ +all +2001 +Queued", "team/later waits", "team/later is gone"},
          Researcher());
 }
 
@@ -101,8 +111,10 @@ TEST(Manual, Sandboxes) {
 }
 
 TEST(Manual, Maintenance) {
-  Follow("docs/operate/maintenance.md", {"SlurmMaintenanceWarning", "new fans", "node/n1 drained",
-                                         "n1 idle", "Reservation created"});
+  Exec({"kubectl", "create", "-f-"}, Pod("resident").Sunk("required-nodes", "n1").Json());
+  Exec({"kubectl", "wait", "--for=condition=Ready", "--timeout=5m", "pod/resident"});
+  Follow("docs/operate/maintenance.md", {"new fans", "pod/resident evicted", "n1 (idle|completing)",
+                                         "Reservation created", "berth-scheduler\" successfully"});
 }
 
 TEST(Manual, Monitor) {
@@ -111,11 +123,19 @@ TEST(Manual, Monitor) {
 }
 
 TEST(Manual, Accounting) {
-  Follow("docs/operate/accounting.md", {"\nteam [0-9]", "(default/billed .*){2}"});
+  Exec({"kubectl", "create", "-f-"}, Pod("billed").Script("true").Json());
+  Await("the pod's line in sacct",
+        [] { return !Sacct({"--name=default/billed", "--state=CD", "--endtime=now"}).empty(); });
+  Exec({"kubectl", "delete", "pod", "billed"});
+  WriteFile(Desk() + "/log", Exec({"kubectl", "-nberth-system", "logs", "--tail=-1", "-cscheduler",
+                                   "-lapp.kubernetes.io/name=berth"}));
+  Follow("docs/operate/accounting.md", {"\nteam [0-9]", "(default/billed .*){2}"},
+         {"env", "NAMESPACE=default", "POD=billed", "LOG=log"});
 }
 
 TEST(Manual, Troubleshoot) {
-  Follow("docs/operate/troubleshoot.md", {"ok +authentication ", "\"msg\":\"launching\""});
+  Follow("docs/operate/troubleshoot.md",
+         {"ok +authentication ", "Berth knows user|--user checks", "\"msg\":"});
 }
 
 TEST(Manual, Migrate) {

@@ -15,8 +15,9 @@ using ::testing::ContainsRegex;
 class Accounting : public ClusterTest {
  protected:
   static std::string RunSection(const std::string& heading, const Words& variables = {}) {
-    return Exec(Concat(Concat({"env"}, variables), {"bash", "-euo", "pipefail", "-c",
-                                                    CodeIn("docs/accounting.md", "sh", heading)}));
+    return Exec(Concat(
+        Concat({"env"}, variables),
+        {"bash", "-euo", "pipefail", "-c", CodeIn("docs/operate/accounting.md", "sh", heading)}));
   }
 
   // The hours of CPUs, GiB and GPUs that the manual's line finds for a namespace.

@@ -87,7 +87,7 @@ TEST_F(Doctor, ReadsTheLiveSlurmConfiguration) {
 TEST_F(Doctor, NamesNodesThatCannotTakePods) {
   Exec({"scontrol", "update", "NodeName=n1", "State=DRAIN", "Reason=bad fan"});
   Create(Pod("slurmd")
-             .SetText("/spec/hostname", "n2")
+             .Set("/spec/hostname", R"("n2")")
              .Scheduler("default-scheduler")
              .Set("/spec/nodeName", R"("n2")")
              .Request("cpu", "7500m"));

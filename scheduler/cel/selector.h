@@ -6,7 +6,7 @@
 #include "bridge/model/device.h"
 #include "bridge/model/result.h"
 
-// The part of CEL that device selectors use. docs/gpus.md lists it.
+// The part of CEL that device selectors use. docs/reference/devices.md lists it.
 namespace berth::cel {
 
 inline constexpr std::size_t kLongestSelector = 10 * 1024;  // As the API server allows.

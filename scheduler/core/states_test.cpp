@@ -21,7 +21,7 @@ std::set<std::string> ArrowsInTable() {
 
 // Those of the first diagram under that heading, less the ones from and to [*].
 std::set<std::string> ArrowsInManual(const std::string& heading) {
-  const std::string page = ReadSmallFile("docs/architecture.md").value();
+  const std::string page = ReadSmallFile("docs/develop/architecture.md").value();
   const std::size_t start = page.find("```mermaid", page.find(heading));
   std::istringstream diagram(page.substr(start, page.find("```\n", start) - start));
   std::set<std::string> arrows;

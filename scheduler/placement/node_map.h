@@ -19,8 +19,8 @@ struct Mapping {
   std::string why;  // There is no node.
 };
 
-// Finds the Node on which a Slurm node runs; docs/placement.md gives the order. Add the Slurm
-// nodes first. Whatever is added must outlive the map.
+// Finds the Node on which a Slurm node runs; docs/reference/placement.md gives the order. Add the
+// Slurm nodes first. Whatever is added must outlive the map.
 class NodeMap {
  public:
   explicit NodeMap(const Config& config) : config_(config) {}

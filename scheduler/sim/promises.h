@@ -2,8 +2,8 @@
 
 #include "scheduler/sim/world.h"
 
-// Berth's promises, as docs/architecture.md numbers them, judged by what is true in the world and
-// never by what Berth believes. Each function throws BrokenPromise.
+// Berth's promises, as docs/develop/architecture.md numbers them, judged by what is true in the
+// world and never by what Berth believes. Each function throws BrokenPromise.
 namespace berth::sim {
 
 void CheckAfterStep(const World& world);

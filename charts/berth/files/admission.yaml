@@ -1,4 +1,4 @@
-# How Berth registers with the API server. docs/policy.md says why each hook fails open or closed.
+# How Berth registers with the API server. docs/reference/policy.md says why each hook fails open or closed.
 # templates/admission.yaml and the local cluster each fill in the words in capitals.
 apiVersion: v1
 kind: List

@@ -1,5 +1,5 @@
 # Admits an ordinary pod inside the API server, and makes of it just what the webhook would. Any pod
-# that this is not sure of is left to the webhook. docs/policy.md says which are ordinary, and
+# that this is not sure of is left to the webhook. docs/reference/policy.md says which are ordinary, and
 # bridge/policy/ordinary_pods.cpp makes the parameters. The words in capitals are filled in as for
 # admission.yaml.
 apiVersion: v1

@@ -109,7 +109,9 @@ done
 ((DRA == 0)) || quietly kube create --validate=false --filename "$PARTS/dra/classes.yaml"
 ((with_helm)) || setup_berth "$config"
 wait_all "${tasks[@]}"
-quietly kube annotate namespace default berth.slurm/users=root,2001,2002 berth.slurm/default-user=root
+# With no Berth installed, that is left to the reader of the manual.
+((with_helm && !with_scheduler)) ||
+  quietly kube annotate namespace default berth.slurm/users=root,2001,2002 berth.slurm/default-user=root
 
 if ((with_helm)); then
   setup_helm
