@@ -35,8 +35,11 @@ Result<void> Chooser::ChooseWith(const ClientConf& conf) {
       continue;
     }
     const auto best = std::ranges::find_if(builds_, [&](const Build& it) {
-      return it == build || (it.Release() <= answer->release && ask_(it, conf).has_value());
+      if (it == build || it.Release() > answer->release) return it == build;
+      // A busy controller drops calls, which is no reason to leave a build that has worked.
+      return it == proven_ || ask_(it, conf).has_value();
     });
+    proven_ = *best;
     choice_ = {*best, site_.ConfWith(answer->conf)};
     return {};
   }

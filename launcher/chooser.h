@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <vector>
 
 #include "launcher/build.h"
@@ -37,6 +38,7 @@ class Chooser {
   const Site site_;
   const Ask ask_;
   Choice choice_;
+  std::optional<Build> proven_;  // The last choice that rested on an answer.
 };
 
 }  // namespace berth::launcher

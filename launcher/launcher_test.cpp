@@ -168,6 +168,12 @@ TEST_F(Choosing, StaysWithAnOlderBuildWhileTheNewerDoesNotWork) {
   EXPECT_EQ(ChoiceAt("26.05"), "24.11");
 }
 
+TEST_F(Choosing, KeepsABuildThatHasWorkedThoughOnlyAnOlderOnesCallGetsThrough) {
+  ChoiceAt("26.05");
+  broken = "26.05";
+  EXPECT_EQ(ChoiceAt("26.05"), "26.05");
+}
+
 TEST_F(Choosing, GoesBackToTheGivenAddressWhenTheControllersHaveMoved) {
   says = "SlurmctldHost=one SlurmctldHost=two";
   ChoiceAt("26.05");
