@@ -15,7 +15,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 # Headers are most of what the compiler and clang-tidy read, so a folder's files are compiled in
 # batches. Names in anonymous namespaces must therefore be unique within a folder.
 option(CMAKE_UNITY_BUILD "Compile several files of a folder as one" ON)
-set(CMAKE_UNITY_BUILD_BATCH_SIZE 12)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 32)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)

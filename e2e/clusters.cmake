@@ -11,16 +11,16 @@ set(batch_differences
 berth_cluster(batch 70 "--plain --no-webhook --no-guard" "lifecycle ${batch_differences}")
 # A short KillWait keeps the hard endings short.
 set(faulty "--plain --no-webhook --slurm-conf KillWait=12")
-berth_cluster(restarts 450 "${faulty}"
+berth_cluster(restarts 300 "${faulty}"
               "faults Restarts.*:Failover.*:Observe.*:HoldEndpoint.*:SiteRules.*:UnableLeader.*")
 berth_cluster(outages 200 "${faulty}" "faults *Outage*:Load.*:HardEndings.*")
 set(gangs "Gangs.*:Grants.*:Groups.*:Shapes.AHead*:Followers.*")
 if(BERTH_HOST_SLURM STREQUAL 22.05)
   string(APPEND gangs ":SegmentsOn2205.*")
 endif()
-berth_cluster(placement 400 "--plain --no-webhook"
-              "gangs ${gangs}" "placement Filters.*:Volumes.*:Gpus.*:NodeState.*")
-berth_cluster(mapping 130 "--plain --no-webhook --cloud-node" "placement Cloud.*:Mapping.*")
+berth_cluster(placement 480 "--plain --no-webhook"
+              "gangs ${gangs}" "placement Filters.*:Volumes.*:Gpus.*:NodeState.*:Mapping.*")
+berth_cluster(cloud 60 "--plain --no-webhook --cloud-node" "placement Cloud.*")
 berth_cluster(webhook 460 "--plain"
               operations dev "reconfigure e2e/webhook/config.yaml" webhook cli)
 # The shortest time limit is a minute, and so is the guard's wait for a Berth that is down.

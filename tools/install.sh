@@ -4,7 +4,8 @@
 
 mapfile -t BUILD_PACKAGES <"$ROOT/packaging/build-dependencies"
 BUILD_PACKAGES+=(libslurm-dev mold)
-TEST_PACKAGES=(libgtest-dev libgmock-dev libbenchmark-dev libcpprest-dev librapidcheck-dev curl jq)
+TEST_PACKAGES=(libgtest-dev libgmock-dev libbenchmark-dev libcpprest-dev librapidcheck-dev curl jq
+  dpkg-dev file)
 LINT_PACKAGES=(git jq shellcheck clang-format-22 clang-22 clang-tidy-22)
 CLUSTER_PACKAGES=(iproute2 util-linux mount procps openssl curl ca-certificates jq hwloc-nox)
 ROOT_PACKAGES=(mmdebstrap debian-archive-keyring)

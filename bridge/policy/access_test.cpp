@@ -273,7 +273,7 @@ TEST_F(AccessTest, WhateverIsWrittenNoUnnamedRootOrSlurmUserGetsAJob) {
     ns_.annotations["berth.slurm/default-user"] = any_of({"", "0", "slurm", "alice"});
     (*rc::gen::arbitrary<bool>() ? pod_.labels : ns_.labels)["berth.slurm/profile"] = "wide";
     const auto plan = Try({{"user-id", any_of({"", "0", "toor", "401", "alice"})}});
-    RC_ASSERT(plan || !text::HasControlCharacter(plan.error()));
+    if (!plan) RC_ASSERT(!text::HasControlCharacter(plan.error()));
     if (!plan) return;
     ++planned;
     RC_ASSERT(plan->request.user_id != 0U && plan->request.user_id != 401U);

@@ -62,7 +62,7 @@ TEST(Property, AValueIsRefusedByNameOrHasNoControlCharacter) {
     for (const auto& [key, setting] : names::kSpellings) {
       const auto canonical = CanonicalValue(key, value);
       RC_ASSERT(!text::HasControlCharacter(canonical ? *canonical : canonical.error()));
-      RC_ASSERT(canonical || canonical.error().find(key) != std::string::npos);
+      if (!canonical) RC_ASSERT(canonical.error().find(key) != std::string::npos);
     }
   }));
 }

@@ -100,8 +100,8 @@ RC_GTEST_PROP(TimeLimits, NoneThatIsTakenOverflows, ()) {
   const auto text =
       *rc::gen::container<std::string>(rc::gen::elementOf(std::string("09999-:.hdw")));
   const auto minutes = ParseTimeLimit(text);
-  RC_ASSERT(!minutes || *minutes == kUnlimitedMinutes ||
-            (*minutes > 0 && *minutes <= kMostMinutes));
+  if (minutes)
+    RC_ASSERT(*minutes == kUnlimitedMinutes || (*minutes > 0 && *minutes <= kMostMinutes));
 }
 
 TEST_F(SitePlan, ADeadlineImpliesALimitThatThePartitionAllows) {

@@ -49,7 +49,7 @@ setup_kubernetes() {
   for address in 127.0.0.1 127.0.1.{1..4} "$CONTROL_ADDRESS" "$API_SERVICE_ADDRESS"; do
     names+=,IP:$address
   done
-  new_certificate ca /CN=berth-local-ca
+  new_certificate ca /CN=berth-local-ca -addext keyUsage=keyCertSign
   issue_cert apiserver /CN=apiserver "$names"
   issue_cert service-accounts /CN=service-accounts
   write_kubeconfig admin /O=system:masters/CN=admin "$CONTROL_ADDRESS"

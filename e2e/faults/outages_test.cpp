@@ -163,8 +163,10 @@ spec:
 }
 
 TEST_F(Outages, SlurmsJobTableIsFull) {
-  // The live jobs alone fill it, since Slurm may forget finished ones at any time.
-  ReconfigureSlurm({"MaxJobCount=" + std::to_string(Queue().size())});
+  // Finished jobs count too. Slurm must neither forget those, nor drop live ones as it restarts.
+  ReconfigureSlurm({"MinJobAge=0"});
+  const Words jobs = Split(Exec({"squeue", "--all", "--noheader", "--states=all"}), '\n');
+  ReconfigureSlurm({"MaxJobCount=" + std::to_string(jobs.size())});
   Restart("slurmctld");
   Defer([this] { ReconfigureSlurm({"MaxJobCount=10000"}); });
   Create(OnN1("new"));

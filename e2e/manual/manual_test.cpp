@@ -104,10 +104,9 @@ TEST(Manual, Sandboxes) {
          {"\nsandbox\n", "round 1: reward 55\nround 2: reward 110", "berth-user-2001/pool"},
          SlurmUser());
   Dev({"start", "python-client"});
-  EXPECT_THAT(Exec(Concat(SlurmUser(), {"env", "--chdir", Desk(), "bash", "-c",
-                                        "sbatch --wait -o py.out examples/python-sandbox.sbatch; "
-                                        "cat py.out"})),
-              testing::ContainsRegex("the sandbox is in job [0-9]+"));
+  Exec(Concat(SlurmUser(), {"env", "--chdir", Desk(), "sbatch", "--wait", "--output=python.out",
+                            "examples/python-sandbox.sbatch"}));
+  EXPECT_THAT(ReadFile(Desk() + "/python.out"), testing::StartsWith("the sandbox is in job "));
 }
 
 TEST(Manual, Maintenance) {

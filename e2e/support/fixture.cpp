@@ -38,7 +38,15 @@ void Attempt(const std::function<void()>& step) {
 
 void LoadSlurmConf(const std::string& content) {
   ReplaceSlurmConf(content);
-  Exec({"scontrol", "reconfigure"});
+  const Output output = TryExec({"scontrol", "reconfigure"});
+  if (output.status == 0) return;
+  // Until 24.11.6, says Slurm's changelog, a race can hang slurmctld once it has saved its state.
+  if (SlurmRelease() != "24.11" || !Contains(output.err, "timed out"))
+    throw Failure("scontrol reconfigure: " + output.err);
+  std::cout << "slurmctld hangs in a reconfigure; starting it again\n";
+  Dev({"kill", "slurmctld"});
+  Dev({"start", "slurmctld"});
+  Exec({"scontrol", "reconfigure"});  // For the nodes.
 }
 
 // Placeholders, which have a slash in their name, must end by themselves.
