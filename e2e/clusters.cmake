@@ -82,7 +82,6 @@ set(BERTH_EXTENT builds)
 berth_cluster(helm-24.11 900 "--helm --agent --slurm 24.11" "helm Helm.*")
 berth_cluster(helm-26.05 900 "--helm --slurm 26.05" "helm Helm.*")
 berth_cluster(helm-upgrade 200 "--helm --slurm 24.11" "helm Releases.*")
-berth_cluster(helm-tls 300 "--helm --no-scheduler --slurm 26.05 --tls" "helm Tls.*")
 berth_cluster(manual 900 "--helm --no-scheduler --no-guard --slurm 24.11 --dra --agent" "manual Manual.*")
 berth_cluster(manual-external 300 "--helm --no-scheduler --no-guard --slurm 26.05 --plain --external-nodes"
               "manual Manual.Install:Manual.Access:Manual.Credentials:Manual.Sandboxes:ExternalManual.*")

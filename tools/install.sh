@@ -7,8 +7,8 @@ BUILD_PACKAGES+=(libslurm-dev mold)
 TEST_PACKAGES=(libgtest-dev libgmock-dev libbenchmark-dev libcpprest-dev librapidcheck-dev curl jq
   dpkg-dev file)
 LINT_PACKAGES=(git jq shellcheck clang-format-22 clang-22 clang-tidy-22)
-CLUSTER_PACKAGES=(iproute2 util-linux mount procps openssl curl ca-certificates jq hwloc-nox)
-ROOT_PACKAGES=(mmdebstrap debian-archive-keyring)
+CLUSTER_PACKAGES=(iproute2 util-linux mount procps openssl curl ca-certificates jq hwloc-nox
+  debian-archive-keyring)
 SERVER_LAYER=(etcd-server containerd runc containernetworking-plugins busybox-static nftables
   mariadb-server-core mariadb-client-core)
 

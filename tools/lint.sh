@@ -41,13 +41,15 @@ batch_of() {
 check_tidy() {
   local file UNITS
   # Precompiled headers serve only a compiler that has the same flags.
-  local flags=(-std=c++20 -O0 -pthread -D_GLIBCXX_ASSERTIONS -DFMT_SHARED) headers=$BUILD/tidy.pch
-  clang++-22 "${flags[@]}" -w -I "$ROOT" -fpch-instantiate-templates -o "$headers" \
-    -x c++-header "$ROOT/cmake/precompiled/test.h"
+  local flags=(-std=c++20 -O0 -pthread -D_GLIBCXX_ASSERTIONS -DFMT_SHARED) kind
+  for kind in library test; do
+    clang++-22 "${flags[@]}" -w -I "$ROOT" -fpch-instantiate-templates -o "$BUILD/tidy-$kind.pch" \
+      -x c++-header "$ROOT/cmake/precompiled/$kind.h"
+  done
   mapfile -t UNITS < <(jq --raw-output '.[].file' "$BUILD/compile_commands.json")
   if (($#)); then realpath "$@"; else source_files '*.cpp'; fi |
     while read -r file; do batch_of "$file"; done | sort --unique |
     xargs -d '\n' --no-run-if-empty -I {} --max-procs "$(nproc)" nice -n 19 \
       "$TOOLS/bin/cached-tidy" "$ROOT" "$BUILD" "${XDG_CACHE_HOME:-$HOME/.cache}/berth-tidy" {} \
-      "${flags[@]}" -include-pch "$headers"
+      "${flags[@]}"
 }

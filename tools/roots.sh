@@ -46,7 +46,7 @@ copy_apt_settings() {
 # make_root SUITE FOLDER [PACKAGE...]: a minimal Debian, in which packages start no service.
 make_root() {
   local suite=$1 folder=$2 mirror packages=("${@:3}" ca-certificates)
-  install_packages "${ROOT_PACKAGES[@]}"
+  install_packages mmdebstrap debian-archive-keyring
   [[ -n $(debian_mirror) ]] || update_apt
   mirror=$(debian_mirror)
   [[ -n $mirror ]] || die "apt's sources name no Debian mirror, which $suite would come from"
@@ -64,13 +64,21 @@ make_root() {
   printf '#!/bin/sh\nexit 101\n' | install -m 755 /dev/stdin "$folder/usr/sbin/policy-rc.d"
 }
 
-# make_slurm_root RELEASE PACKAGE...
+# make_slurm_root RELEASE PACKAGE...: with all that they need. Only its /usr is used, so they are only
+# unpacked. Its file `version` has Debian's version of Slurm.
 make_slurm_root() {
-  local root found
+  local root suite=${SUITE_OF_SLURM[$1]} APT archive
   root=$(root_of "$1")
-  make_root "${SUITE_OF_SLURM[$1]}" "$root" "${@:2}"
-  found=$(dpkg-query --admindir "$root/var/lib/dpkg" --show --showformat '${Version}' slurmd)
-  [[ $found == "$1".* ]] || die "Debian ${SUITE_OF_SLURM[$1]} now has Slurm $found, not $1;" \
+  say "unpacking Slurm $1 from Debian $suite"
+  rm -rf --one-file-system "$root"
+  read_other_debian "$root/apt" deb "$suite"
+  touch "$root/apt/status"
+  with_apt "download Slurm $1" "${APT[@]}" -o "Dir::State::status=$root/apt/status" install --yes \
+    --download-only --no-install-recommends "${@:2}"
+  for archive in "$root"/apt/cache/archives/*.deb; do dpkg-deb --extract "$archive" "$root"; done
+  dpkg-deb --show --showformat '${source:Version}' "$root"/apt/cache/archives/slurmd_*.deb >"$root/version"
+  rm -rf "$root/apt"
+  [[ $(<"$root/version") == "$1".* ]] || die "Debian $suite now has Slurm $(<"$root/version"), not $1;" \
     "change SUITE_OF_SLURM in tools/roots.sh"
   link_slurm_daemons "$root"
 }
@@ -84,5 +92,5 @@ install_slurm() {
   mapfile -t packages < <(slurm_packages "$1")
   # This machine's openssl program does not work with that root's library.
   packages+=(openssl libslurm-dev)
-  once "root-$1" "${packages[*]}" make_slurm_root "$1" "${packages[@]}"
+  once "slurm-$1" "${packages[*]}" make_slurm_root "$1" "${packages[@]}"
 }

@@ -11,10 +11,7 @@ unpack_newer_containerd() {
   rm -rf "$folder"/{lists,cache,*.deb}
 }
 
-install_newer_containerd() {
-  install_packages debian-archive-keyring
-  once containerd trixie unpack_newer_containerd
-}
+install_newer_containerd() { once containerd trixie unpack_newer_containerd; }
 
 use_newer_containerd() {
   ln -s "$CACHE"/layers/containerd/usr/bin/{containerd,containerd-shim-runc-v2,ctr} "$STATE/bin/"

@@ -1,4 +1,5 @@
-// It starts from `./dev up --helm --no-scheduler --tls`.
+// No line of e2e/clusters.cmake runs this, since it needs a plugin that Debian lacks.
+// docs/develop/tests.md#slurms-tls says how to.
 
 #include "e2e/helm/fixture.h"
 

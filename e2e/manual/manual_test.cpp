@@ -37,10 +37,14 @@ void Follow(const std::string& page, const Words& printed, const Words& as = {})
 
 // With the rights that docs/operate/access.md gives, and no others.
 Words Researcher() {
-  const std::string file = Desk() + "/researcher.kubeconfig";
+  const std::string pki = StateFolder() + "/pki/";
+  const std::string file = Desk() + "/alice.kubeconfig";
+  Exec({"openssl", "req", "-x509", "-new", "-key", pki + "admin.key", "-subj", "/O=team/CN=alice",
+        "-CA", pki + "ca.crt", "-CAkey", pki + "ca.key", "-out", file + ".crt"});
   WriteFile(file, ReadFile(StateFolder() + "/admin.kubeconfig"));
-  Exec({"kubectl", "--kubeconfig", file, "config", "set-context", "--current", "--namespace=team"});
-  Exec({"sed", "--in-place", "s/^  user:$/&\\n    as: alice\\n    as-groups: [team]/", file});
+  const Words config = {"kubectl", "--kubeconfig", file, "config"};
+  Exec(Concat(config, {"set-credentials", "admin", "--client-certificate", file + ".crt"}));
+  Exec(Concat(config, {"set-context", "--current", "--namespace=team"}));
   return {"env", "KUBECONFIG=" + file};
 }
 

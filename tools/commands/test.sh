@@ -25,7 +25,7 @@ if [[ $extent == --unit ]]; then
 else
   require_root
   install_packages "${BUILD_PACKAGES[@]}" "${TEST_PACKAGES[@]}" "${LINT_PACKAGES[@]}" \
-    "${CLUSTER_PACKAGES[@]}" "${ROOT_PACKAGES[@]}" "${DRA_PACKAGES[@]}"
+    "${CLUSTER_PACKAGES[@]}" "${DRA_PACKAGES[@]}"
   say "packages are installed after $SECONDS s"
   [[ $HOST_SLURM == 22.05 ]] || say "Slurm 22.05 runs only on Debian 12; $HOST_SLURM takes its place"
   build build.ninja

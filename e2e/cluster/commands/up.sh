@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # up [--no-guard] [--no-scheduler] [--no-webhook] [--cloud-node] [--slurm 22.05|24.11|26.05]
 #    [--agent] [--real-cpus] [--dra] [--external-nodes] [--helm] [--no-nodes] [--site NAME]
-#    [--munge] [--plain] [--tls] [--config FILE] [--slurm-conf LINE]...
+#    [--munge] [--plain] [--tls FOLDER] [--config FILE] [--slurm-conf LINE]...
 #   Builds if needed, starts the cluster and Berth, and returns when they are ready. Slurm is by
 #   default this machine's release. With --helm, Berth runs as pods, from the Dockerfile and the
 #   chart, and Slurm is by default 24.11. A site is a folder of e2e/sites: another slurm.conf.
@@ -10,8 +10,8 @@
 #   With --agent, containerd has NRI and the node agent pins pods. Each node declares 8 CPUs; with
 #   --real-cpus it declares the machine's own, which all nodes share, and Slurm pins jobs to them.
 #   Slurm has auth/slurm, blocks and four GPUs a node. With --plain, and always on 22.05, it has
-#   munge, no blocks and two GPUs. --tls, which needs 26.05, turns Slurm's TLS on.
-GUARD=1 MUNGE=0 PLAIN=0 TLS=0 NRI=0 REAL_CPUS=0 NODE_CPUS=8 DRA=0 EXTERNAL=0 NODE_GPUS=2 SITE="" release=""
+#   munge, no blocks and two GPUs. --tls turns Slurm's TLS on, with the plugin in that folder.
+GUARD=1 MUNGE=0 PLAIN=0 tls_plugin="" NRI=0 REAL_CPUS=0 NODE_CPUS=8 DRA=0 EXTERNAL=0 NODE_GPUS=2 SITE="" release=""
 with_scheduler=1 with_webhook=1 with_helm=0 config="" slurm_lines=()
 while (($#)); do
   case $1 in
@@ -22,17 +22,17 @@ while (($#)); do
     --dra) DRA=1 ;;
     --munge) MUNGE=1 ;;
     --plain) PLAIN=1 ;;
-    --tls) TLS=1 ;;
     --external-nodes) EXTERNAL=1 ;;
     --no-nodes) NODES=() ;;
     --no-scheduler) with_scheduler=0 ;;
     --no-webhook) with_webhook=0 ;;
     --helm) with_helm=1 ;;
-    --config | --site | --slurm-conf | --slurm)
+    --config | --site | --slurm-conf | --slurm | --tls)
       (($# > 1)) || die "$1 needs a value"
       case $1 in
         --config) config=$2 ;;
         --site) SITE=$2 ;;
+        --tls) tls_plugin=$2 ;;
         --slurm-conf) slurm_lines+=("$2") ;;
         --slurm) check_release "$2" && release=$2 ;;
       esac
@@ -51,7 +51,8 @@ SLURM_RELEASE=${release:-$HOST_SLURM}
 ((PLAIN && !DRA)) || NODE_GPUS=4
 if ((with_helm)) && is_classic_slurm; then die "--helm needs sackd; use --slurm 24.11 or 26.05"; fi
 ((EXTERNAL == 0)) || [[ $SLURM_RELEASE == 26.05 ]] || die "--external-nodes needs --slurm 26.05"
-((TLS == 0)) || [[ $SLURM_RELEASE == 26.05 ]] || die "--tls needs --slurm 26.05"
+[[ -z $tls_plugin || ($SLURM_RELEASE == 26.05 && -f $tls_plugin/tls_s2n.so) ]] ||
+  die "--tls needs --slurm 26.05, and a folder with tls_s2n.so, not '$tls_plugin'"
 # The chart runs the agent itself.
 AGENT=$((NRI && !with_helm))
 
@@ -59,7 +60,6 @@ umask 022
 install_cluster
 install_slurm "$SLURM_RELEASE"
 ((DRA == 0)) || install_dra
-((TLS == 0)) || install_tls_plugin
 ((DRA + NRI == 0)) || install_newer_containerd
 if [[ -z ${BERTH_IS_BUILT:-} ]]; then # A test run has built everything already.
   ((with_scheduler == 0 || with_helm)) || build_scheduler "$SLURM_RELEASE"
@@ -81,7 +81,7 @@ trap 'say "the start failed; ./dev logs NAME shows why, and ./dev down cleans up
 setup_kubernetes
 setup_slurm "${slurm_lines[@]}"
 setup_cloud
-((TLS == 0)) || setup_tls
+[[ -z $tls_plugin ]] || setup_tls "$tls_plugin"
 ((DRA == 0)) || setup_dra
 ((DRA + NRI == 0)) || use_newer_containerd
 boot_control
