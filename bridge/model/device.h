@@ -117,6 +117,8 @@ struct Consumer {
   PodUid uid;
 };
 
+inline constexpr const char* kExtendedClaimMark = "resource.kubernetes.io/extended-resource-claim";
+
 // Kubernetes' claim controller takes a claim's devices back only if it has this.
 inline constexpr std::string_view kClaimFinalizer = "resource.kubernetes.io/delete-protection";
 
@@ -129,6 +131,7 @@ struct ResourceClaim {
   PodUid owner;
   std::string pod_group;  // The PodGroup that is its owner, if one is.
   bool deleting = false;
+  bool is_extended = false;  // A scheduler made it, for a request in its owner's `limits`.
 
   std::vector<DeviceRequest> requests;
   std::vector<MatchAttribute> constraints;

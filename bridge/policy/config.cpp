@@ -117,4 +117,10 @@ Result<Duration> ParseDuration(std::string_view text) {
   return Duration(std::llround(total));
 }
 
+bool InScope(const Config& config, const std::string& ns) {
+  if (config.scheduler.cluster_scope) return true;
+  const auto& listed = config.scheduler.namespaces;
+  return listed.empty() ? ns == config.own_namespace : text::Contains(listed, ns);
+}
+
 }  // namespace berth

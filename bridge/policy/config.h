@@ -133,6 +133,9 @@ std::string FormatConfig(const Config& config);
 // What `kubectl berth run` needs of the profiles, as JSON. It holds no identity policy.
 std::string PublishedProfiles(const Config& config);
 
+// Whether Berth serves that namespace, and so sees its pods.
+bool InScope(const Config& config, const std::string& ns);
+
 // Parses 30s, 1m30s, 500ms; a bare number is seconds.
 [[nodiscard]] Result<Duration> ParseDuration(std::string_view text);
 

@@ -217,6 +217,17 @@ TEST_F(Dra, ARestartBetweenClaimAndBindingLosesNothing) {
   Await("the claim to go", [&] { return Claims().empty(); });
 }
 
+TEST_F(Dra, APodThatHasFinishedOrWasDeletedAfterItsClaimLeavesItsGpusToTheNext) {
+  Create(Reporting("finished", "true").Gpus(4));
+  AwaitPhase("finished", "Succeeded");
+  Create(Reporting("deleted").Gpus(4));
+  AwaitRunning("deleted");
+  Kubectl({"delete", "pod", "deleted", "--cascade=foreground"});
+  Create(Reporting("last").Gpus(4));
+  AwaitRunning("last");
+  EXPECT_TRUE(GetPod("finished").Exists());
+}
+
 TEST_F(Dra, APodAsksByAClaimOrByItsClass) {
   Kubectl({"create", "-f", "examples/gpu-claim.yaml"});
   Create(Reporting("class").Set(

@@ -5,6 +5,7 @@
 #include "scheduler/core/nodes/node_conditions.h"
 #include "scheduler/core/nodes/registrar.h"
 #include "scheduler/core/observer.h"
+#include "scheduler/core/pods/stale_claims.h"
 #include "scheduler/core/publisher.h"
 #include "scheduler/core/workloads/pod_router.h"
 
@@ -26,6 +27,14 @@ class Core::Parts {
   void Handle(const JobEnded& event) { allocations.Handle(event); }
   void Handle(const JobAmended& event) { allocations.Handle(event); }
   void Handle(const NodesExcluded& event) { allocations.Handle(event); }
+  void Handle(const PodChanged& event) {
+    router.Handle(event);
+    if (event.pod->Finished()) stale_claims.NoteEnd(event.pod->uid);
+  }
+  void Handle(const PodDeleted& event) {
+    router.Handle(event);
+    stale_claims.NoteEnd(event.uid);
+  }
   // The rest are about a pod, or answer a workload.
   void Handle(const auto& event) {
     if constexpr (requires { router.Handle(event); }) {
@@ -38,6 +47,7 @@ class Core::Parts {
   void Reconcile() {
     while (const auto key = workloads.ReconcileNext()) router.Tidy(*key);
     pods.TellThoseDue();
+    if (slurm.RecoveredAt()) stale_claims.Advance();
   }
 
   void Handle(const ClusterRead& event) {
@@ -91,6 +101,7 @@ class Core::Parts {
       case ObjectDeleted::Kind::kResourceSlice:
         return context.placement.RemoveResourceSlice(name);
       case ObjectDeleted::Kind::kResourceClaim:
+        stale_claims.Forget(name);
         return context.placement.RemoveResourceClaim(name);
       case ObjectDeleted::Kind::kPod:
         return context.placement.RemovePod({name});
@@ -107,6 +118,7 @@ class Core::Parts {
   ExplanationSchedule explanations;
   const Dependencies deps{context, slurm, nodes, maintenance, allocations, explanations};
   PodTable pods{deps};
+  StaleClaims stale_claims{context};
   Workloads workloads{deps, pods};
   PodRouter router{deps, pods, workloads};
   Publisher publisher{deps, workloads};
@@ -128,6 +140,7 @@ class Core::Parts {
   void Set(const ResourceClaim& claim) {
     context.placement.SetResourceClaim(claim);
     router.Observe(claim);
+    stale_claims.Observe(claim);
   }
   void Set(const PodPtr& pod) { context.placement.SetPod(pod); }
 };
@@ -152,7 +165,8 @@ std::vector<Action> Core::Step(const Event& event, Time now) {
 Time Core::NextTick() const {
   const Context& context = parts_->context;
   const Time latest = context.Now() + Seconds(1);
-  return std::min({latest, parts_->slurm.NextDue().value_or(latest),
+  const auto claims_due = Recovered() ? parts_->stale_claims.NextDue() : std::nullopt;
+  return std::min({latest, claims_due.value_or(latest), parts_->slurm.NextDue().value_or(latest),
                    parts_->explanations.due.Next().value_or(latest),
                    context.agenda.NextDue(context.placement.Generation()).value_or(latest)});
 }

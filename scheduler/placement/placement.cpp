@@ -400,6 +400,8 @@ std::string Placement::DescribeUnavailable(const JobRequest& request) const {
   return placement::DescribeUnavailable(*world_, request);
 }
 
+bool Placement::TakesRoom(const PodUid& uid) const { return world_->FindResident(uid) != nullptr; }
+
 Result<std::string> Placement::NodeOf(const std::string& slurm_node) const {
   world_->RefreshMapping();
   const Slot* slot = world_->FindSlot(slurm_node);

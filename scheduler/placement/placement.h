@@ -152,6 +152,8 @@ class Placement {
   // A pod that Berth has not seen may run there, with any device, until Vacate of `stand_in`.
   void OccupyUnseen(const PodUid& stand_in, const std::string& slurm_node);
   void Vacate(const PodUid& uid);
+  // Whether it is bound and unfinished, or occupies a node.
+  bool TakesRoom(const PodUid& uid) const;
 
   // A placeholder has been submitted with these exclusions and may land on any other node. Until
   // Settle, Evaluate steers others away from nodes where the kubelet's room could run out before

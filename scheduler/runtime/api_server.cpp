@@ -275,6 +275,15 @@ ApiResult<PodPtr> ApiServer::NameExtendedClaim(const Pod& pod, const ExtendedCla
       .map(SharedPod);
 }
 
+// The core asks again for as long as the claim stays reserved.
+void ApiServer::Perform(const core::NudgeClaim& action) {
+  json patch;
+  patch["metadata"]["annotations"]["berth.slurm/nudged"] =
+      std::to_string(std::chrono::system_clock::now().time_since_epoch().count());
+  Send(
+      {"PATCH", PathOf(ResourceClaim{action.ns, action.name}), DumpJson(patch), kube::kMergePatch});
+}
+
 void ApiServer::Perform(const core::SetNodeCondition& action) {
   json condition = {{"type", "SlurmAvailable"},
                     {"status", action.available ? "True" : "False"},

@@ -29,6 +29,7 @@ class ApiServer final : public calls::Kubernetes {
 
   // The actions that get no answer.
   void Record(const core::RecordEvent& action, Time happened);
+  void Perform(const core::NudgeClaim& action);
   void Perform(const core::SetNodeCondition& action);
   void Perform(const core::PublishStatus& action);
 

@@ -44,7 +44,7 @@ json EncodeAllocation(const DeviceAllocation& allocation) {
 json EncodeExtendedClaim(const Pod& pod, const ResourceClaim& claim) {
   json encoded = {{"apiVersion", "resource.k8s.io/v1"}, {"kind", "ResourceClaim"}};
   json& metadata = encoded["metadata"] = {{"name", claim.name}, {"finalizers", claim.finalizers}};
-  metadata["annotations"]["resource.kubernetes.io/extended-resource-claim"] = "true";
+  metadata["annotations"][kExtendedClaimMark] = "true";
   metadata["ownerReferences"].push_back({{"apiVersion", "v1"},
                                          {"kind", "Pod"},
                                          {"name", pod.name},

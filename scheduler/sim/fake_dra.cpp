@@ -62,6 +62,7 @@ const ResourceClaim& FakeDra::Publish(ResourceClaim claim) {
                                    : "nothing",
                   claim.reserved_for.size());
   removed_.erase(claim.name);
+  changed_.insert(claim.name);
   history.emplace_back(core::ObjectChanged{claim});
   on_change();
   ControlLater();
@@ -90,7 +91,12 @@ void FakeDra::ControlLater() {
   timeline_.After(timeline_.UpTo(timeline_.Percent(10) ? Seconds(5) : Duration(50)), [this] {
     control_is_due_ = false;
     for (const auto& [uid, life] : kubernetes_.pods) MakeClaimsOf(life);
-    for (const auto& [name, claim] : std::map(claims)) Collect(claim);
+    const std::set<std::string> changed = std::exchange(changed_, {});
+    for (const auto& [name, claim] : std::map(claims)) {
+      // As in 1.34, the end of such a claim's pod goes unnoticed.
+      if (!claim.is_extended || claim.reserved_for.empty() || changed.contains(name))
+        Collect(claim);
+    }
   });
 }
 

@@ -44,6 +44,7 @@ class FakeDra {
   FakeKubernetes& kubernetes_;
   std::vector<core::Event> published_;  // Classes and slices.
   std::set<std::string> removed_;
+  std::set<std::string> changed_;  // Since the controller last looked.
   bool control_is_due_ = false;
 };
 

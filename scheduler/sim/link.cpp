@@ -296,7 +296,9 @@ ApiResult<ResourceClaim> Link::CreateExtendedClaim(const Pod&, const ResourceCla
   return ReachApi(Write::kClaim).and_then([&]() -> ApiResult<ResourceClaim> {
     if (world_.dra.claims.contains(claim.name))
       return ApiFailure(ApiError::Kind::kConflict, "exists");
-    return world_.dra.Publish(claim);
+    ResourceClaim made = claim;
+    made.is_extended = true;
+    return world_.dra.Publish(made);
   });
 }
 

@@ -126,6 +126,9 @@ void Replica::Perform(const core::Action& action) {
             Link link(world_, calls, named);
             return calls::Perform(link, what);
           });
+        } else if constexpr (std::is_same_v<Action, core::NudgeClaim>) {
+          if (world_.dra.claims.contains(what.name))
+            world_.dra.Publish(world_.dra.claims.at(what.name));
         } else if constexpr (std::is_same_v<Action, core::RecordEvent>) {
           world_.kubernetes.all_pods.at(what.pod->uid)
               ->events.push_back(what.reason + ": " + what.message);

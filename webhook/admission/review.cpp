@@ -19,12 +19,6 @@ constexpr const char* kApiVersion = "admission.k8s.io/v1";
 // Eight reviews at once, each copied while it is mutated, must fit in the chart's memory limit.
 constexpr std::size_t kMostValues = 200'000;
 
-bool InScope(const Config& config, const std::string& ns) {
-  if (config.scheduler.cluster_scope) return true;
-  const auto& listed = config.scheduler.namespaces;
-  return listed.empty() ? ns == config.own_namespace : text::Contains(listed, ns);
-}
-
 // Judged by who asks: anyone can write an owner reference or the mirror annotation.
 bool IsNodeAgent(const json& request, const ReviewFacts& context) {
   const std::string user = TextOf(Field(request, "userInfo", "username"));

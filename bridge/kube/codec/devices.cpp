@@ -153,14 +153,16 @@ DeviceClass DecodeDeviceClass(const json& object) {
 ResourceClaim DecodeResourceClaim(const json& object) {
   const json& metadata = Field(object, "metadata");
   const OwnerReference owner = ControllerOf(metadata).value_or(OwnerReference());
-  ResourceClaim claim{.ns = TextOf(Field(metadata, "namespace")),
-                      .name = TextOf(Field(metadata, "name")),
-                      .uid = TextOf(Field(metadata, "uid")),
-                      .resource_version = ResourceVersionOf(object),
-                      .finalizers = TextsOf(Field(metadata, "finalizers")),
-                      .owner = {owner.uid},
-                      .pod_group = owner.kind == "PodGroup" ? owner.name : "",
-                      .deleting = Field(metadata, "deletionTimestamp").is_string()};
+  ResourceClaim claim{
+      .ns = TextOf(Field(metadata, "namespace")),
+      .name = TextOf(Field(metadata, "name")),
+      .uid = TextOf(Field(metadata, "uid")),
+      .resource_version = ResourceVersionOf(object),
+      .finalizers = TextsOf(Field(metadata, "finalizers")),
+      .owner = {owner.uid},
+      .pod_group = owner.kind == "PodGroup" ? owner.name : "",
+      .deleting = Field(metadata, "deletionTimestamp").is_string(),
+      .is_extended = Field(metadata, "annotations", kExtendedClaimMark).is_string()};
   DecodeClaimSpec(Field(object, "spec", "devices"), claim);
   DecodeClaimStatus(Field(object, "status"), claim);
   return claim;

@@ -195,6 +195,12 @@ struct PrepareDevices {
   std::optional<ExtendedClaim> to_name;  // In the pod's status.
 };
 
+// Changes nothing that matters, so that Kubernetes' claim controller looks at the claim again.
+struct NudgeClaim {
+  std::string ns;
+  std::string name;
+};
+
 // Answered by OwnerRead.
 struct ReadOwner {
   OwnerName owner;
@@ -260,7 +266,7 @@ using Action =
     std::variant<SubmitJob, TestJob, RetestJob, LookUpName, ReadJob, ReadParent, ListJobs,
                  ReadCluster, EndJob, MarkLoan, ExtendJob, AmendJob, ExcludeNodes, DrainNode,
                  UndrainNode, RegisterNode, DeleteNode, BindPod, ExplainPod, LimitPod, EvictPod,
-                 ReplacePod, PrepareVolumes, PrepareDevices, ReadOwner, CheckOrphans, RecordEvent,
-                 SetNodeCondition, PublishStatus, CountUse, AnswerHold, Report>;
+                 ReplacePod, PrepareVolumes, PrepareDevices, NudgeClaim, ReadOwner, CheckOrphans,
+                 RecordEvent, SetNodeCondition, PublishStatus, CountUse, AnswerHold, Report>;
 
 }  // namespace berth::core

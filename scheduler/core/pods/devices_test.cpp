@@ -77,6 +77,21 @@ TEST(Devices, ACrashAfterAnyWriteLeaksNothingAndKeepsTheJob) {
   }
 }
 
+TEST(Devices, APodThatHasFinishedOrGoneKeepsNoGpu) {
+  for (const bool restart : {false, true}) {
+    for (const bool finishes : {false, true}) {
+      Scenario s({.dra = true});
+      const LifePtr pod = s.Run(PodBuilder("pod").Gpus(1));
+      s.Wait(Seconds(100));
+      EXPECT_EQ(s.Count<core::NudgeClaim>(), 0);
+      const auto end = [&] { finishes ? s.kubernetes.Stop(pod, 0) : s.kubernetes.Delete(pod); };
+      restart ? s.WhileBerthIsDown(end) : end();
+      s.Await("its claim to be free", [&] { return AllocatedClaims(s) == 0; });
+      EXPECT_FALSE(pod->running);
+    }
+  }
+}
+
 TEST(Devices, ClaimsAreTakenBackWithTheSeat) {
   Scenario s({.dra = true});
   s.Refuse(Write::kBind, "not today");

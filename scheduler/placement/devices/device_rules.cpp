@@ -15,10 +15,6 @@ bool Has(const std::vector<std::size_t>& places, std::size_t place) {
   return std::ranges::count(places, place) > 0;
 }
 
-bool IsInSight(const Config& config, const std::string& ns) {
-  return config.scheduler.cluster_scope || std::ranges::count(config.scheduler.namespaces, ns) > 0;
-}
-
 std::vector<std::uint32_t> GpuIndexesOf(const Choice& choice, const Inventory& inventory) {
   std::vector<std::uint32_t> indexes;
   if (!inventory.HasGpus()) return indexes;
@@ -55,7 +51,7 @@ DeviceRules::Use DeviceRules::UseBy(const ResourceClaim& claim) const {
   Use use = Use::kLeaving;
   for (const Consumer& consumer : claim.reserved_for) {
     const Resident* resident = cluster_.FindResident(consumer.uid);
-    if (consumer.resource != "pods" || !IsInSight(cluster_.config, claim.ns)) use = Use::kTaken;
+    if (consumer.resource != "pods" || !InScope(cluster_.config, claim.ns)) use = Use::kTaken;
     // A seat speaks for itself.
     if (resident != nullptr && !resident->placeholder) use = Use::kTaken;
   }
