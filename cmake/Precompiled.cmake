@@ -11,12 +11,18 @@ if(BERTH_TESTS AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
     target_compile_options(${holder} PUBLIC -pthread)
     target_link_libraries(${holder} PUBLIC fmt::fmt nlohmann_json::nlohmann_json)
   endforeach()
+  target_compile_options(berth_library_headers PRIVATE $<$<BOOL:${BERTH_QUICK}>:-O1>)
   target_compile_options(berth_test_headers PRIVATE -O0)
   target_link_libraries(berth_test_headers PUBLIC GTest::gmock)
 endif()
 
 # `kind` is library or test.
 function(berth_use_precompiled name kind)
+  if(BERTH_QUICK AND name IN_LIST BERTH_BUSY_LIBRARIES)
+    target_compile_options(${name} PRIVATE -O1)
+  elseif(BERTH_QUICK)
+    set(kind test) # Precompiled headers serve only their own level of optimisation.
+  endif()
   if(TARGET berth_${kind}_headers)
     target_link_libraries(${name} PRIVATE berth_${kind}_headers)
     target_precompile_headers(${name} REUSE_FROM berth_${kind}_headers)

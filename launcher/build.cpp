@@ -1,6 +1,7 @@
 #include "launcher/build.h"
 
 #include <fmt/core.h>
+#include <netdb.h>
 #include <re2/re2.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -15,6 +16,21 @@ namespace {
 
 // libslurm waits for munge without limit.
 constexpr Seconds kLongestQuestion{40};
+
+bool HasAddress(const std::string& host, int family) {
+  const addrinfo hints{.ai_family = family};
+  addrinfo* found = nullptr;
+  if (getaddrinfo(host.c_str(), nullptr, &hints, &found) != 0) return false;
+  freeaddrinfo(found);
+  return true;
+}
+
+// Until the controller has been asked, nothing else says that the cluster has only IPv6.
+bool NeedsIpv6(const ClientConf& conf) {
+  const std::vector<std::string> hosts = conf.ValuesOf("SlurmctldHost");
+  return conf.ValueOf("CommunicationParameters").empty() && !hosts.empty() &&
+         !HasAddress(hosts.front(), AF_INET) && HasAddress(hosts.front(), AF_INET6);
+}
 
 }  // namespace
 
@@ -42,6 +58,7 @@ Invocation::Invocation(const Build& build, ClientConf conf, std::vector<std::str
     command_.variables["LD_LIBRARY_PATH"] = libraries;
     conf.Set("PluginDir", libraries);
   }
+  if (NeedsIpv6(conf)) conf.Set("CommunicationParameters", "EnableIPv6");
   const std::string content = conf.Text();
   if (write(conf_file_, content.data(), content.size()) != std::ssize(content))
     throw std::system_error(errno, std::generic_category(), "cannot keep slurm.conf in memory");

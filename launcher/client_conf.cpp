@@ -61,7 +61,6 @@ Result<ClientConf> ClientConf::OfServers(std::string_view servers) {
           fmt::format("SLURM_CONF_SERVER has {}: write HOST or HOST:PORT", text::Quote(server)));
     // Slurm has one port for all controllers, and takes the first one's.
     if (conf.values_.empty()) conf.Set("SlurmctldPort", port);
-    if (!ipv6.empty()) conf.Set("CommunicationParameters", "EnableIPv6");
     conf.values_["SlurmctldHost"].push_back(ipv6 + host);
   }
   return conf;

@@ -61,7 +61,7 @@ TEST(Site, NamesWhatIsMissingOrMistyped) {
                 AllOf(HasSubstr(server), HasSubstr("HOST:PORT")));
   }
   EXPECT_EQ(Site::From({.conf_server = " [fd00::1]:7000, b "})->FirstConf(),
-            ClientConf::Parse("ClusterName=unknown CommunicationParameters=EnableIPv6 "
+            ClientConf::Parse("ClusterName=unknown "
                               "SlurmctldHost=fd00::1 SlurmctldHost=b SlurmctldPort=7000"));
 }
 
@@ -101,6 +101,15 @@ TEST(Site, FindsTheAuthorityBesideSlurmConf) {
                 ->FirstConf()
                 .ValueOf("TLSParameters"),
             "ca_cert_file=/ca");
+}
+
+TEST(Invocation, EnablesIpv6OnlyForAControllerThatHasNoOtherAddress) {
+  for (const auto& [host, parameters] : {std::pair("::1", "EnableIPv6"), {"127.0.0.1", ""}}) {
+    const Invocation invocation(
+        {"/absent"}, ClientConf::Parse("SlurmctldHost=" + std::string(host)), {"berth-scheduler"});
+    const auto conf = ClientConf::Read(invocation.command().variables.at("SLURM_CONF"));
+    EXPECT_EQ(conf->ValueOf("CommunicationParameters"), parameters);
+  }
 }
 
 class Choosing : public testing::Test {

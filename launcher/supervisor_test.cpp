@@ -50,7 +50,7 @@ class Launcher : public testing::Test {
                           {"BERTH_SLURM_CONF_LINES", "TLSType=tls/none"},
                           {"RUNTIME_DIRECTORY", folder_.Path()},
                           {"SLURM_CONF", ""},
-                          {"SLURM_CONF_SERVER", "ctl"}}};
+                          {"SLURM_CONF_SERVER", "127.0.0.1"}}};
   }
 
   void ExpectLog(const std::string& expected) const {

@@ -10,17 +10,19 @@ choose_sanitizer() {
   export LSAN_OPTIONS=suppressions=$TOOLS/leaks.supp:print_suppressions=0
 }
 
+# The build is quick, unless BERTH_OPTIMISE is set. ccache makes it cheap to go back and forth.
 configure() {
-  local release roots=""
+  local release roots="" quick=ON settings
   for release in "${!SUITE_OF_SLURM[@]}"; do
     ! needs_root "$release" || roots+="${roots:+;}$release=$(root_of "$release")"
   done
-  if [[ -f $BUILD/build.ninja ]] && grep -qsxF "BERTH_SLURM_ROOTS:STRING=$roots" "$BUILD/CMakeCache.txt" &&
-    grep -qxF "BERTH_HOST_SLURM:STRING=$HOST_SLURM" "$BUILD/CMakeCache.txt"; then
+  [[ -z ${BERTH_OPTIMISE:-}${BERTH_SANITIZE:-} ]] || quick=OFF
+  settings=("BERTH_SANITIZE:STRING=${BERTH_SANITIZE:-}" "BERTH_SLURM_ROOTS:STRING=$roots"
+    "BERTH_HOST_SLURM:STRING=$HOST_SLURM" "BERTH_QUICK:BOOL=$quick")
+  if [[ -f $BUILD/build.ninja ]] && ! printf '%s\n' "${settings[@]}" | grep -qvxFf "$BUILD/CMakeCache.txt"; then
     return
   fi
-  quietly flock "$BUILD/.lock" cmake -S "$ROOT" -B "$BUILD" -G Ninja \
-    "-DBERTH_SANITIZE=${BERTH_SANITIZE:-}" "-DBERTH_SLURM_ROOTS=$roots" "-DBERTH_HOST_SLURM=$HOST_SLURM"
+  quietly flock "$BUILD/.lock" cmake -S "$ROOT" -B "$BUILD" -G Ninja "${settings[@]/#/-D}"
 }
 
 # build [TARGET...]: the lock keeps two clusters from running Ninja in one folder at once.

@@ -76,6 +76,7 @@ make_slurm_root() {
   with_apt "download Slurm $1" "${APT[@]}" -o "Dir::State::status=$root/apt/status" install --yes \
     --download-only --no-install-recommends "${@:2}"
   for archive in "$root"/apt/cache/archives/*.deb; do dpkg-deb --extract "$archive" "$root"; done
+  # shellcheck disable=SC2016 # dpkg-deb expands it
   dpkg-deb --show --showformat '${source:Version}' "$root"/apt/cache/archives/slurmd_*.deb >"$root/version"
   rm -rf "$root/apt"
   [[ $(<"$root/version") == "$1".* ]] || die "Debian $suite now has Slurm $(<"$root/version"), not $1;" \

@@ -76,6 +76,21 @@ TEST_F(Doctor, TellsAnAbsentControllerFromAWrongKey) {
                  {"FAILED +authentication +Berth cannot submit"});
 }
 
+TEST_F(Doctor, BehindTheLauncherNeedsOnlyAnAddressAndOutlastsAnUnknownKey) {
+  const std::string builds = SharedFolder() + "/" + Namespace();
+  Exec({"mkdir", builds});
+  Exec({"ln", "--symbolic", StateFolder() + "/bin", builds + "/" + SlurmRelease()});
+  const std::string conf = "SLURM_CONF=" + TempFile("KeyOfALaterRelease=yes\n" + ReadSlurmConf() +
+                                                    "SlurmctldHost=backup(10.77.0.1)\n");
+  EXPECT_THAT(Examine({.wrapper = {"env", conf}}).err, testing::HasSubstr("KeyOfALaterRelease"));
+  for (const std::string& source : {conf, std::string("SLURM_CONF_SERVER=10.77.0.1:6817")}) {
+    const Output output = Examine(
+        {.wrapper = {"env", "SLURM_CONF=", source, "BERTH_BUILDS=" + builds, "berth-launcher"}});
+    EXPECT_EQ(output.status, 0) << output.out << output.err;
+    EXPECT_THAT(output.out, ContainsRegex("ok +trial "));
+  }
+}
+
 TEST_F(Doctor, ReadsTheLiveSlurmConfiguration) {
   ReconfigureSlurm(
       {"KillWait=5", "Epilog=/bin/true", "Prolog=/bin/true", "AccountingStoreFlags=job_env"});

@@ -26,6 +26,7 @@ source "$ROOT/bench/sandboxes.sh"
 source "$ROOT/bench/confinement.sh"
 
 require_root
+export BERTH_OPTIMISE=1
 build berth-bench berth-scheduler berth-webhook berth-agent berth
 build_scheduler "$BENCH_SLURM"
 export BERTH_CLUSTER=$BERTH_CLUSTER-bench BERTH_IS_BUILT=1
