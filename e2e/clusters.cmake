@@ -23,7 +23,7 @@ if(BERTH_HOST_SLURM STREQUAL 22.05)
 endif()
 berth_cluster(cloud 60 "--plain --no-webhook --cloud-node" ${too_old} "placement Cloud.*")
 berth_cluster(webhook 420 "--plain" "operations -Packages.*" "dev -*.ASecondCluster*"
-              "reconfigure e2e/webhook/config.yaml" webhook cli)
+              "reconfigure e2e/webhook/config.yaml" "webhook -*.BothRoutes*" cli)
 # The shortest time limit is a minute, and so is the guard's wait for a Berth that is down.
 set(pooling "--config e2e/pools/config.yaml")
 set(serving "reconfigure e2e/services/config.yaml" services)
@@ -49,6 +49,7 @@ berth_cluster(lifecycle-host 500 "--plain --no-webhook"
 berth_cluster(placement-host 500 "--plain --no-webhook" ${placing})
 berth_cluster(faults-host 600 "${faulty}" "faults -BatchScripts.*")
 berth_cluster(tools 60 "--plain" "operations Packages.*" "dev *.ASecondCluster*")
+berth_cluster(both-routes 60 "--plain --config e2e/webhook/config.yaml" "webhook *.BothRoutes*")
 berth_cluster(batch-host 500 "--plain --no-webhook --no-guard"
               "lifecycle -Many*:${batch_differences}" "gangs Gangs.*:Shapes.*")
 berth_cluster(batch-24.11 500 "--no-webhook --slurm 24.11 --no-guard"

@@ -10,6 +10,12 @@ foreach(check format shell python)
 endforeach()
 set_property(TEST clang-tidy lint-format lint-shell lint-python APPEND PROPERTY LABELS lint)
 
+# The unit test has the first 500 seeds.
+if(NOT BERTH_SANITIZE)
+  add_test(NAME more-seeds CONFIGURATIONS dev COMMAND berth-sim --from 501 --seeds 1500)
+  set_tests_properties(more-seeds PROPERTIES LABELS slow FIXTURES_REQUIRED build)
+endif()
+
 set(BERTH_EXTENT builds)
 berth_dev_test(image 600 image)
 set_tests_properties(image PROPERTIES FIXTURES_SETUP image)

@@ -81,10 +81,14 @@ start_apiserver() {
   await_daemon apiserver api /readyz
 }
 
+# Nothing here needs the controllers that are left out, and each cluster would pay for them.
 start_controller_manager() {
+  local unused=(validatingadmissionpolicy-status resourcequota horizontal-pod-autoscaler ttl
+    certificatesigningrequest-{signing,approving,cleaner} endpointslice-mirroring)
   daemon controller-manager kube-controller-manager \
     --kubeconfig "$STATE/controller-manager.kubeconfig" --leader-elect=false --secure-port 0 \
     --use-service-account-credentials --root-ca-file "$STATE/pki/ca.crt" \
+    --controllers "*$(printf ',-%s-controller' "${unused[@]}")" \
     --kube-api-qps 500 --kube-api-burst 1000 "$@"
   await_daemon controller-manager api /api/v1/namespaces/default/serviceaccounts/default
 }

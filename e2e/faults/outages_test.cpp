@@ -163,10 +163,11 @@ spec:
 }
 
 TEST_F(Outages, SlurmsJobTableIsFull) {
-  // Finished jobs count too. Slurm must neither forget those, nor drop live ones as it restarts.
+  // The table holds one less than MaxJobCount, finished jobs included. Slurm must neither forget
+  // those, nor drop live ones as it restarts.
   ReconfigureSlurm({"MinJobAge=0"});
   const Words jobs = Split(Exec({"squeue", "--all", "--noheader", "--states=all"}), '\n');
-  ReconfigureSlurm({"MaxJobCount=" + std::to_string(jobs.size())});
+  ReconfigureSlurm({"MaxJobCount=" + std::to_string(jobs.size() + 1)});
   Restart("slurmctld");
   Defer([this] { ReconfigureSlurm({"MaxJobCount=10000"}); });
   Create(OnN1("new"));
