@@ -40,7 +40,7 @@ else
     export BERTH_LEAVE_OUT_TWINS=1
   fi
   say "starting the tests after $SECONDS s"
-  run_tests "${BERTH_TEST_CLUSTERS:-5}" "${selection[@]}" "${without[@]}" || status=1
+  run_tests "${BERTH_TEST_CLUSTERS:-6}" "${selection[@]}" "${without[@]}" || status=1
 fi
 count_cases
 exit "$status"
