@@ -43,6 +43,8 @@ endif()
 # -Wmaybe-uninitialized findings inside std::string and std::optional.
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers
                     "$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-maybe-uninitialized>")
+# clang blames the caller for what libstdc++ 12 itself uses in std::stable_sort.
+add_compile_options("$<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>")
 # g++ otherwise collects its garbage again and again in a batch, which takes a tenth longer.
 add_compile_options("$<$<CXX_COMPILER_ID:GNU>:--param=ggc-min-heapsize=786432>")
 if(BERTH_WERROR)

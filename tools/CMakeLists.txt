@@ -5,10 +5,13 @@ berth_unit_test(berth_tools SOURCES dev_test.cpp guard_test.cpp manual_test.cpp 
 berth_dev_test(build 2000 build)
 set_tests_properties(build PROPERTIES FIXTURES_SETUP build)
 berth_dev_test(clang-tidy 2000 lint --only tidy)
-foreach(check format shell python)
+foreach(check format shell python gcc)
   berth_dev_test(lint-${check} 10 lint --only ${check})
 endforeach()
-set_property(TEST clang-tidy lint-format lint-shell lint-python APPEND PROPERTY LABELS lint)
+set(BERTH_EXTENT slow)
+berth_dev_test(lint-gcc-tests 10 lint --only gcc-tests)
+set_property(TEST clang-tidy lint-format lint-shell lint-python lint-gcc lint-gcc-tests
+             APPEND PROPERTY LABELS lint)
 
 # The unit test has the first 500 seeds.
 if(NOT BERTH_SANITIZE)

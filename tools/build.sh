@@ -10,19 +10,23 @@ choose_sanitizer() {
   export LSAN_OPTIONS=suppressions=$TOOLS/leaks.supp:print_suppressions=0
 }
 
-# The build is quick, unless BERTH_OPTIMISE is set. ccache makes it cheap to go back and forth.
+# The build is quick, unless BERTH_OPTIMISE is set: little optimised, and by clang, which takes a third
+# of g++'s time. ccache makes it cheap to go back and forth.
 configure() {
-  local release roots="" quick=ON settings
+  local release roots="" quick=ON compiler=/usr/bin/clang++-22 settings fresh=()
   for release in "${!SUITE_OF_SLURM[@]}"; do
     ! needs_root "$release" || roots+="${roots:+;}$release=$(root_of "$release")"
   done
-  [[ -z ${BERTH_OPTIMISE:-}${BERTH_SANITIZE:-} ]] || quick=OFF
+  [[ -z ${BERTH_OPTIMISE:-}${BERTH_SANITIZE:-} ]] || quick=OFF compiler=/usr/bin/g++
   settings=("BERTH_SANITIZE:STRING=${BERTH_SANITIZE:-}" "BERTH_SLURM_ROOTS:STRING=$roots"
     "BERTH_HOST_SLURM:STRING=$HOST_SLURM" "BERTH_QUICK:BOOL=$quick")
-  if [[ -f $BUILD/build.ninja ]] && ! printf '%s\n' "${settings[@]}" | grep -qvxFf "$BUILD/CMakeCache.txt"; then
+  # CMake would drop the other settings on meeting a new compiler.
+  if ! grep -qsx "CMAKE_CXX_COMPILER:[A-Z]*=$compiler" "$BUILD/CMakeCache.txt"; then
+    fresh=(--fresh "-DCMAKE_CXX_COMPILER=$compiler")
+  elif [[ -f $BUILD/build.ninja ]] && ! printf '%s\n' "${settings[@]}" | grep -qvxFf "$BUILD/CMakeCache.txt"; then
     return
   fi
-  quietly flock "$BUILD/.lock" cmake -S "$ROOT" -B "$BUILD" -G Ninja "${settings[@]/#/-D}"
+  quietly flock "$BUILD/.lock" cmake -S "$ROOT" -B "$BUILD" -G Ninja "${fresh[@]}" "${settings[@]/#/-D}"
 }
 
 # build [TARGET...]: the lock keeps two clusters from running Ninja in one folder at once.

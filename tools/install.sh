@@ -3,10 +3,10 @@
 # into layers that a cluster lays over /usr in its own mount namespace.
 
 mapfile -t BUILD_PACKAGES <"$ROOT/packaging/build-dependencies"
-BUILD_PACKAGES+=(libslurm-dev mold)
+BUILD_PACKAGES+=(libslurm-dev mold clang-22)
 TEST_PACKAGES=(libgtest-dev libgmock-dev libbenchmark-dev libcpprest-dev librapidcheck-dev curl jq
   dpkg-dev file)
-LINT_PACKAGES=(git jq shellcheck clang-format-22 clang-22 clang-tidy-22)
+LINT_PACKAGES=(git jq shellcheck clang-format-22 clang-tidy-22)
 CLUSTER_PACKAGES=(iproute2 util-linux mount procps openssl curl ca-certificates jq hwloc-nox
   debian-archive-keyring)
 SERVER_LAYER=(etcd-server containerd runc containernetworking-plugins busybox-static nftables

@@ -68,7 +68,7 @@ TEST_F(Inside, SandboxesOfAnExclusiveJobNeedNoOtherAndLeaveItAsItWas) {
   }
   EXPECT_THAT(Queue(), SizeIs(1));
   for (const char* name : {"a", "b"}) Delete(name);
-  Await("the marks to go", [this] { return Queue().at(0)["Comment"] == "mine"; });
+  Await("the marks to go", [] { return Queue().at(0)["Comment"] == "mine"; });
   EXPECT_EQ(ShowJob(parent_)["JobState"], "RUNNING");
   EXPECT_EQ(ShowJob(parent_)["AdminComment"], "");
 }

@@ -88,9 +88,10 @@ class Simulation {
   void RunFor(Duration length) {
     bool over = false;
     timeline_.After(length, [&] { over = true; });
-    for (; !over; ++steps_) {
+    while (!over) {
       timeline_.RunNext();
       CheckAfterStep(world_);
+      ++steps_;
     }
   }
 

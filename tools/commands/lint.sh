@@ -1,7 +1,7 @@
 # shellcheck shell=bash
-# lint [--only format|shell|python|tidy] [FILE.cpp...]
-#   Runs clang-format, shellcheck, Ruff and clang-tidy; the last only on the given files' batches.
-checks=(format shell python tidy) status=0
+# lint [--only format|shell|python|tidy|gcc|gcc-tests] [FILE.cpp...]
+#   Runs clang-format, shellcheck and Ruff, and then clang-tidy and g++ on the given files' batches.
+checks=(format shell python tidy gcc gcc-tests) status=0
 if [[ ${1:-} == --only ]]; then
   [[ " ${checks[*]} " == *" ${2:-} "* ]] || die "--only takes one of ${checks[*]}, not '${2:-}'"
   checks=("$2")
@@ -11,7 +11,7 @@ install_packages "${LINT_PACKAGES[@]}"
 [[ -n ${BERTH_IS_BUILT:-} ]] || build build.ninja
 for check in "${checks[@]}"; do
   # In the background, because `set -e` has no effect inside a condition.
-  "check_$check" "$@" &
+  "check_${check//-/_}" "$@" &
   wait $! || { say "the check '$check' failed" && status=1; }
 done
 exit "$status"
