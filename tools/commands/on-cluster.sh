@@ -8,6 +8,8 @@ results=$(results_folder)/$1 failed=0
 read -r -a options <<<"$2"
 export BERTH_CLUSTER=$BERTH_CLUSTER-$$
 STATE=$CACHE/clusters/$BERTH_CLUSTER
+# Threads that wake each other cost a fifth of a cluster's CPU time, and other clusters need the cores.
+export GOMAXPROCS=1
 cd "$ROOT" || exit
 mkdir -p "$results"
 
