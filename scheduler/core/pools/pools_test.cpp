@@ -377,6 +377,28 @@ TEST(Pools, WorkWithBatchPlaceholders) {
   s.AwaitEmpty();
 }
 
+TEST(Pools, RestartsAmidArrivalsLoseNoPodAndLeaveNoPiece) {
+  Scenario s;
+  const LifePtr lasting = RunOne(s, Sandbox(400));
+  Lives brief;
+  const auto make_some = [&] {
+    for (const LifePtr& pod : s.CreateMany(4, Sandbox(300))) brief.push_back(pod);
+  };
+  // Each crash comes at another stage of getting a piece.
+  for (const int milliseconds : {0, 5, 20, 100, 1000}) {
+    make_some();
+    s.Wait(Duration(milliseconds));
+    s.WhileBerthIsDown(make_some);
+  }
+  for (const LifePtr& pod : brief) s.AwaitBound(pod);
+  Finish(s, brief);
+  s.Await("only one piece to stay", [&] { return CpusOfRunningJobs(s).size() == 1; });
+  EXPECT_EQ(lasting->job->job.state, JobState::kRunning);
+  EXPECT_FALSE(lasting->told_to_stop_at);
+  Finish(s, {lasting});
+  s.AwaitEmpty();
+}
+
 TEST(Pools, CancellingAQueuedPieceDeletesNoPod) {
   Scenario s;
   const JobPtr filler = s.FillCluster();
