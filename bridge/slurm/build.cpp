@@ -55,7 +55,12 @@ SlurmResult<std::string> DescribeController() {
         fmt::format("{}({})", Text(conf->control_machine[i]), Text(conf->control_addr[i])));
   }
   add("SlurmctldAddr", Text(conf->slurmctld_addr));
-  add("SlurmctldPort", conf->slurmctld_port);
+  // Clients spread their calls over a range.
+  const std::uint32_t first_port = conf->slurmctld_port;
+  add("SlurmctldPort",
+      conf->slurmctld_port_count > 1
+          ? fmt::format("{}-{}", first_port, first_port + conf->slurmctld_port_count - 1)
+          : std::to_string(first_port));
   add("SlurmctldTimeout", conf->slurmctld_timeout);
   add("AuthInfo", Text(conf->authinfo));
   add("CommunicationParameters", Text(conf->comm_params));

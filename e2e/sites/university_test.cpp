@@ -17,6 +17,10 @@ class University : public SiteTest {
   }
 };
 
+TEST_F(University, TheControllerIsDescribedWithAllItsPorts) {
+  EXPECT_THAT(Exec({"berth-scheduler", "controller"}), HasSubstr("SlurmctldPort=\"6816-6817\""));
+}
+
 TEST_F(University, APodWaitsForThePrologEvenIfBerthIsDownAsItEnds) {
   ExpectBoundOnlyAfterTheProlog([this] { Restart("scheduler"); });
 }
