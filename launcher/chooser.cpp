@@ -37,9 +37,9 @@ Result<void> Chooser::ChooseWith(const ClientConf& conf) {
     const auto best = std::ranges::find_if(builds_, [&](const Build& it) {
       if (it == build || it.Release() > answer->release) return it == build;
       // A busy controller drops calls, which is no reason to leave a build that has worked.
-      return it == proven_ || ask_(it, conf).has_value();
+      return (is_proven_ && it == choice_.build) || ask_(it, conf).has_value();
     });
-    proven_ = *best;
+    is_proven_ = true;
     choice_ = {*best, site_.ConfWith(answer->conf)};
     return {};
   }
@@ -51,10 +51,9 @@ std::string Chooser::Advice() const {
   for (const Build& build : builds_) releases.insert(releases.begin(), build.Release());
   return fmt::format(
       "Check that slurmctld runs at {}, and that the key and AuthType are the cluster's. This "
-      "image "
-      "has builds for Slurm {}, and a controller accepts its own release and the three before. If "
-      "`sinfo --version` is older than {}, or too new, or if Slurm uses TLS, build the image with "
-      "--build-arg BASE_IMAGE=<an image that has your Slurm>",
+      "image has builds for Slurm {}, and a controller accepts its own release and the three "
+      "before. If `sinfo --version` is older than {}, or too new, or if Slurm uses TLS, build the "
+      "image with --build-arg BASE_IMAGE=<an image that has your Slurm>",
       choice_.conf.ValueOf("SlurmctldHost"), text::Join(releases, " and "), releases.front());
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <optional>
 #include <vector>
 
 #include "launcher/build.h"
@@ -38,7 +37,7 @@ class Chooser {
   const Site site_;
   const Ask ask_;
   Choice choice_;
-  std::optional<Build> proven_;  // The last choice that rested on an answer.
+  bool is_proven_ = false;  // Whether the choice rests on an answer.
 };
 
 }  // namespace berth::launcher

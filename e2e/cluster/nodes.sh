@@ -145,7 +145,7 @@ run_kubelet() {
   await_daemon "kubelet-$node" node_is_ready "$name"
   if ((DRA)); then publish_devices "$node"; else advertise_gpus "$name"; fi
   # Under --helm that is left to the reader of the manual.
-  ! is_external "$node" || grep -qx HELM=1 "$STATE/settings" || ask_to_be_registered "$name"
+  ((HELM)) || ! is_external "$node" || ask_to_be_registered "$name"
 }
 
 # As a device plugin would.

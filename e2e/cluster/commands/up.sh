@@ -12,7 +12,7 @@
 #   Slurm has auth/slurm, blocks and four GPUs a node. With --plain, and always on 22.05, it has
 #   munge, no blocks and two GPUs. --tls turns Slurm's TLS on, with the plugin in that folder.
 GUARD=1 MUNGE=0 PLAIN=0 tls_plugin="" NRI=0 REAL_CPUS=0 NODE_CPUS=8 DRA=0 EXTERNAL=0 NODE_GPUS=2 SITE="" release=""
-with_scheduler=1 with_webhook=1 with_helm=0 config="" slurm_lines=()
+with_scheduler=1 with_webhook=1 HELM=0 config="" slurm_lines=()
 while (($#)); do
   case $1 in
     --no-guard) GUARD=0 ;;
@@ -26,7 +26,7 @@ while (($#)); do
     --no-nodes) NODES=() ;;
     --no-scheduler) with_scheduler=0 ;;
     --no-webhook) with_webhook=0 ;;
-    --helm) with_helm=1 ;;
+    --helm) HELM=1 ;;
     --config | --site | --slurm-conf | --slurm | --tls)
       (($# > 1)) || die "$1 needs a value"
       case $1 in
@@ -44,17 +44,17 @@ while (($#)); do
 done
 [[ -z $config || -r $config ]] || die "--config needs a readable file, not '$config'"
 [[ -z $SITE || -f $ROOT/e2e/sites/$SITE/slurm.conf ]] || die "e2e/sites has no site '$SITE'"
-((with_helm == 0)) || release=${release:-24.11}
+((HELM == 0)) || release=${release:-24.11}
 SLURM_RELEASE=${release:-$HOST_SLURM}
 ! is_classic_slurm || PLAIN=1
 ((PLAIN == 0)) || MUNGE=1
 ((PLAIN && !DRA)) || NODE_GPUS=4
-if ((with_helm)) && is_classic_slurm; then die "--helm needs sackd; use --slurm 24.11 or 26.05"; fi
+if ((HELM)) && is_classic_slurm; then die "--helm needs sackd; use --slurm 24.11 or 26.05"; fi
 ((EXTERNAL == 0)) || [[ $SLURM_RELEASE == 26.05 ]] || die "--external-nodes needs --slurm 26.05"
 [[ -z $tls_plugin || ($SLURM_RELEASE == 26.05 && -f $tls_plugin/tls_s2n.so) ]] ||
   die "--tls needs --slurm 26.05, and a folder with tls_s2n.so, not '$tls_plugin'"
 # The chart runs the agent itself.
-AGENT=$((NRI && !with_helm))
+AGENT=$((NRI && !HELM))
 
 umask 022
 install_cluster
@@ -62,12 +62,12 @@ install_slurm "$SLURM_RELEASE"
 ((DRA == 0)) || install_dra
 ((DRA + NRI == 0)) || install_newer_containerd
 if [[ -z ${BERTH_IS_BUILT:-} ]]; then # A test run has built everything already.
-  ((with_scheduler == 0 || with_helm)) || build_scheduler "$SLURM_RELEASE"
-  ((with_webhook == 0 || with_helm)) || build berth-webhook
+  ((with_scheduler == 0 || HELM)) || build_scheduler "$SLURM_RELEASE"
+  ((with_webhook == 0 || HELM)) || build berth-webhook
   ((AGENT == 0)) || build berth-agent
-  ((with_helm == 0)) || build berth kubectl-berth
+  ((HELM == 0)) || build berth kubectl-berth
 fi
-((with_helm == 0)) || [[ -n ${BERTH_IS_BUILT:-} ]] || build_image
+((HELM == 0)) || [[ -n ${BERTH_IS_BUILT:-} ]] || build_image
 
 began=$SECONDS
 tear_down
@@ -76,7 +76,7 @@ ln -s "$BUILD/bin/$(scheduler_for "$SLURM_RELEASE")" "$STATE/bin/berth-scheduler
 install -d -m 1777 "$STATE/shared"
 printf '%s=%q\n' GUARD "$GUARD" SLURM_RELEASE "$SLURM_RELEASE" NODE_GPUS "$NODE_GPUS" \
   NRI "$NRI" AGENT "$AGENT" REAL_CPUS "$REAL_CPUS" NODE_CPUS "$NODE_CPUS" \
-  DRA "$DRA" EXTERNAL "$EXTERNAL" MUNGE "$MUNGE" HELM "$with_helm" BUILD "$BUILD" >"$STATE/settings"
+  DRA "$DRA" EXTERNAL "$EXTERNAL" MUNGE "$MUNGE" HELM "$HELM" BUILD "$BUILD" >"$STATE/settings"
 trap 'say "the start failed; ./dev logs NAME shows why, and ./dev down cleans up"' EXIT
 setup_kubernetes
 setup_slurm "${slurm_lines[@]}"
@@ -107,13 +107,13 @@ for component in controller-manager "${NODES[@]/#/kubelet-}" "${NODES[@]/#/slurm
   tasks+=($!)
 done
 ((DRA == 0)) || quietly kube create --validate=false --filename "$PARTS/dra/classes.yaml"
-((with_helm)) || setup_berth "$config"
+((HELM)) || setup_berth "$config"
 wait_all "${tasks[@]}"
 # With no Berth installed, that is left to the reader of the manual.
-((with_helm && !with_scheduler)) ||
+((HELM && !with_scheduler)) ||
   quietly kube annotate namespace default berth.slurm/users=root,2001,2002 berth.slurm/default-user=root
 
-if ((with_helm)); then
+if ((HELM)); then
   setup_helm
   ((with_scheduler == 0)) || install_chart "$with_webhook" "$config"
 else
