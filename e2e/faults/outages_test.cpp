@@ -75,7 +75,9 @@ TEST_F(Outages, MungeHangsOverASubmission) {
   Pause("munge");
   Create(OnN1("new"));
   AwaitReportedDown("slurm");
-  AwaitUnscheduled("new", "Slurm does not answer: a call has hung");
+  AwaitReadiness("a call has hung");
+  // A poll that munge had already signed times out instead, and then that is what the pod is told.
+  AwaitUnscheduled("new", "Slurm does not answer");
   Resume("munge");
   ExpectRecovery();
 }
