@@ -13,7 +13,7 @@ berth_cluster(batch 70 "--plain --no-webhook --no-guard" "lifecycle ${batch_diff
 set(faulty "--plain --no-webhook --slurm-conf KillWait=12")
 berth_cluster(restarts 300 "--slurm 24.11 ${faulty}"
               "faults Restarts.*:Failover.*:Observe.*:HoldEndpoint.*:SiteRules.*:UnableLeader.*")
-berth_cluster(outages 280 "--slurm 24.11 ${faulty}" "faults *Outage*:Load.*:HardEndings.*")
+berth_cluster(outages 320 "--slurm 24.11 ${faulty}" "faults *Outage*:Load.*:HardEndings.*")
 set(placing "gangs Gangs.*:Grants.*:Groups.*:Shapes.AHead*:Followers.*"
             "placement Filters.*:Volumes.*:Gpus.*:NodeState.*:Mapping.*")
 berth_cluster(placement 300 "--slurm 24.11 --plain --no-webhook" ${placing})
@@ -22,15 +22,14 @@ if(BERTH_HOST_SLURM STREQUAL 22.05)
   set(too_old "gangs SegmentsOn2205.*")
 endif()
 berth_cluster(cloud 60 "--plain --no-webhook --cloud-node" ${too_old} "placement Cloud.*")
-berth_cluster(webhook 420 "--plain" "operations -Packages.*" "dev -*.ASecondCluster*"
-              "reconfigure e2e/webhook/config.yaml" "webhook -*.BothRoutes*" cli)
+berth_cluster(webhook 480 "--plain" operations dev "reconfigure e2e/webhook/config.yaml" webhook cli)
 # The shortest time limit is a minute, and so is the guard's wait for a Berth that is down.
 set(pooling "--config e2e/pools/config.yaml")
 set(serving "reconfigure e2e/services/config.yaml" services)
-berth_cluster(sandboxes 400 "--slurm 24.11 ${pooling}"
+berth_cluster(sandboxes 250 "--slurm 24.11 ${pooling}"
               "pools -*TimeLimit*:*BerthIsDown" credentials ${serving})
 set(dra "--dra --config e2e/gpus/config.yaml")
-berth_cluster(gpus 140 "--slurm 24.11 ${dra}" "gpus Dra.*")
+berth_cluster(gpus 180 "--slurm 24.11 ${dra}" gpus)
 berth_cluster(confinement 130 "--slurm 24.11 --agent --real-cpus" confinement)
 berth_cluster(external 250 "--slurm 26.05 --external-nodes --dra" external)
 # Each site is a folder of e2e/sites. Berth has its default configuration on all of them.
@@ -48,8 +47,6 @@ berth_cluster(lifecycle-host 500 "--plain --no-webhook"
               "lifecycle -Many*" "gangs Shapes.*" "placement Differential.*")
 berth_cluster(placement-host 500 "--plain --no-webhook" ${placing})
 berth_cluster(faults-host 600 "${faulty}" "faults -BatchScripts.*")
-berth_cluster(tools 60 "--plain" "operations Packages.*" "dev *.ASecondCluster*")
-berth_cluster(both-routes 60 "--plain --config e2e/webhook/config.yaml" "webhook *.BothRoutes*")
 berth_cluster(batch-host 500 "--plain --no-webhook --no-guard"
               "lifecycle -Many*:${batch_differences}" "gangs Gangs.*:Shapes.*")
 berth_cluster(batch-24.11 500 "--no-webhook --slurm 24.11 --no-guard"
@@ -73,8 +70,7 @@ berth_cluster(sandboxes-batch 600 "--slurm 24.11 --no-guard ${pooling}" "pools -
 berth_cluster(spark 300 "--slurm 24.11" spark "reconfigure e2e/pools/config.yaml" "pools *BerthIsDown")
 berth_cluster(gpus-batch 150 "${dra} --no-guard" "gpus Dra.*-*.AGang*")
 berth_cluster(gpus-26.05 150 "--slurm 26.05 ${dra}" "gpus Dra.*")
-berth_cluster(gpu-gangs 200 "--slurm 24.11 ${dra}"
-              "gpus DeviceDifferential.*" "gangs Frameworks.*:Shapes.*")
+berth_cluster(gpu-gangs 200 "--slurm 24.11 ${dra}" "gangs Frameworks.*:Shapes.*")
 berth_cluster(confinement-host 130 "--agent --real-cpus" confinement)
 berth_cluster(confinement-26.05 130 "--slurm 26.05 --agent --real-cpus" confinement)
 berth_cluster(external-batch 300 "--slurm 26.05 --external-nodes --no-guard" "external -*.*ExactGpus*")

@@ -13,9 +13,9 @@ berth_dev_test(lint-gcc-tests 10 lint --only gcc-tests)
 set_property(TEST clang-tidy lint-format lint-shell lint-python lint-gcc lint-gcc-tests
              APPEND PROPERTY LABELS lint)
 
-# The unit test has the first 500 seeds.
+# The unit test has the first 1,000 seeds.
 if(NOT BERTH_SANITIZE)
-  add_test(NAME more-seeds CONFIGURATIONS dev COMMAND berth-sim --from 501 --seeds 1500)
+  add_test(NAME more-seeds CONFIGURATIONS dev COMMAND berth-sim --from 1001 --seeds 1000)
   set_tests_properties(more-seeds PROPERTIES LABELS slow FIXTURES_REQUIRED build)
 endif()
 

@@ -9,7 +9,7 @@ namespace {
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
 constexpr int kSeeds = 50;
 #else
-constexpr int kSeeds = 500;
+constexpr int kSeeds = 1000;
 #endif
 
 TEST(Simulation, ThePromisesHoldForEachSeed) {
