@@ -116,8 +116,12 @@ TEST(Manual, Sandboxes) {
 TEST(Manual, Maintenance) {
   Exec({"kubectl", "create", "-f-"}, Pod("resident").Sunk("required-nodes", "n1").Json());
   Exec({"kubectl", "wait", "--for=condition=Ready", "--timeout=5m", "pod/resident"});
-  Follow("docs/operate/maintenance.md", {"new fans", "pod/resident evicted", "n1 (idle|completing)",
-                                         "Reservation created", "berth-scheduler\" successfully"});
+  const std::string job = JobOf(ApiGet("/api/v1/namespaces/default/pods/resident"));
+  // The node is still `mixed` if the drain evicted the leader too: its successor ends the job.
+  Follow("docs/operate/maintenance.md",
+         {"new fans", "pod/resident evicted", "n1 (idle|completing|mixed)", "Reservation created",
+          "berth-scheduler\" successfully"});
+  AwaitSacct(job, "COMPLETED");
 }
 
 TEST(Manual, Monitor) {
