@@ -15,7 +15,7 @@ set_property(TEST clang-tidy lint-format lint-shell lint-python lint-gcc lint-gc
 
 # The unit test has the first 1,000 seeds.
 if(NOT BERTH_SANITIZE)
-  add_test(NAME more-seeds CONFIGURATIONS dev COMMAND berth-sim --from 1001 --seeds 1000)
+  add_test(NAME more-seeds CONFIGURATIONS dev COMMAND berth-sim --seeds 1000 --from 1001)
   set_tests_properties(more-seeds PROPERTIES LABELS slow FIXTURES_REQUIRED build)
 endif()
 
