@@ -25,7 +25,8 @@ inline void Install(const Words& options = {}) {
   for (const char* name : {"deployment/berth-scheduler", "deployment/berth-webhook"}) {
     AtHome({"rollout", "status", name});
   }
-  Await("the old pods to go", [] { return !Contains(AtHome({"get", "pods"}), "Terminating"); });
+  Await("the old pods to go",
+        [] { return !Contains(AtHome({"get", "pods", "-ojson"}), "deletionTimestamp"); });
 }
 
 class ChartTest : public ClusterTest {

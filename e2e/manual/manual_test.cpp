@@ -17,9 +17,13 @@ std::string Desk() { return SharedFolder() + "/desk"; }
 constexpr std::string_view kPreamble = R"sh(
 exec 2>&1
 trap 'echo "failed: $BASH_COMMAND"' ERR
-helm() {
-  command helm "$@" || return
-  while kubectl -n berth-system get pods | grep -q Terminating; do sleep 1; done
+settle() {
+  while kubectl -n berth-system get pods -ojson | grep -q deletionTimestamp; do sleep 1; done
+}
+helm() { command helm "$@" && settle; }
+kubectl() {
+  command kubectl "$@" || return
+  [[ $* != *"berth-system rollout status"* ]] || settle
 }
 )sh";
 
