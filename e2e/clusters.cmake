@@ -8,7 +8,8 @@ berth_cluster(lifecycle 400 "--no-webhook --slurm 24.11"
               "lifecycle -Many*" "gangs Frameworks.*:Segments.*" "placement MappingByInstance.*")
 set(batch_differences
     "EndingTest.Sacct*:EndingTest.APreemptor*:*.TheGuard*:*.OnlyABatch*:*Prolog*")
-berth_cluster(batch 70 "--plain --no-webhook --no-guard" "lifecycle ${batch_differences}")
+berth_cluster(batch 90 "--plain --no-webhook --no-guard"
+              "lifecycle ${batch_differences}" "gangs Shapes.*HeadsComponent*")
 # A short KillWait keeps the hard endings short.
 set(faulty "--plain --no-webhook --slurm-conf KillWait=12")
 berth_cluster(restarts 300 "--slurm 24.11 ${faulty}"
@@ -50,7 +51,7 @@ berth_cluster(faults-host 600 "${faulty}" "faults -BatchScripts.*")
 berth_cluster(batch-host 500 "--plain --no-webhook --no-guard"
               "lifecycle -Many*:${batch_differences}" "gangs Gangs.*:Shapes.*")
 berth_cluster(batch-24.11 500 "--no-webhook --slurm 24.11 --no-guard"
-              "lifecycle -Many*" "faults SiteRules.*")
+              "lifecycle -Many*" "gangs Shapes.*" "faults SiteRules.*")
 berth_cluster(lifecycle-26.05 800 "--no-webhook --slurm 26.05"
               "lifecycle -Many*" "gangs -SegmentsOn2205.*" "faults SiteRules.*")
 berth_cluster(batch-26.05 700 "--no-webhook --slurm 26.05 --no-guard"

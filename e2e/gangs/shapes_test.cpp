@@ -40,8 +40,15 @@ class Shapes : public GangTest {
 
   // Ends the job by `end`, with a job queued for each member's node.
   void ExpectNoOverlap(const std::function<void(const std::string& job)>& end) {
-    Create({Pulsing(Head(), 0), Pulsing(Worker(1), 1), Pulsing(Worker(2), 2)});
+    // The leading component is the larger in every way, so that no size of its fits the other.
+    const auto large = [](Pod pod) { return pod.Request("cpu", "3").Request("memory", "1Gi"); };
+    Create({Pulsing(Head(), 0), Pulsing(large(Worker(1)), 1), Pulsing(large(Worker(2)), 2)});
     const std::vector<Object> pods = AwaitPods("ray", 3);
+    // Berth's drain often comes soon enough to hide that no step holds a node.
+    if (!HasGuard()) {
+      EXPECT_THAT(Split(Exec({"squeue", "--steps", "--noheader", "--format=%N"}), '\n'),
+                  testing::IsSupersetOf({NodeOf(pods[0]), std::string("n[3-4]")}));
+    }
     Words successors;
     for (const std::string& node : Each(pods, NodeOf)) {
       successors.push_back(
