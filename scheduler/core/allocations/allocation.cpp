@@ -14,8 +14,7 @@ namespace berth::core {
 namespace {
 
 // A batch script normally calls in as it starts. Where it cannot reach Berth, this is long enough
-// for it to have set its trap, or for Slurm to have found that it cannot be launched. It is not
-// where a Prolog may still be running unseen.
+// for it to have set its trap, or for Slurm to have found that it cannot be launched.
 constexpr Seconds kBatchLaunchTime{5};
 
 // A stalled controller may take up a submission and the next list in either order.
@@ -368,7 +367,11 @@ Granted Allocation::DescribeGrant(const std::string& slurm_node) const {
 
 bool Allocation::ScriptsAreRunning() const {
   if (!slurm_.ScriptHolds(job_) || started_scripts_.size() >= job_.nodes.size()) return true;
-  return !slurm_.Settings()->HasUnreportedProlog() && context_.Now() >= since_ + kBatchLaunchTime;
+  return !AwaitsEveryScript() && context_.Now() >= since_ + kBatchLaunchTime;
+}
+
+bool Allocation::AwaitsEveryScript() const {
+  return slurm_.Settings()->HasUnreportedProlog() || !started_scripts_.empty();
 }
 
 void Allocation::HearFromNode() {

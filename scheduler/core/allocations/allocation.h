@@ -124,6 +124,9 @@ class Allocation {
   // Since when Slurm has had nothing more to say of its start: no boot, and no Prolog that it
   // reports.
   Time LaunchedSince() const { return launched_since_; }
+  // Whether a node's silence means that nothing holds it yet: a Prolog may be running unseen, or
+  // another node's script has shown that Berth can be reached.
+  bool AwaitsEveryScript() const;
   // Whether the grant, as last reported, has room for `needs` on that node.
   bool Grants(const std::string& slurm_node, const NodeGrant& needs) const;
   Granted DescribeGrant(const std::string& slurm_node) const;

@@ -269,5 +269,28 @@ TEST_P(Shapes, WithoutBackfillTheGangKeepsAnOrdinaryJobOrIsToldWhyNot) {
   EXPECT_THAT(gang_[0]->pod.unscheduled_message, HasSubstr("sched/backfill"));
 }
 
+// As when srun cannot start the step for one component.
+TEST(ShapesWithNoGuard, NobodyIsBoundWhileOneNodeHasNoScriptToHoldIt) {
+  Scenario s(SiteWith(/*guarded=*/false));
+  std::string silent = "n1";
+  s.slurm.ask_hold = [&, ask = s.slurm.ask_hold](const SlurmJob& job, const std::string& started_on,
+                                                 FakeSlurm::HoldAnswer answer) {
+    if (started_on != silent) ask(job, started_on, std::move(answer));
+  };
+  s.kubernetes.owners["ray"].quorum.size = 2;
+  const LifePtr head = s.Create(PodBuilder("head").Annotate(kPartition, "east").InGang("ray", 0));
+  const LifePtr worker = s.Create(PodBuilder("worker").Gpus(1).InGang("ray", 1));
+  s.AwaitTold(head, "waiting for the job's script to start");
+  const JobPtr first = s.LastJob();
+  s.Wait(Seconds(60));
+  EXPECT_THAT((std::vector{head->pod.node_name, worker->pod.node_name}), testing::Each(""));
+  s.AwaitEnd(first);
+  s.AwaitEvent(head, "srun");
+
+  silent = "none";
+  s.AwaitBound(head);
+  s.AwaitBound(worker);
+}
+
 }  // namespace
 }  // namespace berth::sim

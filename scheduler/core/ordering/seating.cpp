@@ -68,18 +68,19 @@ void Seating::AwaitReadiness(Allocation& allocation) {
   if (allocation.Record().starting || !deps_.slurm.ScriptHolds(allocation.Record())) {
     return SayStarting(allocation, "Slurm is booting the node, or running the Prolog");
   }
-  if (!deps_.slurm.Settings()->HasUnreportedProlog()) {
-    return SayStarting(allocation, "waiting for the job's script to start");
-  }
-  if (context_.WaitUntil(roster_.Key(), allocation.LaunchedSince() +
+  if (!allocation.AwaitsEveryScript() ||
+      context_.WaitUntil(roster_.Key(), allocation.LaunchedSince() +
                                             context_.config.scheduler.node_wait_timeout)) {
-    return SayStarting(allocation, "waiting for the Prolog to end, and the job's script to say so");
+    return SayStarting(allocation,
+                       deps_.slurm.Settings()->HasUnreportedProlog()
+                           ? "waiting for the Prolog to end, and the job's script to say so"
+                           : "waiting for the job's script to start");
   }
-  seeker_.GiveBack(
-      allocation,
-      "its script has not called within scheduler.nodeWaitTimeout. Check that the Prolog "
-      "ends, and that the node can reach placeholder.holdUrl",
-      kRareRetry);
+  seeker_.GiveBack(allocation,
+                   "its script has not called from every node within scheduler.nodeWaitTimeout. "
+                   "Check that any Prolog ends, that srun works in a batch job, and that each node "
+                   "can reach placeholder.holdUrl",
+                   kRareRetry);
 }
 
 bool Seating::PrepareTogether(Allocation& allocation, const std::vector<Assignment>& assignments) {
